@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(Cohort VERSION 0.1.0 DESCRIPTION "A GRPO workbench for language models" LANGUAGES CXX)
+
+option(COHORT_CORE_ONLY "Build only the numeric core and its benchmark, without Qt" OFF)
+option(COHORT_TESTS "Build the tests" ON)
+option(COHORT_WERROR "Treat compiler warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/packaging/cmake")
+include(Toolchain)
+include(LibTorch)
+include(Layers)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(OpenMP REQUIRED)
+
+# One line a layer, bottom first. A layer can include only the layers that it names, and those that they name.
+cohort_precompiled_header(torch HEADERS <ATen/core/Tensor.h> <ATen/TensorOperators.h>
+                          LINKS LibTorch::cpu OpenMP::OpenMP_CXX)
+cohort_layer(engine/base TORCH)
+cohort_layer(engine/kernels TORCH USES base)
+cohort_layer(engine/model TORCH USES kernels)
+cohort_layer(engine/rollout TORCH USES model)
+cohort_layer(engine/objective TORCH USES base)
+cohort_layer(engine/train TORCH USES rollout objective)
+include(InstructionSets)
+
+if(NOT COHORT_CORE_ONLY)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Core Network Widgets PrintSupport)
+    find_package(QCustomPlotQt6 REQUIRED)
+    find_package(yaml-cpp REQUIRED)
+    find_package(CLI11 REQUIRED)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+    # Qt's `slots` and `signals` macros break LibTorch's headers.
+    target_compile_definitions(Qt6::Core INTERFACE QT_NO_KEYWORDS)
+
+    cohort_precompiled_header(qt HEADERS <QCoreApplication> <QProcess> <QTimer> LINKS Qt6::Core)
+    cohort_precompiled_header(widgets HEADERS <QtWidgets> LINKS Qt6::Widgets)
+    cohort_layer(engine/text PCH qt USES base LINKS PkgConfig::PCRE2)
+    cohort_layer(engine/hub PCH qt USES base LINKS Qt6::Network)
+    cohort_layer(engine/data PCH qt USES base)
+    cohort_layer(engine/reward PCH qt USES data text)
+    cohort_layer(engine/system TORCH USES kernels)
+    cohort_layer(engine/project PCH qt USES train reward LINKS yaml-cpp)
+    cohort_layer(engine/run PCH qt USES project)
+    cohort_layer(engine/runner TORCH MOC USES run system hub LINKS Qt6::Core)
+    cohort_layer(ui PCH widgets MOC USES runner LINKS QCustomPlotQt6::QCustomPlotQt6)
+    add_subdirectory(app)
+endif()
+
+if(COHORT_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

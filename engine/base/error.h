@@ -1,0 +1,47 @@
+#pragma once
+
+#include <stdexcept>
+#include <stop_token>
+#include <string>
+
+#include "base/strings.h"
+
+namespace cohort {
+
+/// What failed, where, and what to do about it. Reads `where: problem; mend`.
+class Error : public std::runtime_error {
+public:
+    enum class Kind {
+        Failed,    ///< The world got in the way: worth trying again.
+        BadInput,  ///< The same input will fail again.
+    };
+
+    Error(Kind kind, const std::string& where, const std::string& problem, const std::string& mend)
+        : std::runtime_error((where.empty() ? "" : where + ": ") + problem + (mend.empty() ? "" : "; " + mend)),
+          kind_(kind) {}
+
+    Kind kind() const { return kind_; }
+
+private:
+    Kind kind_;
+};
+
+inline Error badInput(const std::string& where, const std::string& problem, const std::string& mend = {}) {
+    return {Error::Kind::BadInput, where, problem, mend};
+}
+
+inline Error failure(const std::string& where, const std::string& problem, const std::string& mend = {}) {
+    return {Error::Kind::Failed, where, problem, mend};
+}
+
+/// Unwinds work that the user asked to stop. It is no error.
+class Stopped : public std::exception {
+public:
+    const char* what() const noexcept override { return "stopped"; }
+};
+
+inline void throwIfStopped(const std::stop_token& stop) {
+    if (stop.stop_requested()) throw Stopped();
+}
+
+}  // namespace cohort

@@ -1,0 +1,125 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+
+namespace cohort {
+namespace {
+
+Error fileError(const std::filesystem::path& path, std::string_view action, int code) {
+    const std::string problem = concat("cannot ", action, " (", std::generic_category().message(code), ")");
+    switch (code) {
+        case ENOENT:
+        case ENOTDIR:
+        case EISDIR:
+        case EEXIST:
+        case ENAMETOOLONG:
+            return badInput(path.string(), problem, "check the path");
+        case ENOSPC:
+        case EDQUOT:
+        case EFBIG:
+            return failure(path.string(), problem, "free some disk space and try again");
+        case EACCES:
+        case EPERM:
+        case EROFS:
+            return failure(path.string(), problem, "check its permissions, or use another folder");
+        default:
+            return failure(path.string(), problem);
+    }
+}
+
+int openFlags(File::Mode mode) {
+    if (mode == File::Mode::Read) return O_RDONLY;
+    return O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
+}
+
+}  // namespace
+
+File::File(std::filesystem::path path, Mode mode)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), openFlags(mode) | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) throw fileError(path_, mode == Mode::Read ? "read" : "write", errno);
+}
+
+File::~File() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+File::File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+int64_t File::size() const {
+    struct stat status {};
+    if (::fstat(descriptor_, &status) != 0) throw fileError(path_, "read", errno);
+    return status.st_size;
+}
+
+size_t File::read(void* into, size_t count) {
+    size_t done = 0;
+    while (done < count) {
+        const ssize_t got = ::read(descriptor_, static_cast<char*>(into) + done, count - done);
+        if (got == 0) break;
+        if (got < 0 && errno != EINTR) throw fileError(path_, "read", errno);
+        if (got > 0) done += got;
+    }
+    return done;
+}
+
+void File::seek(int64_t offset) {
+    if (::lseek(descriptor_, offset, SEEK_SET) < 0) throw fileError(path_, "read", errno);
+}
+
+void File::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
+        if (put < 0 && errno != EINTR) throw fileError(path_, "write", errno);
+        if (put > 0) bytes.remove_prefix(put);
+    }
+}
+
+void File::sync() {
+    // Some file systems cannot sync a folder, and say so with EINVAL.
+    if (::fsync(descriptor_) != 0 && errno != EINVAL) throw fileError(path_, "write", errno);
+}
+
+std::string readFile(const std::filesystem::path& path) {
+    File file(path, File::Mode::Read);
+    std::string content;
+    if (std::filesystem::is_regular_file(path)) content.reserve(file.size());
+    // Pipes report no size, so read to the end.
+    std::array<char, 1 << 16> block{};
+    while (const size_t got = file.read(block.data(), block.size())) content.append(block.data(), got);
+    return content;
+}
+
+void writeFileAtomically(const std::filesystem::path& path, std::string_view content) {
+    const auto aside = path.parent_path() / concat('.', path.filename().string(), '.', ::getpid(), ".partial");
+    try {
+        File file(aside, File::Mode::Replace);
+        file.write(content);
+        file.sync();
+        renameDurably(aside, path);
+    } catch (const Error&) {
+        ::unlink(aside.c_str());
+        throw;
+    }
+}
+
+void renameDurably(const std::filesystem::path& from, const std::filesystem::path& to) {
+    if (::rename(from.c_str(), to.c_str()) != 0) throw fileError(to, "write", errno);
+    File(std::filesystem::absolute(to).parent_path(), File::Mode::Read).sync();
+}
+
+void createFolders(const std::filesystem::path& path) {
+    std::error_code code;
+    std::filesystem::create_directories(path, code);
+    if (code) throw fileError(path, "create this folder", code.value());
+}
+
+}  // namespace cohort

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace cohort {
+
+/// An open file whose every failure is an Error naming the path.
+class File {
+public:
+    enum class Mode { Read, Replace, Append };
+
+    File(std::filesystem::path path, Mode mode);
+    ~File();
+    File(File&& other) noexcept;
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    File& operator=(File&&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+    int64_t size() const;
+
+    /// Reads on from the last read. Returns fewer than `count` bytes only at the end of the file.
+    size_t read(void* into, size_t count);
+    void seek(int64_t offset);
+    void write(std::string_view bytes);
+
+    /// Returns once everything written is on the disk.
+    void sync();
+
+private:
+    std::filesystem::path path_;
+    int descriptor_;
+};
+
+std::string readFile(const std::filesystem::path& path);
+
+/// Writes aside, syncs, then renames: a reader, or a crash, sees the old file or the new one.
+void writeFileAtomically(const std::filesystem::path& path, std::string_view content);
+
+/// Renames a finished file or folder into place and syncs the folder that holds it.
+void renameDurably(const std::filesystem::path& from, const std::filesystem::path& to);
+
+void createFolders(const std::filesystem::path& path);
+
+}  // namespace cohort

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+#include <string>
+
+namespace cohort {
+
+/// Keeps keys in the order written. Look-up is linear, so large objects such as vocabularies need nlohmann::json.
+using Json = nlohmann::ordered_json;
+
+/// Parses `text`, or throws bad input that names `where`. Nesting is limited, since copying a value recurses.
+Json parseJson(std::string_view text, const std::string& where, const std::string& mend);
+
+Json readJsonFile(const std::filesystem::path& path);
+
+/// One line, or indented if `indent` is not negative. Bytes that are not UTF-8 become U+FFFD.
+std::string dumpJson(const Json& value, int indent = -1);
+
+}  // namespace cohort

@@ -1,0 +1,114 @@
+#include "base/strings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iomanip>
+#include <numeric>
+
+namespace cohort {
+namespace {
+
+char lowerAscii(char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+/// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+size_t editDistance(std::string_view a, std::string_view b) {
+    std::vector<size_t> older(b.size() + 1);
+    std::vector<size_t> previous(b.size() + 1);
+    std::vector<size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (size_t i = 1; i <= a.size(); ++i) {
+        older.swap(previous);
+        previous.swap(row);
+        row[0] = i;
+        for (size_t j = 1; j <= b.size(); ++j) {
+            const size_t replace = previous[j - 1] + (lowerAscii(a[i - 1]) == lowerAscii(b[j - 1]) ? 0 : 1);
+            row[j] = std::min({previous[j] + 1, row[j - 1] + 1, replace});
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+                row[j] = std::min(row[j], older[j - 2] + 1);
+            }
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string inQuotes(std::string_view text) {
+    constexpr size_t kLongest = 120;
+    std::string out = "\"";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        const bool startsCharacter = (byte & 0xC0U) != 0x80U;
+        if (out.size() > kLongest && startsCharacter) return out + "…\"";
+        if (c == '\n') {
+            out += "\\n";
+        } else if (byte < 0x20 || byte == 0x7F) {
+            out += concat("\\x", std::hex, std::setw(2), std::setfill('0'), int{byte});
+        } else {
+            out += c;
+        }
+    }
+    return out + '"';
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string out;
+    for (size_t i = 0; i < parts.size(); ++i) {
+        if (i > 0) out += separator;
+        out += parts[i];
+    }
+    return out;
+}
+
+std::string joinQuoted(const std::vector<std::string>& parts) {
+    std::vector<std::string> quoted(parts.size());
+    std::transform(parts.begin(), parts.end(), quoted.begin(), inQuotes);
+    return join(quoted);
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view kSpace = " \t\n\r\f\v";
+    const size_t first = text.find_first_not_of(kSpace);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
+    std::optional<std::string> best;
+    size_t bestDistance = std::max<size_t>(2, word.size() / 2) + 1;
+    for (const auto& candidate : candidates) {
+        if (word.size() > 2 * candidate.size() + 2) continue;
+        const size_t distance = editDistance(word, candidate);
+        if (distance < bestDistance) {
+            bestDistance = distance;
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+std::string formatNumber(double value) {
+    std::array<char, 32> buffer{};
+    return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr};
+}
+
+std::string formatBytes(int64_t bytes) {
+    constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
+    auto value = static_cast<double>(bytes);
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1000;
+    return concat(std::fixed, std::setprecision(unit > 0 && value < 9.95 ? 1 : 0), value, ' ', kUnits[unit]);
+}
+
+std::string formatDuration(double seconds) {
+    const int64_t whole = std::llround(std::max(seconds, 0.0));
+    const auto twoDigits = [](int64_t value) { return concat(':', std::setw(2), std::setfill('0'), value); };
+    if (whole < 3600) return concat(whole / 60, twoDigits(whole % 60));
+    return concat(whole / 3600, twoDigits(whole / 60 % 60), twoDigits(whole % 60));
+}
+
+}  // namespace cohort

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <locale>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cohort {
+
+/// The parts, streamed one after another. The user's locale has no say.
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+    std::ostringstream out;
+    out.imbue(std::locale::classic());
+    (out << ... << parts);
+    return out.str();
+}
+
+/// A user's text for a message: in double quotes, control characters escaped, shortened if long.
+std::string inQuotes(std::string_view text);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// `"a", "b", "c"`
+std::string joinQuoted(const std::vector<std::string>& parts);
+
+/// Without leading and trailing ASCII white space.
+std::string_view trimmed(std::string_view text);
+
+/// The candidate that `word` is most likely a slip for, if any is close.
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+/// The shortest text that reads back as the same number, in any locale.
+std::string formatNumber(double value);
+
+/// `512 B`, `269 MB`, `1.5 GB`
+std::string formatBytes(int64_t bytes);
+
+/// `0:07`, `12:30`, `1:02:03`
+std::string formatDuration(double seconds);
+
+}  // namespace cohort

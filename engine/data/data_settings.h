@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace cohort {
+
+struct DataSource {
+    std::string path;   ///< An absolute file name, or builtin:<task>.
+    std::string split;  ///< Of a built-in task: train or test. Empty: train for data.train, test for data.eval.
+};
+
+struct DataSettings {
+    DataSource train;
+    std::optional<DataSource> eval;
+    std::string promptColumn = "prompt";
+    std::string answerColumn = "answer";
+    std::optional<std::string> systemPrompt;
+    std::optional<bool> chat;  ///< Empty is auto.
+    std::optional<int> maxPromptTokens;
+    std::optional<int> maxEvalRows;
+    bool shuffle = true;
+};
+
+}  // namespace cohort

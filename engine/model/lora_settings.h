@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cohort {
+
+struct LoraSettings {
+    int rank = 16;  ///< 0 trains every weight.
+    double alpha = 32;
+    std::vector<std::string> targets{"all-linear"};  ///< Or the ends of module names, as in PEFT.
+};
+
+}  // namespace cohort

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/data_settings.h"
+#include "model/lora_settings.h"
+#include "objective/objective_settings.h"
+#include "reward/reward_settings.h"
+#include "rollout/rollout_settings.h"
+#include "train/optimizer_settings.h"
+
+namespace cohort {
+
+struct ModelSettings {
+    std::string name;  ///< A hub id, an absolute folder, or builtin:tiny.
+    std::string revision = "main";
+    std::string dtype = "auto";  ///< auto, bf16 or fp32
+    std::string quantization = "none";
+    std::string attention = "auto";           ///< auto, or eager for the plain reference
+    std::optional<std::string> chatTemplate;  ///< Jinja text, or an absolute file name: see chatTemplateFile.
+    std::optional<bool> gradientCheckpointing;
+};
+
+struct RunSettings {
+    int steps = 100;
+    int checkpointEvery = 20;  ///< 0: only the last step.
+    int keepCheckpoints = 3;   ///< 0: all.
+    int evalEvery = 20;        ///< 0: only before the first step and after the last.
+    std::string device = "auto";
+    std::optional<int> threads;
+    std::optional<int> microBatchTokens;
+    std::string memoryLimit = "auto";
+};
+
+/// Every setting of an experiment, checked, with paths made absolute. An empty optional is `auto` or `null`.
+struct Project {
+    std::string name;
+    int64_t seed = 42;
+    ModelSettings model;
+    LoraSettings lora;
+    DataSettings data;
+    RolloutSettings rollout;
+    std::vector<RewardSettings> rewards;
+    ObjectiveSettings objective;
+    OptimizerSettings optimizer;
+    RunSettings run;
+};
+
+/// The file that `model.chatTemplate` names, if it is not the template's own text.
+std::optional<std::filesystem::path> chatTemplateFile(const ModelSettings& model);
+
+}  // namespace cohort

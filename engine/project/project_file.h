@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "project/project.h"
+
+namespace cohort {
+
+/// Reads and checks a project file. `overrides` are `section.key=VALUE`, with VALUE in YAML.
+Project loadProject(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
+
+/// Every setting, as YAML that loads back to the same project from a file in `folder`.
+/// Paths inside `folder` are written relative to it, so that the folder can be moved.
+std::string projectToYaml(const Project& project, const std::filesystem::path& folder);
+
+}  // namespace cohort

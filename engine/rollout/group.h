@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/score.h"
+#include "base/tokens.h"
+
+namespace cohort {
+
+enum class FinishReason { Stop, Length };
+
+/// One completion. The sampler fills the first block, the scoring function the second, the trainer the rest.
+struct Sample {
+    Tokens tokens;  ///< With the stop token, if one ended it.
+    std::vector<float> logprobs;
+    std::vector<float> entropy;
+    FinishReason finish = FinishReason::Length;
+
+    std::string text;
+    std::vector<Score> scores;  ///< One for each reward, in the project's order.
+
+    std::optional<double> reward;  ///< The weighted sum; empty if no reward applied.
+    double advantage = 0;
+    std::vector<float> kl;  ///< Per token; empty without a reference.
+    std::vector<float> oldLogprobs;        ///< The trainer's own, from its first pass over this sample.
+    std::vector<float> referenceLogprobs;  ///< Kept so that later passes need not compute them again.
+};
+
+/// A prompt and the completions that are compared with each other.
+struct Group {
+    int64_t row = 0;  ///< The prompt's place in its dataset, from 0.
+    Tokens promptTokens;
+    std::string prompt;  ///< As the model sees it. Filled by the scoring function.
+    std::vector<Sample> samples;
+};
+
+}  // namespace cohort

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cohort {
+
+struct RolloutSettings {
+    int promptsPerStep = 2;
+    int groupSize = 8;
+    int maxTokens = 64;
+    int minTokens = 0;
+    double temperature = 1;
+    double topP = 1;
+    int topK = 0;  ///< 0 is off.
+    double minP = 0;
+    std::vector<std::string> stop;
+    std::vector<int> stopIds;  ///< Beside the model's own.
+};
+
+}  // namespace cohort

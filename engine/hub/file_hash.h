@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+
+namespace cohort {
+
+/// In lower-case hexadecimal.
+std::string sha256OfFile(const std::filesystem::path& path, const std::stop_token& stop);
+
+/// The name git gives the file's content: the SHA-1 of a short header and the bytes.
+std::string gitBlobHashOfFile(const std::filesystem::path& path, const std::stop_token& stop);
+
+}  // namespace cohort

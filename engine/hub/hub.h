@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "hub/hub_settings.h"
+
+namespace cohort {
+
+struct ModelRequest {
+    std::string id;                 ///< `owner/name`, or `name` for the oldest models.
+    std::string revision = "main";  ///< A branch, a tag, a full commit hash, or `refs/pr/N`.
+    bool weights = true;            ///< False: only the configuration, the tokenizer and the chat template.
+};
+
+/// Called on the thread that fetches. Either may be empty.
+struct HubObserver {
+    std::function<void(const std::string& file, int64_t doneBytes, int64_t totalBytes)> progress;
+    std::function<void(const std::string& text)> warn;
+};
+
+/// A model's files at one commit.
+struct Snapshot {
+    std::filesystem::path folder;
+    std::string commit;
+};
+
+/// Brings what the cache lacks of a model from the hub. The cache is the one that Python's huggingface_hub keeps.
+/// Blocks in local event loops, so it belongs on a worker QThread of a program that has a QCoreApplication.
+Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
+                    const std::stop_token& stop);
+
+}  // namespace cohort

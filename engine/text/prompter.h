@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/json.h"
+#include "text/tokenizer.h"
+
+namespace cohort {
+
+namespace jinja {
+class Template;
+}
+
+struct PromptSettings {
+    std::optional<std::string> chatTemplate;  ///< Jinja text that overrides the model's.
+    std::string chatTemplateName;             ///< Names that text in errors.
+    std::optional<std::string> systemPrompt;
+    std::optional<bool> chat;  ///< Empty: text becomes a user message if there is a template.
+    std::string date;          ///< YYYY-MM-DD: the day that a template's `strftime_now` sees.
+};
+
+struct Prompt {
+    std::string text;
+    Tokens tokens;
+};
+
+/// Turns a row's prompt into what the model reads. Safe to use from several threads.
+class Prompter {
+public:
+    /// Throws bad input if the template is malformed, or chat is asked for and there is no template.
+    Prompter(const Tokenizer& tokenizer, PromptSettings settings);
+
+    /// `prompt` is a text or a list of {role, content}; `where` names its row in errors.
+    Prompt build(const Json& prompt, const std::string& where) const;
+
+private:
+    Prompt fromText(const std::string& text) const;
+    Prompt fromMessages(Json messages, const std::string& where) const;
+
+    Tokenizer tokenizer_;
+    PromptSettings settings_;
+    std::shared_ptr<const jinja::Template> template_;  ///< Null without chat.
+};
+
+}  // namespace cohort

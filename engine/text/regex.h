@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cohort {
+
+/// Where a pattern matched, in bytes. The groups point into the subject.
+struct Match {
+    size_t begin = 0;
+    size_t end = 0;
+    std::vector<std::optional<std::string_view>> groups;  ///< Group 1 first; empty for one that took no part.
+};
+
+/// A Perl-style pattern over UTF-8, with Unicode's classes. Bytes of a subject that are not UTF-8 match nothing.
+/// Cheap to copy, and safe to use from several threads.
+class Regex {
+public:
+    /// Throws bad input that names `where` if the pattern is malformed.
+    Regex(std::string_view pattern, const std::string& where);
+
+    /// The first match that begins at or after byte `from`. Throws an Error if the pattern backtracks without end.
+    std::optional<Match> search(std::string_view subject, size_t from = 0) const;
+
+    /// A match of the whole subject. Throws as `search` does.
+    std::optional<Match> fullMatch(std::string_view subject) const;
+
+private:
+    struct Compiled;
+    std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/tokens.h"
+
+namespace cohort {
+
+/// A model's Jinja text, and the file it came from.
+struct ChatTemplate {
+    std::string text;
+    std::string where;
+};
+
+/// Byte-level BPE from a tokenizer.json, giving the ids and text that Transformers gives.
+/// Cheap to copy, and safe to use from several threads.
+class Tokenizer {
+public:
+    /// Reads tokenizer.json and, where they exist, tokenizer_config.json, special_tokens_map.json,
+    /// chat_template.jinja, generation_config.json and config.json.
+    static Tokenizer load(const std::filesystem::path& folder);
+
+    /// Ids 0 to 255 are the bytes and 256 is the end token `<|end|>`. It has no start token and no chat template.
+    static Tokenizer bytes();
+
+    /// Writes the files that `load` and Transformers' AutoTokenizer read.
+    void save(const std::filesystem::path& folder) const;
+
+    /// `addSpecialTokens` adds what the post-processor puts around a text. Bytes that are not UTF-8 count as U+FFFD.
+    Tokens encode(std::string_view text, bool addSpecialTokens) const;
+
+    /// Always UTF-8: broken sequences become U+FFFD. Unknown ids are skipped.
+    std::string decode(std::span<const TokenId> tokens, bool skipSpecialTokens) const;
+
+    /// The highest id plus one.
+    int size() const;
+
+    /// What one token adds to a text, which may be part of a character. Empty for an unknown id.
+    std::string tokenBytes(TokenId token) const;
+
+    /// The tokenizer's own end tokens, else those of the model's configuration. May be empty.
+    const Tokens& endTokens() const;
+
+    /// The token that the model expects before every text, if it expects one. GPT-2 and SmolLM2 name a `bos_token`
+    /// but never add it, so they have none.
+    std::optional<TokenId> startToken() const;
+
+    /// The pad token, else the first end token.
+    std::optional<TokenId> padToken() const;
+
+    /// `bos_token`, `eos_token` and their like, as a chat template sees them.
+    const std::map<std::string, std::string>& namedTokens() const;
+
+    const std::optional<ChatTemplate>& chatTemplate() const;
+
+private:
+    struct Parts;
+    explicit Tokenizer(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+
+    std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace cohort

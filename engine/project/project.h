@@ -15,6 +15,9 @@
 
 namespace cohort {
 
+/// The newest layout of project files that this build reads, and the one it writes.
+inline constexpr int kProjectFormat = 1;
+
 struct ModelSettings {
     std::string name;  ///< A hub id, an absolute folder, or builtin:tiny.
     std::string revision = "main";
@@ -38,6 +41,7 @@ struct RunSettings {
 
 /// Every setting of an experiment, checked, with paths made absolute. An empty optional is `auto` or `null`.
 struct Project {
+    int format = kProjectFormat;
     std::string name;
     int64_t seed = 42;
     ModelSettings model;

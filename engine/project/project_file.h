@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "project/project.h"
 
 namespace cohort {
@@ -14,5 +15,9 @@ Project loadProject(const std::filesystem::path& file, const std::vector<std::st
 /// Every setting, as YAML that loads back to the same project from a file in `folder`.
 /// Paths inside `folder` are written relative to it, so that the folder can be moved.
 std::string projectToYaml(const Project& project, const std::filesystem::path& folder);
+
+/// Every setting by its full key (`rollout.top_p`, `rewards.NAME.weight`), for comparing runs.
+/// If `folder` is given, paths inside it are relative to it.
+Json projectToJson(const Project& project, const std::filesystem::path& folder = {});
 
 }  // namespace cohort

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace cohort {
+
+/// One example of a dataset.
+struct Row {
+    int64_t index = 0;                  ///< From 0, in file order.
+    std::string where;                  ///< `train.jsonl:14`
+    Json prompt;                        ///< Text, or a list of {role, content}.
+    std::optional<std::string> answer;  ///< A number is its text, exactly as written. Empty if missing or null.
+    Json columns;                       ///< The whole row.
+};
+
+/// Bad input that lists the columns which the row does have.
+Error missingColumn(const Row& row, const std::string& column, const std::string& mend);
+
+/// The `completion` of a row from Dataset::openCompletions.
+std::string completionText(const Row& row);
+
+}  // namespace cohort

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/score.h"
+#include "base/tokens.h"
+#include "data/data_settings.h"
+#include "data/row.h"
+#include "reward/reward_settings.h"
+
+namespace cohort {
+
+struct Completion {
+    const Row* row = nullptr;
+    std::string text;
+    Tokens tokens;
+};
+
+/// Where the run stands when completions are scored.
+struct RewardContext {
+    int64_t step = 0;  ///< Updates done: TRL's `global_step`.
+    int64_t maxSteps = 0;
+    bool evaluation = false;
+    int64_t batch = 0;  ///< Tells apart several calls in one step, so that each gets its own random draws.
+    double epoch = 0;   ///< Passes over the training data so far.
+};
+
+class PythonWorker;
+
+/// What the rewards of one run share. It outlives them.
+struct RewardHost {
+    int64_t seed = 0;
+    std::function<void(std::string)> log;
+    std::map<std::string, std::vector<double>> loggedMetrics;
+    std::vector<std::shared_ptr<PythonWorker>> pythonWorkers;
+};
+
+/// One way to score completions. A new one is a class like this and a row of the table in reward_set.cpp.
+class Reward {
+public:
+    virtual ~Reward() = default;
+
+    /// Throws bad input if the row lacks something that this reward needs.
+    virtual void check(const Row& /*row*/, const DataSettings& /*data*/) const {}
+
+    /// One score for each completion.
+    virtual std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,
+                                     const std::stop_token& stop) = 0;
+
+    /// The user's code behind this reward.
+    virtual std::vector<std::filesystem::path> sourceFiles() const { return {}; }
+};
+
+/// A reward that looks at one completion at a time.
+class SimpleReward : public Reward {
+public:
+    std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,
+                             const std::stop_token& stop) final;
+
+private:
+    virtual Score scoreOne(const Completion& completion) const = 0;
+};
+
+/// Throws bad input unless the row has an answer column that holds text, a number or null.
+void requireAnswerColumn(const Row& row, const DataSettings& data, const std::string& rewardName);
+
+}  // namespace cohort

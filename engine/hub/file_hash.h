@@ -6,8 +6,11 @@
 
 namespace cohort {
 
-/// In lower-case hexadecimal.
+// Hashes are in lower-case hexadecimal.
+
 std::string sha256OfFile(const std::filesystem::path& path, const std::stop_token& stop);
+
+std::string sha1OfFile(const std::filesystem::path& path, const std::stop_token& stop);
 
 /// The name git gives the file's content: the SHA-1 of a short header and the bytes.
 std::string gitBlobHashOfFile(const std::filesystem::path& path, const std::stop_token& stop);

@@ -18,10 +18,11 @@ struct HubSettings {
     std::string noProxy;                 ///< Hosts and domains, parted by commas, that are reached directly.
     std::filesystem::path certificates;  ///< A PEM file of authorities to trust besides the system's.
 
+    std::chrono::milliseconds connectTimeout{8'000};
     std::chrono::milliseconds metadataTimeout{10'000};  ///< The longest silence while asking about a file.
     std::chrono::milliseconds downloadTimeout{10'000};  ///< The longest silence while receiving one.
     std::chrono::milliseconds firstPause{500};          ///< Before a retry. Each later pause is twice as long.
-    int attempts = 6;                                   ///< In a row without progress.
+    int attempts = 5;                                   ///< In a row without progress.
 
     /// Reads the variables that Python's huggingface_hub reads.
     static HubSettings fromEnvironment();

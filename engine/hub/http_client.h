@@ -1,0 +1,93 @@
+#pragma once
+
+#include <QNetworkAccessManager>
+#include <QNetworkProxy>
+#include <QNetworkReply>
+#include <QSslConfiguration>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <stop_token>
+
+#include "hub/hub_settings.h"
+
+namespace cohort {
+
+/// A request went wrong in a way that another try may mend.
+class Setback : public std::runtime_error {
+public:
+    explicit Setback(const std::string& reason, std::chrono::milliseconds retryAfter = {})
+        : std::runtime_error(reason), retryAfter_(retryAfter) {}
+
+    /// How long the server asks to be left alone.
+    std::chrono::milliseconds retryAfter() const { return retryAfter_; }
+
+private:
+    std::chrono::milliseconds retryAfter_;
+};
+
+class TimeOut : public Setback {
+public:
+    using Setback::Setback;
+};
+
+/// A reply whose headers have come. Waiting runs this thread's events but none of the caller's code, so exceptions
+/// never cross Qt's event loop.
+class HttpReply {
+public:
+    HttpReply(std::unique_ptr<QNetworkReply> reply, std::chrono::milliseconds connectTimeout,
+              std::chrono::milliseconds timeout, std::stop_token stop);
+
+    int status() const;
+    QByteArray header(const char* name) const { return reply_->rawHeader(name); }
+    std::optional<int64_t> countHeader(const char* name) const;
+
+    /// The next part of the body; empty at its end.
+    QByteArray read();
+
+private:
+    void waitUntil(const std::function<bool()>& ready, std::chrono::milliseconds timeout) const;
+
+    std::unique_ptr<QNetworkReply> reply_;
+    std::chrono::milliseconds timeout_;
+    std::stop_token stop_;
+};
+
+class HttpClient {
+public:
+    /// Sees each redirect and says whether to follow it.
+    using RedirectFilter = std::function<bool(const HttpReply&)>;
+
+    HttpClient(HubSettings settings, std::stop_token stop);
+
+    HttpReply head(const QUrl& url, const RedirectFilter& follow);
+    HttpReply get(const QUrl& url, int64_t offset);
+
+    /// Whether any request has had a reply.
+    bool hasReachedServer() const { return reached_; }
+    void pause(std::chrono::milliseconds time) const;
+
+private:
+    enum class Method { Head, Get };
+
+    HttpReply followRedirects(Method method, QNetworkRequest request, const RedirectFilter& follow);
+    HttpReply send(Method method, QNetworkRequest request);
+    const QSslConfiguration& tls();
+
+    HubSettings settings_;
+    std::stop_token stop_;
+    QNetworkAccessManager network_;
+    std::optional<QSslConfiguration> tls_;
+    bool reached_ = false;
+};
+
+bool isWebAddress(const QUrl& url);
+
+/// Whether scheme, host and port are all equal.
+bool isSameOrigin(const QUrl& first, const QUrl& second);
+
+QNetworkProxy proxyFor(const QUrl& url, const HubSettings& settings);
+
+}  // namespace cohort

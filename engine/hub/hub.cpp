@@ -1,0 +1,198 @@
+#include "hub/hub.h"
+
+#include <QFileInfo>
+
+#include <array>
+#include <set>
+
+#include "base/json.h"
+#include "hub/file_lock.h"
+#include "hub/hub_names.h"
+#include "hub/remote_repo.h"
+#include "hub/repo_cache.h"
+
+namespace cohort {
+namespace {
+
+using State = RepoCache::State;
+
+constexpr const char* kConfigFile = "config.json";
+constexpr const char* kWeightsFile = "model.safetensors";
+constexpr const char* kIndexFile = "model.safetensors.index.json";
+
+struct SmallFile {
+    const char* name;
+    bool usual;  ///< Nearly every model has it, so a copy without it counts as incomplete unless it is known absent.
+};
+
+/// The files that a model may have besides. They are fetched in this order, so a fetch that was cut short never looks
+/// complete.
+constexpr std::array<SmallFile, 6> kSmallFiles{{
+    {"generation_config.json", false},
+    {"tokenizer_config.json", false},
+    {"special_tokens_map.json", false},
+    {"chat_template.jinja", false},
+    {"chat_template.json", false},
+    {"tokenizer.json", true},
+}};
+
+std::set<std::string> shardsIn(const std::filesystem::path& indexPath) {
+    const Json index = readJsonFile(indexPath);
+    const std::string mend = "use another model or revision";
+    if (!index.contains("weight_map") || !index["weight_map"].is_object() || index["weight_map"].empty()) {
+        throw badInput(indexPath.string(), "no \"weight_map\" that names the shards", mend);
+    }
+    std::set<std::string> shards;
+    for (const Json& shard : index["weight_map"]) {
+        const std::string name = shard.is_string() ? shard.get<std::string>() : dumpJson(shard);
+        if (!isInnerPath(name) || !name.ends_with(".safetensors")) {
+            throw badInput(indexPath.string(), inQuotes(name) + " is not a safetensors file inside the model", mend);
+        }
+        shards.insert(name);
+    }
+    return shards;
+}
+
+/// What stands between the cache and a usable copy.
+struct Gaps {
+    std::vector<std::string> missing;
+    bool uncertain = false;  ///< The commit may have optional files that nobody has asked for yet.
+};
+
+Gaps gapsIn(const RepoCache& cache, const std::string& commit, bool weights) {
+    Gaps gaps;
+    if (cache.stateOf(commit, kConfigFile) != State::Cached) gaps.missing.emplace_back(kConfigFile);
+    for (const SmallFile& file : kSmallFiles) {
+        const State state = cache.stateOf(commit, file.name);
+        if (state == State::Listed || (state == State::Unknown && file.usual)) gaps.missing.emplace_back(file.name);
+        if (state == State::Unknown) gaps.uncertain = true;
+    }
+    if (!weights || cache.stateOf(commit, kWeightsFile) == State::Cached) return gaps;
+    if (cache.stateOf(commit, kIndexFile) != State::Cached) {
+        gaps.missing.emplace_back(kWeightsFile);
+        return gaps;
+    }
+    for (const std::string& shard : shardsIn(cache.snapshot(commit) / kIndexFile)) {
+        if (cache.stateOf(commit, shard) != State::Cached) gaps.missing.push_back(shard);
+    }
+    return gaps;
+}
+
+/// Fills the cache from the hub.
+class Fetcher {
+public:
+    Fetcher(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
+            const std::stop_token& stop)
+        : request_(request),
+          observer_(observer),
+          stop_(stop),
+          cache_(settings.cache, request.id),
+          remote_(settings, request.id, observer, stop) {}
+
+    Snapshot fetch(int attemptsAtFirstContact) {
+        const RemoteFile config = remote_.resolve(request_.revision, attemptsAtFirstContact);
+        commit_ = config.commit;
+        if (!isCached(config.name)) store(config);
+        for (const SmallFile& file : kSmallFiles) {
+            if (!obtain(file.name)) cache_.rememberAbsent(commit_, file.name);
+        }
+        if (request_.weights) fetchWeights();
+        // Last, so that until now the revision still leads to the older, complete copy.
+        cache_.rememberCommit(request_.revision, commit_);
+        return {cache_.snapshot(commit_), commit_};
+    }
+
+private:
+    bool isCached(const std::string& name) const { return cache_.stateOf(commit_, name) == State::Cached; }
+
+    void fetchWeights() {
+        if (isCached(kWeightsFile) || (!isCached(kIndexFile) && obtain(kWeightsFile))) return;
+        if (!obtain(kIndexFile)) {
+            throw badInput(request_.id,
+                           concat("no safetensors weights (", kWeightsFile, " or ", kIndexFile, ") at revision ",
+                                  inQuotes(request_.revision)),
+                           "set model.revision to one that has them, or convert the model and name its folder");
+        }
+        for (const std::string& shard : shardsIn(cache_.snapshot(commit_) / kIndexFile)) {
+            if (obtain(shard)) continue;
+            throw badInput(request_.id, concat(kIndexFile, " names ", inQuotes(shard), ", which the hub does not have"),
+                           "use another model or revision");
+        }
+    }
+
+    /// False if the commit has no such file.
+    bool obtain(const std::string& name) {
+        const State state = cache_.stateOf(commit_, name);
+        if (state == State::Cached || state == State::Absent) return state == State::Cached;
+        const std::optional<RemoteFile> file = remote_.find(commit_, name);
+        if (file) store(*file);
+        return file.has_value();
+    }
+
+    void store(const RemoteFile& file) {
+        cache_.prepare();
+        const auto onWait = [&] { observer_.warn(concat("waiting for another program that is fetching ", file.name)); };
+        const FileLock lock(cache_.lockFile(file.etag), onWait, stop_);
+        if (isCached(file.name)) return;
+        const QFileInfo blob(cache_.blob(file.etag));
+        if (!blob.exists() || (file.size && blob.size() != *file.size)) remote_.download(file, cache_.blob(file.etag));
+        cache_.link(commit_, file.name, file.etag);
+    }
+
+    ModelRequest request_;
+    HubObserver observer_;
+    std::stop_token stop_;
+    RepoCache cache_;
+    RemoteRepo remote_;
+    std::string commit_;
+};
+
+void checkRequest(const ModelRequest& request) {
+    if (!isRepoId(request.id)) {
+        throw badInput("model.name", inQuotes(request.id) + " is not a hub id",
+                       "write it as owner/name, or name a folder that exists");
+    }
+    if (!isInnerPath(request.revision)) {
+        throw badInput("model.revision", inQuotes(request.revision) + " is not a revision",
+                       "name a branch, a tag, a commit or refs/pr/N");
+    }
+}
+
+HubObserver withDefaults(HubObserver observer) {
+    if (!observer.progress) observer.progress = [](const std::string&, int64_t, int64_t) {};
+    if (!observer.warn) observer.warn = [](const std::string&) {};
+    return observer;
+}
+
+}  // namespace
+
+Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
+                    const std::stop_token& stop) {
+    checkRequest(request);
+    const RepoCache cache(settings.cache, request.id);
+    const std::optional<std::string> commit = cache.commitOf(request.revision);
+    const Gaps gaps = commit ? gapsIn(cache, *commit, request.weights) : Gaps{};
+    std::optional<Snapshot> cached;
+    if (commit && gaps.missing.empty()) cached = Snapshot{cache.snapshot(*commit), *commit};
+
+    if (cached && (settings.offline || (isSha1(request.revision) && !gaps.uncertain))) return *cached;
+    if (settings.offline) {
+        throw badInput(request.id,
+                       concat("HF_HUB_OFFLINE is set, and revision ", inQuotes(request.revision), " is not cached in ",
+                              settings.cache.string(), commit ? " (it lacks " + join(gaps.missing) + ")" : ""),
+                       "unset HF_HUB_OFFLINE to fetch it, or set model.name to a local folder");
+    }
+
+    const HubObserver listener = withDefaults(observer);
+    try {
+        // With a copy at hand, nobody should wait for a hub that is down.
+        return Fetcher(settings, request, listener, stop).fetch(cached ? 1 : settings.attempts);
+    } catch (const Error& error) {
+        if (!cached) throw;
+        listener.warn(concat("using the cached copy of ", request.id, " at commit ", cached->commit.substr(0, 7), ": ",
+                             error.what()));
+        return *cached;
+    }
+}
+
+}  // namespace cohort

@@ -1,0 +1,251 @@
+#include "hub/remote_repo.h"
+
+#include <QDateTime>
+#include <QDeadlineTimer>
+#include <QFileInfo>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "hub/file_hash.h"
+#include "hub/hub_names.h"
+
+namespace cohort {
+namespace {
+
+constexpr int kAttemptsAtSilentHub = 3;
+constexpr std::chrono::minutes kLongestPause{5};
+constexpr std::chrono::milliseconds kProgressInterval{100};
+
+/// `W/"abc"` gives `abc`.
+std::string bareEtag(QByteArray etag) {
+    if (etag.startsWith("W/")) etag.remove(0, 2);
+    return etag.replace('"', QByteArrayView()).toStdString();
+}
+
+/// Retry-After holds seconds or a date.
+std::chrono::milliseconds retryAfterOf(const HttpReply& reply) {
+    constexpr int64_t kDay = 86'400;
+    const auto date = QDateTime::fromString(reply.header("Retry-After").replace("GMT", "+0000"), Qt::RFC2822Date);
+    const int64_t seconds = reply.countHeader("Retry-After").value_or(QDateTime::currentDateTimeUtc().secsTo(date));
+    return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kDay));
+}
+
+void throwIfBusy(const HttpReply& reply) {
+    const int status = reply.status();
+    if (status != 408 && status != 429 && status < 500) return;
+    throw Setback(concat(status == 429 ? "too many requests, " : "", "HTTP status ", status), retryAfterOf(reply));
+}
+
+/// 0 for a file that does not exist.
+int64_t bytesIn(const std::filesystem::path& path) {
+    return QFileInfo(path).size();
+}
+
+void discard(const std::filesystem::path& path) {
+    QFile::remove(path);
+}
+
+void requireSpace(const std::filesystem::path& folder, const std::string& name, int64_t bytes) {
+    std::error_code unknown;
+    const auto space = std::filesystem::space(folder, unknown);
+    // Some network file systems report a capacity of nothing.
+    if (unknown || space.capacity == 0 || bytes <= 0 || space.available >= static_cast<uintmax_t>(bytes)) return;
+    throw failure(folder.string(),
+                  concat(name, " needs ", formatBytes(bytes), " and ",
+                         formatBytes(static_cast<int64_t>(space.available)), " is free"),
+                  "free some disk space, or set HF_HOME to a folder on a larger disk");
+}
+
+}  // namespace
+
+RemoteRepo::RemoteRepo(const HubSettings& settings, std::string id, HubObserver observer, const std::stop_token& stop)
+    : settings_(settings), id_(std::move(id)), observer_(std::move(observer)), stop_(stop), client_(settings, stop) {
+    const QUrl endpoint(QString::fromStdString(settings.endpoint));
+    if (!isWebAddress(endpoint)) {
+        throw badInput("HF_ENDPOINT", "not a web address", "write it like https://huggingface.co, or unset it");
+    }
+    hub_ = withoutToken(endpoint.toString(QUrl::RemoveUserInfo).toStdString());
+    if (std::any_of(settings.token.begin(), settings.token.end(),
+                    [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+        throw badInput("HF_TOKEN", "the token holds a space or a character that no token has", "copy it again");
+    }
+}
+
+RemoteFile RemoteRepo::resolve(const std::string& revision, int attempts) {
+    std::optional<RemoteFile> config;
+    persist("config.json", attempts, [&] { config = ask(revision, "config.json"); });
+    if (config) return *config;
+    throw badInput(id_, concat(hub_, " has no model of this name with a config.json at revision ", inQuotes(revision)),
+                   "check model.name and model.revision");
+}
+
+std::optional<RemoteFile> RemoteRepo::find(const std::string& commit, const std::string& name) {
+    std::optional<RemoteFile> file;
+    persist(name, settings_.attempts, [&] { file = ask(commit, name); });
+    return file;
+}
+
+void RemoteRepo::download(const RemoteFile& file, const std::filesystem::path& blob) {
+    const std::filesystem::path partial = blob.string() + ".incomplete";
+    requireSpace(blob.parent_path(), file.name, file.size.value_or(0) - bytesIn(partial));
+    // The first damage may stem from what an earlier run left, so it earns one fresh start.
+    for (const bool last : {false, true}) {
+        const auto attempt = [&] { receive(file, partial); };
+        persist(file.name, settings_.attempts, attempt, partial);
+        if (isIntact(file, partial)) break;
+        discard(partial);
+        if (last) {
+            throw failure(hub_, concat(file.name, " of ", id_, " arrived damaged twice (its size or hash is wrong)"),
+                          "try again, and check any proxy or mirror on the way");
+        }
+        observer_.warn(concat(file.name, " arrived damaged; fetching it again"));
+    }
+    File(partial, File::Mode::Append).sync();
+    renameDurably(partial, blob);
+}
+
+std::optional<RemoteFile> RemoteRepo::ask(const std::string& revision, const std::string& name) {
+    // The hub describes a large file in the redirect to its storage, whose own headers say other things.
+    RemoteFile file{.name = name};
+    const auto takeNote = [&](const HttpReply& reply) {
+        if (file.commit.empty()) file.commit = reply.header("X-Repo-Commit").toStdString();
+        if (file.etag.empty()) file.etag = bareEtag(reply.header("X-Linked-Etag"));
+        if (!file.size) file.size = reply.countHeader("X-Linked-Size");
+    };
+    const auto isDescribed = [&] { return !file.commit.empty() && !file.etag.empty() && file.size; };
+    const HttpReply reply = client_.head(urlOf(revision, name), [&](const HttpReply& redirect) {
+        takeNote(redirect);
+        return !isDescribed();
+    });
+    if (!isDescribed()) {
+        // Mirrors leave the error code out.
+        const QByteArray code = reply.header("X-Error-Code");
+        if (reply.status() == 404 && (code.isEmpty() || code == "EntryNotFound")) return std::nullopt;
+        if (reply.status() != 200) throwRefusal(reply, revision);
+        takeNote(reply);
+        if (file.etag.empty()) file.etag = bareEtag(reply.header("ETag"));
+        if (!file.size) file.size = reply.countHeader("Content-Length");
+    }
+    if (!isSha1(file.commit)) throw notAHub(concat("its reply about ", name, " names no valid commit"));
+    if (isSha1(revision) && file.commit != revision) throw notAHub(concat("it offers ", name, " of another commit"));
+    if (!isEtag(file.etag)) throw notAHub(concat("its reply about ", name, " has no valid ETag"));
+    return file;
+}
+
+void RemoteRepo::receive(const RemoteFile& file, const std::filesystem::path& partial) {
+    int64_t done = bytesIn(partial);
+    if (done > 0 && file.size && done >= *file.size) return;
+
+    // Each attempt starts at the hub, since the storage addresses that it hands out expire.
+    HttpReply reply = client_.get(urlOf(file.commit, file.name), done);
+    const bool continues = reply.status() == 206;
+    const QByteArray expectedRange = "bytes " + QByteArray::number(done) + '-';
+    if (reply.status() == 416 || (continues && !reply.header("Content-Range").startsWith(expectedRange))) {
+        discard(partial);
+        throw Setback("the server cannot go on from where the download stopped");
+    }
+    if (!continues && reply.status() != 200) throwRefusal(reply, file.commit);
+    if (!continues) done = 0;
+
+    const int64_t total = file.size.value_or(continues ? 0 : reply.countHeader("Content-Length").value_or(0));
+    File out(partial, continues ? File::Mode::Append : File::Mode::Replace);
+    observer_.progress(file.name, done, total);
+    QDeadlineTimer nextReport(kProgressInterval);
+    for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {
+        out.write({part.constData(), static_cast<size_t>(part.size())});
+        done += part.size();
+        if (file.size && done > *file.size) return;
+        if (!nextReport.hasExpired()) continue;
+        observer_.progress(file.name, done, total);
+        nextReport.setRemainingTime(kProgressInterval);
+    }
+    if (done < total) throw Setback(concat("cut off after ", formatBytes(done), " of ", formatBytes(total)));
+    observer_.progress(file.name, done, done);
+}
+
+bool RemoteRepo::isIntact(const RemoteFile& file, const std::filesystem::path& partial) const {
+    if (file.size && bytesIn(partial) != *file.size) return false;
+    if (isSha256(file.etag)) return sha256OfFile(partial, stop_) == file.etag;
+    // The hub gives git's hash; some mirrors give the plain one.
+    if (isSha1(file.etag))
+        return gitBlobHashOfFile(partial, stop_) == file.etag || sha1OfFile(partial, stop_) == file.etag;
+    observer_.warn(concat(hub_, " gives no hash for ", file.name, ", so its content is not checked"));
+    return true;
+}
+
+void RemoteRepo::persist(const std::string& name, int attempts, const std::function<void()>& attempt,
+                         const std::filesystem::path& partial) {
+    int64_t furthest = bytesIn(partial);
+    int failures = 0;
+    while (true) {
+        try {
+            attempt();
+            return;
+        } catch (const Setback& setback) {
+            failures = bytesIn(partial) > furthest ? 1 : failures + 1;
+            furthest = std::max(furthest, bytesIn(partial));
+            const std::string reason = withoutToken(setback.what());
+            const bool timedOut = dynamic_cast<const TimeOut*>(&setback) != nullptr;
+            const bool reached = client_.hasReachedServer();
+            if (!reached && (timedOut || failures >= std::min(attempts, kAttemptsAtSilentHub))) {
+                throw failure(hub_, concat("cannot reach the hub to fetch ", id_, " (", reason, ")"),
+                              "check the network, HF_ENDPOINT and any proxy, or set model.name to a local folder");
+            }
+            if (failures >= attempts || setback.retryAfter() > kLongestPause) {
+                throw failure(hub_, concat("cannot fetch ", name, " of ", id_, " (", reason, ")"),
+                              "try again later, which keeps what has arrived, or set HF_ENDPOINT to a mirror");
+            }
+            const auto pause = std::max(setback.retryAfter(), settings_.firstPause * (1 << std::min(failures - 1, 6)));
+            if (reached) {
+                observer_.warn(concat(name, ": ", reason, "; trying again in ",
+                                      std::chrono::duration<double>(pause).count(), " s"));
+            }
+            client_.pause(pause);
+        }
+    }
+}
+
+void RemoteRepo::throwRefusal(const HttpReply& reply, const std::string& revision) const {
+    throwIfBusy(reply);
+    const int status = reply.status();
+    const QByteArray code = reply.header("X-Error-Code");
+    const std::string tokenMend =
+        settings_.token.empty() ? "set HF_TOKEN to a token that may read it" : "check that HF_TOKEN may read it";
+    if (code == "GatedRepo") {
+        throw badInput(id_, "the model is gated", concat("accept its terms at ", hub_, "/", id_, ", and ", tokenMend));
+    }
+    if (code == "RevisionNotFound") {
+        throw badInput(id_, concat(hub_, " has no revision ", inQuotes(revision), " of this model"),
+                       "set model.revision to a branch, a tag or a commit");
+    }
+    // The hub answers alike for a model that is private and one that does not exist.
+    if (code == "RepoNotFound" || status == 401) {
+        throw badInput(id_, concat(hub_, " has no such model, or it is private"),
+                       "check model.name; for a private model, " + tokenMend);
+    }
+    const std::string message = withoutToken(reply.header("X-Error-Message").toStdString());
+    const std::string answer = concat("HTTP status ", status, message.empty() ? "" : ", " + inQuotes(message));
+    if (status == 403)
+        throw badInput(id_, concat(hub_, " denies access (", answer, ")"), "check model.name, and " + tokenMend);
+    throw notAHub(concat("unexpected reply about ", id_, " (", answer, ")"));
+}
+
+Error RemoteRepo::notAHub(const std::string& problem) const {
+    return failure(hub_, problem, "check that HF_ENDPOINT names a Hugging Face hub and that no proxy answers for it");
+}
+
+QUrl RemoteRepo::urlOf(const std::string& revision, const std::string& name) const {
+    const auto escaped = [](const std::string& text, const char* keep) {
+        return QByteArray::fromStdString(text).toPercentEncoding(keep).toStdString();
+    };
+    return {QString::fromStdString(
+        concat(settings_.endpoint, "/", id_, "/resolve/", escaped(revision, ""), "/", escaped(name, "/")))};
+}
+
+std::string RemoteRepo::withoutToken(const std::string& text) const {
+    if (settings_.token.empty()) return text;
+    return QString::fromStdString(text).replace(QString::fromStdString(settings_.token), "<token>").toStdString();
+}
+
+}  // namespace cohort

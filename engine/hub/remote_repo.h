@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "base/error.h"
+#include "hub/http_client.h"
+#include "hub/hub.h"
+
+namespace cohort {
+
+/// What the hub says of a file. The commit and the etag are safe to use as file names.
+struct RemoteFile {
+    std::string name;
+    std::string commit;
+    std::string etag;
+    std::optional<int64_t> size;
+};
+
+/// One model on the hub. Setbacks are retried; what remains is an Error that names the mend.
+class RemoteRepo {
+public:
+    /// Both of the observer's functions must be set.
+    RemoteRepo(const HubSettings& settings, std::string id, HubObserver observer, const std::stop_token& stop);
+
+    /// The model's config.json, and with it the commit that `revision` points to now.
+    RemoteFile resolve(const std::string& revision, int attempts);
+
+    /// Empty if the commit has no such file.
+    std::optional<RemoteFile> find(const std::string& commit, const std::string& name);
+
+    /// Brings the file to `blob`, going on from an earlier attempt. It appears there only whole and checked.
+    void download(const RemoteFile& file, const std::filesystem::path& blob);
+
+private:
+    std::optional<RemoteFile> ask(const std::string& revision, const std::string& name);
+    void receive(const RemoteFile& file, const std::filesystem::path& partial);
+    bool isIntact(const RemoteFile& file, const std::filesystem::path& partial) const;
+
+    /// Repeats `attempt` after each Setback. The count starts again whenever `partial` is longer than ever before.
+    void persist(const std::string& name, int attempts, const std::function<void()>& attempt,
+                 const std::filesystem::path& partial = {});
+
+    [[noreturn]] void throwRefusal(const HttpReply& reply, const std::string& revision) const;
+    Error notAHub(const std::string& problem) const;
+    QUrl urlOf(const std::string& revision, const std::string& name) const;
+    std::string withoutToken(const std::string& text) const;
+
+    HubSettings settings_;
+    std::string id_;
+    HubObserver observer_;
+    std::stop_token stop_;
+    std::string hub_;  ///< The endpoint as messages show it.
+    HttpClient client_;
+};
+
+}  // namespace cohort

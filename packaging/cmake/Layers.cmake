@@ -25,7 +25,7 @@ function(cohort_layer folder)
     set(source_dir "${PROJECT_SOURCE_DIR}/${folder}")
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${source_dir}/*.cpp" "${source_dir}/*.h")
     add_library(${target} STATIC ${sources})
-    set_target_properties(${target} PROPERTIES AUTOMOC ${ARG_MOC} LINKER_LANGUAGE CXX)
+    set_target_properties(${target} PROPERTIES AUTOMOC ${ARG_MOC} AUTOGEN_ORIGIN_DEPENDS OFF LINKER_LANGUAGE CXX)
 
     set(include_dir "${PROJECT_BINARY_DIR}/include/${name}")
     file(MAKE_DIRECTORY "${include_dir}")

@@ -1,0 +1,181 @@
+# shellcheck shell=bash
+# The set-up that the scripts in this folder share. Each step does nothing, and says nothing, when it is already done.
+# Standard input and output belong to the program that a script goes on to start, so no step touches them.
+set -euo pipefail
+
+repo=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+requirements=$repo/packaging/requirements
+build=$(realpath -m "${COHORT_BUILD:-$repo/build}")
+cache=$(realpath -ms "${XDG_CACHE_HOME:-$HOME/.cache}/cohort")
+torch_env=$cache/torch-$(sed -n 's/^torch==//p' "$requirements/pip-torch.txt")
+peers_env=$cache/peers
+
+say() { printf 'cohort: %s\n' "$*" >&2; }
+die() { say "$@"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+# entries LIST...: the names in these lists, one a line.
+entries() { awk '$1 !~ /^(#|$)/ { print $1 }' "$@"; }
+
+# locked FOLDER COMMAND...: runs COMMAND when no other script is at work in FOLDER.
+locked() (
+    mkdir -p "$1"
+    exec 9>"$1/.cohort-lock"
+    flock --nonblock 9 || { say "waiting for another set-up that is using $1"; flock 9; }
+    "${@:2}" </dev/null >&2
+)
+
+# ---- Debian packages ----
+
+as_root() {
+    if [[ $(id -u) == 0 ]]; then
+        DEBIAN_FRONTEND=noninteractive "$@"
+    else
+        sudo env DEBIAN_FRONTEND=noninteractive "$@"
+    fi </dev/null >&2
+}
+
+# install_packages LIST: what is missing of requirements/debian-LIST.txt.
+install_packages() {
+    local list=$requirements/debian-$1.txt wanted missing
+    if [[ -n ${COHORT_NO_APT:-} ]]; then return; fi
+    if ! has apt-get || ! has dpkg-query; then
+        if [[ -e $build/bin/cohort ]]; then return; fi
+        say "this system has no apt. If a later step fails, install its counterparts of these Debian packages:"
+        sed '/^#/d; s/^/    /' "$list" >&2
+        return
+    fi
+
+    mapfile -t wanted < <(entries "$list")
+    mapfile -t missing < <(entries "$list" | grep -vxFf <(
+        dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "${wanted[@]}" 2>/dev/null |
+            sed -n 's/^installed //p'))
+    if ((${#missing[@]} == 0)); then return; fi
+
+    if [[ $(id -u) != 0 ]] && ! has sudo; then
+        die "packages are missing and there is no sudo; as root, run: apt-get install ${missing[*]}"
+    fi
+    say "installing with apt-get, as root: ${missing[*]}"
+    # After an interrupted install, apt-get refuses to work until dpkg has finished it.
+    if compgen -G '/var/lib/dpkg/updates/[0-9]*' >/dev/null; then as_root dpkg --configure --pending || true; fi
+    as_root apt-get update -q || say "apt-get update failed; going on with the package lists at hand"
+    as_root apt-get install -qy --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
+        die "apt-get failed; install what $list describes in another way, then set COHORT_NO_APT=1"
+}
+
+# ---- Wheels ----
+
+site_packages() {
+    local folders=("$1"/lib/python3*/site-packages)
+    printf '%s\n' "${folders[-1]}"
+}
+
+pip_install() { "$1/bin/python" -m pip install --disable-pip-version-check --no-input --no-compile "${@:2}"; }
+
+make_environment() {
+    local folder=$1 python=/usr/bin/python3 record
+    # pip writes INSTALLER after a wheel's files. Without it the wheel was cut short, yet pip would count it as there.
+    for record in "$(site_packages "$folder")"/*.dist-info; do
+        if [[ -d $record && ! -e $record/INSTALLER ]]; then rm -r "$record"; fi
+    done
+    if "$folder/bin/python" -m pip --version &>/dev/null; then return; fi
+    if [[ ! -x $python ]]; then python=python3; fi
+    "$python" -m venv "$folder" || die "cannot make a Python environment in $folder; install Python 3 with venv"
+}
+
+# install_pins FOLDER SIZE LIST...: the copy of the pins is written last, as the proof that all went well.
+install_pins() {
+    local folder=$1 size=$2 pins
+    mapfile -t pins < <(entries "${@:3}")
+    if ! pip_install "$folder" --isolated --no-index "${pins[@]}" &>/dev/null; then
+        say "installing with pip, into $folder (about $size): ${pins[*]}"
+        pip_install "$folder" "${pins[@]}" || die "pip failed; check the network and the free space, then run this again"
+    fi
+    entries "${@:3}" >"$folder/.cohort-pins"
+}
+
+has_pins() { [[ -x $1/bin/python && -f $1/.cohort-pins && $(<"$1/.cohort-pins") == "$(entries "${@:2}")" ]]; }
+
+fill_torch_environment() {
+    make_environment "$torch_env"
+    install_pins "$torch_env" "4.5 GB" "$requirements/pip-torch.txt"
+}
+
+fill_peers_environment() {
+    make_environment "$peers_env"
+    site_packages "$torch_env" >"$(site_packages "$peers_env")/torch.pth"
+    install_pins "$peers_env" "0.8 GB" "$requirements"/pip-{torch,peers}.txt
+}
+
+set_up_torch() {
+    if has_pins "$torch_env" "$requirements/pip-torch.txt"; then return; fi
+    locked "$torch_env" fill_torch_environment
+}
+
+set_up_peers() {
+    install_packages python
+    set_up_torch
+    if has_pins "$peers_env" "$requirements"/pip-{torch,peers}.txt; then return; fi
+    locked "$peers_env" fill_peers_environment
+}
+
+# ---- Building ----
+
+# Installs what a build needs, and sets torch_dir.
+set_up_build() {
+    install_packages python
+    install_packages build
+    if [[ -n ${COHORT_TORCH_DIR:-} ]]; then
+        torch_dir=$(realpath -ms "$COHORT_TORCH_DIR")
+        [[ -e $torch_dir/lib/libtorch_cpu.so ]] ||
+            die "COHORT_TORCH_DIR: $torch_dir has no lib/libtorch_cpu.so; name an unpacked LibTorch, or unset it"
+    else
+        set_up_torch
+        torch_dir=$(site_packages "$torch_env")/torch
+    fi
+}
+
+# One job a core, as far as memory allows 2 GB for each.
+job_count() {
+    local cores bytes limit
+    cores=$(env -u OMP_NUM_THREADS nproc)
+    bytes=$(($(awk '/^MemAvailable:/ { print $2 }' /proc/meminfo) * 1024))
+    # A container sees the host's memory there, and its own limit here.
+    for limit in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+        if [[ -r $limit && $(<"$limit") =~ ^[0-9]+$ ]] && ((BASH_REMATCH[0] < bytes)); then bytes=${BASH_REMATCH[0]}; fi
+    done
+    local fit=$((bytes / 2000000000))
+    echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((fit < 1 ? 1 : fit < cores ? fit : cores))}"
+}
+
+is_configured() {
+    local folder=$1 setting settings
+    [[ -f $folder/build.ninja && -f $folder/CMakeCache.txt ]] || return 1
+    settings=$(sed -E 's/^([A-Za-z0-9_]+):[A-Z]+=/\1=/' "$folder/CMakeCache.txt")
+    for setting in "${@:2}"; do grep -qxF -e "$setting" <<<"$settings" || return 1; done
+}
+
+# configure FOLDER NAME=VALUE...: settings that are not named keep their values.
+configure() {
+    local folder=$1 settings=("COHORT_TORCH_DIR=$torch_dir" "${@:2}") start=()
+    if ! is_configured "$folder" "CMAKE_HOME_DIRECTORY=$repo"; then
+        # The folder is new, or came along when the checkout moved. From cold, a unity build is much the faster.
+        start=(--fresh -G Ninja -DCMAKE_UNITY_BUILD=ON)
+    elif is_configured "$folder" "${settings[@]}"; then
+        return
+    fi
+    say "configuring $folder"
+    locked "$folder" cmake -S "$repo" -B "$folder" --log-level=WARNING --no-warn-unused-cli \
+        "${start[@]}" "${settings[@]/#/-D}"
+}
+
+# configure_whole FOLDER NAME=VALUE...: also undoes a configuration for the core alone.
+configure_whole() { configure "$@" COHORT_CORE_ONLY=OFF CMAKE_DISABLE_FIND_PACKAGE_Qt6=OFF; }
+
+quiet_ninja() {
+    ninja -j "$(job_count)" -C "$@" |
+        sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d'
+}
+
+# compile FOLDER [TARGET...]
+compile() { locked "$1" quiet_ninja "$@"; }

@@ -27,6 +27,10 @@ struct RewardSettings {
     std::string match = "search";  ///< search or full
 };
 
+inline std::string defaultRewardName(const RewardSettings& reward) {
+    return reward.function.empty() ? reward.type : reward.function;
+}
+
 /// The values that `type` takes.
 std::vector<std::string> rewardTypes();
 

@@ -124,12 +124,15 @@ def keyword_parameters(function: Callable[..., Any]) -> tuple[dict[str, bool], b
 
 def trl_arguments(samples: list[dict[str, Any]], state: dict[str, Any]) -> dict[str, Any]:
     names = dict.fromkeys(name for sample in samples for name in sample["columns"])
-    columns = {name: [s["columns"].get(name) for s in samples] for name in names if name not in ("prompt", "completion")}
+    columns = {
+        name: [s["columns"].get(name) for s in samples] for name in names if name not in ("prompt", "completion")
+    }
     return {
         **columns,
         "prompts": [s["prompt"] for s in samples],
         "completions": [
-            s["text"] if isinstance(s["prompt"], str) else [{"role": "assistant", "content": s["text"]}] for s in samples
+            s["text"] if isinstance(s["prompt"], str) else [{"role": "assistant", "content": s["text"]}]
+            for s in samples
         ],
         "completion_ids": [s["tokens"] for s in samples],
         "trainer_state": types.SimpleNamespace(**state, is_local_process_zero=True, is_world_process_zero=True),

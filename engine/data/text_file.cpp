@@ -1,0 +1,51 @@
+#include "data/text_file.h"
+
+#include <QStringDecoder>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace cohort {
+namespace {
+
+std::optional<QStringConverter::Encoding> markedOrLikelyEncoding(QByteArrayView bytes) {
+    if (const auto marked = QStringConverter::encodingForData(bytes)) return marked;
+    // Without a mark, the zero half of a first character that is ASCII gives UTF-16 away.
+    if (bytes.size() < 2 || (bytes[0] == 0) == (bytes[1] == 0)) return std::nullopt;
+    return bytes[0] == 0 ? QStringConverter::Utf16BE : QStringConverter::Utf16LE;
+}
+
+QByteArrayView byteView(std::string_view text) {
+    return {text.data(), static_cast<qsizetype>(text.size())};
+}
+
+}  // namespace
+
+std::optional<std::string> decodeWideText(std::string_view bytes, const std::string& where) {
+    const auto encoding = markedOrLikelyEncoding(byteView(bytes));
+    if (!encoding || encoding == QStringConverter::Utf8) return std::nullopt;
+    const QString text = QStringDecoder(*encoding).decode(byteView(bytes));
+    if (bytes.size() % 2 != 0 || !text.isValidUtf16()) {
+        throw badInput(where, "this looks like UTF-16 text, but it is damaged or cut off", "save it again as UTF-8");
+    }
+    return text.toStdString();
+}
+
+std::string_view withoutByteOrderMark(std::string_view text) {
+    constexpr std::string_view kMark = "\xEF\xBB\xBF";
+    return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+void requireUtf8(std::string_view text, const std::string& where) {
+    if (byteView(text).isValidUtf8()) return;
+    throw badInput(where, "the text is not UTF-8 (it may be Windows-1252 or Latin-1)", "save the file as UTF-8");
+}
+
+std::string readTextFile(const std::filesystem::path& file) {
+    const std::string bytes = readFile(file);
+    std::string text(withoutByteOrderMark(decodeWideText(bytes, file.string()).value_or(bytes)));
+    requireUtf8(text, file.string());
+    return text;
+}
+
+}  // namespace cohort

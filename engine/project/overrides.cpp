@@ -1,0 +1,84 @@
+#include "project/overrides.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/text_file.h"
+#include "reward/reward_settings.h"
+
+namespace cohort {
+namespace {
+
+YamlNode& childOf(YamlNode& map, const std::string& key, const std::string& where) {
+    if (map.kind == YamlNode::Kind::Null) map.kind = YamlNode::Kind::Map;
+    if (map.kind != YamlNode::Kind::Map) {
+        throw badInput(where, inQuotes(map.key) + " holds no keys, so it has no " + inQuotes(key),
+                       "write section.key=VALUE");
+    }
+    if (YamlNode* child = map.find(key)) return *child;
+    return map.children.emplace_back(YamlNode{.where = where, .key = key});
+}
+
+YamlNode& rewardNamed(YamlNode& root, const std::string& name, const std::string& where) {
+    std::vector<std::string> names;
+    for (auto& reward : childOf(root, "rewards", where).children) {
+        names.push_back(rewardNameOf(reward));
+        if (names.back() == name) return reward;
+    }
+    throw badInput(where, "no reward is named " + inQuotes(name),
+                   "the project has " + (names.empty() ? "none" : joinQuoted(names)));
+}
+
+YamlNode& targetOf(YamlNode& root, const std::string& key, const std::string& where) {
+    constexpr std::string_view kRewards = "rewards.";
+    const size_t lastDot = key.rfind('.');
+    if (lastDot == std::string::npos) return childOf(root, key, where);
+    const std::string parent = key.substr(0, lastDot);
+    const std::string name = key.substr(lastDot + 1);
+    if (key.starts_with(kRewards)) {
+        if (!parent.starts_with(kRewards))
+            throw badInput(where, "this names no key of a reward", "write rewards.NAME.key=VALUE");
+        return childOf(rewardNamed(root, parent.substr(kRewards.size()), where), name, where);
+    }
+
+    YamlNode& owner = targetOf(root, parent, where);
+    if (parent.starts_with("data.") && owner.kind == YamlNode::Kind::Scalar) {
+        // `train: X` is short for `train: {path: X}`.
+        owner.children.push_back({.kind = owner.kind, .where = owner.where, .key = "path", .text = owner.text});
+        owner.kind = YamlNode::Kind::Map;
+    }
+    return childOf(owner, name, where);
+}
+
+}  // namespace
+
+void applyOverride(YamlNode& root, const std::string& assignment) {
+    const size_t equals = assignment.find('=');
+    const std::string key(trimmed(std::string_view(assignment).substr(0, equals)));
+    if (equals == std::string::npos || key.empty() || std::count(key.begin(), key.end(), '.') > 8) {
+        throw badInput("--set " + inQuotes(assignment), "this is no assignment", "write section.key=VALUE");
+    }
+    const std::string where = "--set " + key;
+    requireUtf8(assignment, "--set");
+    YamlNode value = parseYaml(assignment.substr(equals + 1), where, false);
+
+    YamlNode& target = targetOf(root, key, where);
+    if (key.find('.') == std::string::npos && target.kind == YamlNode::Kind::Map && value.kind == YamlNode::Kind::Map) {
+        // `lora={rank: 8}` leaves the section's other keys as they are.
+        for (auto& entry : value.children) {
+            YamlNode& slot = childOf(target, entry.key, where);
+            slot = std::move(entry);
+        }
+        return;
+    }
+    value.key = target.key;
+    target = std::move(value);
+}
+
+std::string rewardNameOf(const YamlNode& reward) {
+    const auto textOf = [&](std::string_view key) { return reward.find(key) != nullptr ? reward.find(key)->text : ""; };
+    const std::string given = textOf("name");
+    return given.empty() ? defaultRewardName({.type = textOf("type"), .function = textOf("function")}) : given;
+}
+
+}  // namespace cohort

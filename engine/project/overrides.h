@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "project/yaml_tree.h"
+
+namespace cohort {
+
+/// Writes `section.key=VALUE` or `rewards.NAME.key=VALUE` into a project's YAML, to be checked with the rest.
+void applyOverride(YamlNode& root, const std::string& assignment);
+
+/// The name of an item of `rewards`, given or by default.
+std::string rewardNameOf(const YamlNode& reward);
+
+}  // namespace cohort

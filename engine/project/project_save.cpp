@@ -1,0 +1,50 @@
+#include "project/project_file.h"
+#include "project/setting.h"
+
+namespace cohort {
+namespace {
+
+Json rewardToJson(RewardSettings reward, const std::filesystem::path& folder) {
+    if (reward.name.empty()) reward.name = defaultRewardName(reward);
+    Json values = Json::object();
+    for (const auto& setting : settingsOf(reward)) {
+        if (setting.appliesTo(reward)) values[setting.key] = settingValue(setting, folder);
+    }
+    return values;
+}
+
+}  // namespace
+
+std::string projectToYaml(const Project& project, const std::filesystem::path& folder) {
+    Project copy = project;
+    std::string yaml;
+    std::string section;
+    for (const auto& setting : settingsOf(copy)) {
+        if (setting.section() != section) yaml += setting.section() + ":\n";
+        section = setting.section();
+        yaml +=
+            (section.empty() ? "" : "  ") + setting.name() + ": " + toFlowYaml(settingValue(setting, folder)) + '\n';
+    }
+    yaml += "rewards:\n";
+    for (const auto& reward : project.rewards) {
+        const Json values = rewardToJson(reward, folder);
+        for (auto it = values.begin(); it != values.end(); ++it) {
+            yaml += (it == values.begin() ? "  - " : "    ") + it.key() + ": " + toFlowYaml(*it) + '\n';
+        }
+    }
+    return yaml;
+}
+
+Json projectToJson(const Project& project, const std::filesystem::path& folder) {
+    Project copy = project;
+    Json flat = Json::object();
+    for (const auto& setting : settingsOf(copy)) flat[setting.key] = settingValue(setting, folder);
+    for (const auto& reward : project.rewards) {
+        const Json values = rewardToJson(reward, folder);
+        const std::string prefix = "rewards." + values.at("name").get<std::string>() + '.';
+        for (const auto& item : values.items()) flat[prefix + item.key()] = item.value();
+    }
+    return flat;
+}
+
+}  // namespace cohort

@@ -1,0 +1,233 @@
+#include "project/setting.h"
+
+#include <QString>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <iomanip>
+#include <utility>
+
+#include "base/error.h"
+#include "data/builtin_tasks.h"
+
+namespace cohort {
+namespace {
+
+std::string lowerCase(const std::string& text) {
+    return QString::fromStdString(text).toLower().toStdString();
+}
+
+/// The number that is the whole of `text`, which may have a plus in front and underscores between digits.
+template <typename Number>
+std::optional<Number> wholeTextAs(std::string text) {
+    if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
+    if (!text.starts_with('_')) std::erase(text, '_');
+    Number value{};
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, value);
+    return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
+}
+
+/// Stores a YAML value in a field of any type.
+struct SettingReader {
+    const Setting& setting;
+    const std::string& key;
+    const std::filesystem::path& folder;
+
+    Error refusal(const YamlNode& node, const std::string& why = {}) const {
+        if (node.kind == YamlNode::Kind::Null)
+            return badInput(node.where, key + " has no value", "use " + acceptedValues(setting));
+        const std::string found = node.kind == YamlNode::Kind::Scalar ? inQuotes(node.text)
+                                  : node.kind == YamlNode::Kind::List ? "a list"
+                                                                      : "a map";
+        const char* hint = node.kind == YamlNode::Kind::Scalar ? "" : " (text with a colon or brackets needs quotes)";
+        return badInput(node.where, key + " cannot be " + found + why, "use " + acceptedValues(setting) + hint);
+    }
+
+    const std::string& scalar(const YamlNode& node) const {
+        if (node.kind != YamlNode::Kind::Scalar) throw refusal(node);
+        if (setting.check != nullptr) setting.check(node, key);
+        return node.text;
+    }
+
+    void read(const YamlNode& node, bool& field) const {
+        const std::string word = lowerCase(scalar(node));
+        field = word == "true" || word == "yes" || word == "on";
+        if (!field && word != "false" && word != "no" && word != "off") throw refusal(node);
+    }
+
+    void read(const YamlNode& node, double& field) const {
+        const auto value = wholeTextAs<double>(scalar(node));
+        if (!value || !std::isfinite(*value)) throw refusal(node);
+        if (!setting.range.contains(*value)) throw refusal(node, ", which is out of range");
+        field = *value;
+    }
+
+    void read(const YamlNode& node, int64_t& field) const {
+        double value = 0;
+        read(node, value);
+        const auto exact = wholeTextAs<int64_t>(node.text);
+        // 1e3 is a whole number too.
+        if (value != std::floor(value)) throw refusal(node);
+        if (!exact && std::abs(value) > 0x1p53) throw refusal(node, ", which is out of range");
+        field = exact ? *exact : static_cast<int64_t>(value);
+    }
+
+    void read(const YamlNode& node, int& field) const {
+        int64_t value = 0;
+        read(node, value);
+        if (!std::in_range<int>(value)) throw refusal(node, ", which is too large");
+        field = static_cast<int>(value);
+    }
+
+    void read(const YamlNode& node, std::string& field) const {
+        const std::string& text = scalar(node);
+        if (text.empty() || (setting.location != Location::None && text.find('\0') != std::string::npos))
+            throw refusal(node);
+        if (setting.choices.empty()) {
+            field = resolveLocation(setting.location, text, folder);
+            return;
+        }
+        const auto spelling = setting.spellings.find(lowerCase(text));
+        field = spelling == setting.spellings.end() ? lowerCase(text) : spelling->second;
+        if (std::find(setting.choices.begin(), setting.choices.end(), field) == setting.choices.end())
+            throw refusal(node);
+    }
+
+    void read(const YamlNode& node, std::filesystem::path& field) const {
+        std::string text;
+        if (node.kind != YamlNode::Kind::Null || setting.required) read(node, text);
+        field = text;
+    }
+
+    void read(const YamlNode& node, DataSource& field) const {
+        const YamlNode* path = node.kind == YamlNode::Kind::Map ? node.find("path") : &node;
+        if (path == nullptr) throw badInput(node.where, key + ".path is missing", "name a file or a built-in task");
+        read(*path, field.path);
+        for (const auto& part : node.children) {
+            if (part.key == "split") {
+                readSplit(part, field);
+            } else if (part.key == "config" || part.key == "revision") {
+                throw badInput(part.where, concat(key, '.', part.key, " is for hub datasets, which are not supported"),
+                               "save the dataset as JSON Lines and name that file");
+            } else if (part.key != "path") {
+                throw badInput(part.where, "unknown key " + inQuotes(key + '.' + part.key), "use path and split");
+            }
+        }
+    }
+
+    void readSplit(const YamlNode& node, DataSource& field) const {
+        if (node.kind == YamlNode::Kind::Null) return;
+        if (!field.path.starts_with(kBuiltinTaskPrefix)) {
+            throw badInput(
+                node.where,
+                key + ".split is for built-in tasks: a file has no splits, and hub datasets are not supported",
+                "name a JSON Lines file that holds that split");
+        }
+        if (node.text != "train" && node.text != "test") {
+            throw badInput(node.where, key + ".split cannot be " + inQuotes(node.text), "use train or test");
+        }
+        field.split = node.text;
+    }
+
+    template <typename Value>
+    void read(const YamlNode& node, std::optional<Value>& field) const {
+        field.reset();
+        if (node.kind == YamlNode::Kind::Null || (setting.emptyIsAuto && lowerCase(node.text) == "auto")) return;
+        // An empty system prompt is a prompt: it keeps a chat template from adding its own.
+        if (std::is_same_v<Value, std::string> && setting.location == Location::None &&
+            node.kind == YamlNode::Kind::Scalar && node.text.empty()) {
+            field.emplace();
+            return;
+        }
+        read(node, field.emplace());
+    }
+
+    template <typename Value>
+    void read(const YamlNode& node, std::vector<Value>& field) const {
+        field.clear();
+        if (node.kind == YamlNode::Kind::List) {
+            for (const auto& item : node.children) read(item, field.emplace_back());
+        } else if (node.kind != YamlNode::Kind::Null) {
+            read(node, field.emplace_back());
+        }
+    }
+};
+
+struct SettingWriter {
+    const Setting& setting;
+    const std::filesystem::path& folder;
+
+    template <typename Value>
+    Json write(const Value& field) const {
+        return field;
+    }
+
+    Json write(const std::string& field) const { return relativeLocation(setting.location, field, folder); }
+    Json write(const std::filesystem::path& field) const { return field.empty() ? Json() : write(field.string()); }
+
+    Json write(const DataSource& field) const {
+        if (field.split.empty()) return write(field.path);
+        return {{"path", write(field.path)}, {"split", field.split}};
+    }
+
+    template <typename Value>
+    Json write(const std::optional<Value>& field) const {
+        if (field) return write(*field);
+        return setting.emptyIsAuto ? Json("auto") : Json();
+    }
+};
+
+struct SettingDescriber {
+    const Setting& setting;
+
+    std::string describe(const bool* /*field*/) const { return "true or false"; }
+    std::string describe(const int* /*field*/) const { return "a whole number" + bounds(); }
+    std::string describe(const int64_t* /*field*/) const { return "a whole number" + bounds(); }
+    std::string describe(const double* /*field*/) const { return "a number" + bounds(); }
+    std::string describe(const std::filesystem::path* /*field*/) const { return "a path"; }
+    std::string describe(const DataSource* /*field*/) const { return "a file, a built-in task or {path, split}"; }
+
+    std::string describe(const std::string* /*field*/) const {
+        if (setting.choices.empty()) return "text";
+        return (setting.choices.size() > 1 ? "one of " : "") + join(setting.choices);
+    }
+
+    template <typename Value>
+    std::string describe(const std::optional<Value>* /*field*/) const {
+        return describe(static_cast<const Value*>(nullptr)) + (setting.emptyIsAuto ? ", or auto" : ", or null");
+    }
+
+    template <typename Value>
+    std::string describe(const std::vector<Value>* /*field*/) const {
+        return describe(static_cast<const Value*>(nullptr)) + ", or a list of such";
+    }
+
+    std::string bounds() const {
+        const Range& range = setting.range;
+        const std::string low = concat(range.low);
+        const std::string high = concat(std::setprecision(10), range.high);
+        if (std::isinf(range.low)) return "";
+        if (std::isinf(range.high)) return range.excludesLow ? " above " + low : " from " + low + " up";
+        if (range.excludesLow) return " above " + low + ", at most " + high;
+        return " from " + low + (range.excludesHigh ? " to below " : " to ") + high;
+    }
+};
+
+}  // namespace
+
+void readSetting(const Setting& setting, const YamlNode& value, const std::string& key,
+                 const std::filesystem::path& folder) {
+    std::visit([&](auto* field) { SettingReader{setting, key, folder}.read(value, *field); }, setting.field);
+}
+
+Json settingValue(const Setting& setting, const std::filesystem::path& folder) {
+    return std::visit([&](const auto* field) { return SettingWriter{setting, folder}.write(*field); }, setting.field);
+}
+
+std::string acceptedValues(const Setting& setting) {
+    return std::visit([&](const auto* field) { return SettingDescriber{setting}.describe(field); }, setting.field);
+}
+
+}  // namespace cohort

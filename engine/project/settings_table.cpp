@@ -1,0 +1,266 @@
+// Every setting, one row each. Parsing, --set, saving and docs/settings.md all come from here.
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/builtin_tasks.h"
+#include "project/setting.h"
+#include "text/regex.h"
+
+namespace cohort {
+namespace {
+
+constexpr Range kFromZero{.low = 0};
+constexpr Range kFromOne{.low = 1};
+constexpr Range kAboveZero{.low = 0, .excludesLow = true};
+constexpr Range kBelowOne{.low = 0, .high = 1, .excludesHigh = true};
+constexpr double kLongestText = 1 << 20;
+
+void checkName(const YamlNode& value, const std::string& key) {
+    constexpr size_t kLongestName = 200;
+    const std::string& name = value.text;
+    const auto unusable = [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '/'; };
+    if (trimmed(name).empty() || name == "." || name == ".." || name.size() > kLongestName ||
+        std::any_of(name.begin(), name.end(), unusable)) {
+        throw badInput(value.where, key + " cannot be " + inQuotes(name),
+                       "use a short name that would do for a folder, without slashes");
+    }
+}
+
+void checkDevice(const YamlNode& value, const std::string& key) {
+    if (Regex("auto|cpu|cuda(:(0|[1-9][0-9]?))?", key).fullMatch(value.text)) return;
+    throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "use auto, cpu, cuda or cuda:N");
+}
+
+void checkGroupSize(const YamlNode& value, const std::string& key) {
+    if (value.text != "1") return;
+    throw badInput(value.where,
+                   key +
+                       " cannot be 1: GRPO learns by comparing samples of the same prompt, and one sample alone has "
+                       "nothing to be compared with",
+                   "use at least 2 (8 is usual)");
+}
+
+void checkTask(const YamlNode& value, const std::string& key) {
+    const auto tasks = builtinTaskNames();
+    if (!value.text.starts_with(kBuiltinTaskPrefix) || std::count(tasks.begin(), tasks.end(), value.text) > 0) return;
+    throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "the built-in tasks are " + join(tasks));
+}
+
+void checkPattern(const YamlNode& value, const std::string& key) {
+    const Regex compiled(value.text, value.where + ": " + key);
+}
+
+// Rows keep a compact layout of their own, so that the table can be read as one.
+// clang-format off
+std::vector<Setting> generalRows(Project& project) {
+    return {
+        {.key = "format", .field = &project.format, .help = "The layout of this file.", .range = kFromOne},
+        {.key = "name", .field = &project.name, .help = "Names the run folders: `runs/NAME-001`.",
+         .defaultInWords = "the file's name", .otherNames = {"run_name"}, .check = checkName},
+        {.key = "seed", .field = &project.seed, .help = "Every random draw follows from it.", .range = kFromZero},
+    };
+}
+
+std::vector<Setting> modelRows(ModelSettings& model) {
+    return {
+        {.key = "model.name", .field = &model.name, .help = "A Hugging Face id, a folder, or `builtin:tiny`.",
+         .location = Location::Model, .required = true, .otherNames = {"model_name_or_path", "path"}},
+        {.key = "model.revision", .field = &model.revision, .help = "A branch, tag or commit on the hub.",
+         .otherNames = {"model_revision"}},
+        {.key = "model.dtype", .field = &model.dtype,
+         .help = "The precision of the arithmetic. Trained weights keep an fp32 copy.",
+         .choices = {"auto", "bf16", "fp32"},
+         .spellings = {{"bfloat16", "bf16"}, {"bf16-mixed", "bf16"}, {"bf16-true", "bf16"}, {"torch.bfloat16", "bf16"},
+                       {"float32", "fp32"}, {"32", "fp32"}, {"32-true", "fp32"}, {"torch.float32", "fp32"}},
+         .otherNames = {"torch_dtype", "precision"}},
+        {.key = "model.quantization", .field = &model.quantization, .help = "How frozen weights are stored.",
+         .choices = {"none"}},
+        {.key = "model.attention", .field = &model.attention, .help = "`eager` is the plain, slower reference.",
+         .choices = {"auto", "eager"}, .otherNames = {"attn_implementation"}},
+        {.key = "model.chat_template", .field = &model.chatTemplate,
+         .help = "Jinja text, or a file of it, to use in place of the model's template.",
+         .location = Location::Template},
+        {.key = "model.gradient_checkpointing", .field = &model.gradientCheckpointing,
+         .help = "Saves memory by computing activations again in the backward pass.", .emptyIsAuto = true},
+    };
+}
+
+std::vector<Setting> loraRows(LoraSettings& lora) {
+    return {
+        {.key = "lora.rank", .field = &lora.rank, .help = "The adapter's rank. 0 trains every weight.",
+         .range = {0, 4096}, .otherNames = {"r", "lora_r"}},
+        {.key = "lora.alpha", .field = &lora.alpha, .help = "The adapter is scaled by alpha / rank.",
+         .range = kAboveZero, .otherNames = {"lora_alpha"}},
+        {.key = "lora.targets", .field = &lora.targets,
+         .help = "`all-linear`, or the ends of module names as in PEFT, such as `q_proj`.",
+         .otherNames = {"target_modules", "lora_target_modules"}},
+    };
+}
+
+std::vector<Setting> dataRows(DataSettings& data) {
+    return {
+        {.key = "data.train", .field = &data.train, .help = "The training prompts: see [data](data.md).",
+         .location = Location::Data, .required = true, .otherNames = {"dataset_name"}, .check = checkTask},
+        {.key = "data.eval", .field = &data.eval, .help = "Held-out prompts, scored during the run.",
+         .location = Location::Data, .otherNames = {"test", "validation"}, .check = checkTask},
+        {.key = "data.prompt_column", .field = &data.promptColumn,
+         .help = "The column that holds text or a list of `{role, content}`."},
+        {.key = "data.answer_column", .field = &data.answerColumn,
+         .help = "The column that the `math` and `exact` rewards compare with."},
+        {.key = "data.system_prompt", .field = &data.systemPrompt, .help = "A system message for every prompt."},
+        {.key = "data.chat", .field = &data.chat,
+         .help = "Whether text becomes a user message. `auto`: if the model has a chat template.", .emptyIsAuto = true},
+        {.key = "data.max_prompt_tokens", .field = &data.maxPromptTokens,
+         .help = "Rows with longer prompts are left out and counted.", .range = kFromOne,
+         .otherNames = {"max_prompt_length"}},
+        {.key = "data.max_eval_rows", .field = &data.maxEvalRows, .help = "Evaluate on at most this many rows.",
+         .range = kFromOne},
+        {.key = "data.shuffle", .field = &data.shuffle, .help = "Visit the rows in a new order on each pass.",
+         .otherNames = {"shuffle_dataset"}},
+    };
+}
+
+std::vector<Setting> rolloutRows(RolloutSettings& rollout) {
+    return {
+        {.key = "rollout.prompts_per_step", .field = &rollout.promptsPerStep, .help = "Prompts sampled for a step.",
+         .range = {1, 65536}},
+        {.key = "rollout.group_size", .field = &rollout.groupSize, .help = "Samples of each prompt.",
+         .range = {2, 4096}, .otherNames = {"num_generations"}, .check = checkGroupSize},
+        {.key = "rollout.max_tokens", .field = &rollout.maxTokens,
+         .help = "A sample is cut off after this many tokens.",
+         .range = {1, kLongestText}, .otherNames = {"max_completion_length", "max_new_tokens"}},
+        {.key = "rollout.min_tokens", .field = &rollout.minTokens,
+         .help = "A sample cannot end before this many tokens.",
+         .range = {0, kLongestText}, .otherNames = {"min_new_tokens"}},
+        {.key = "rollout.temperature", .field = &rollout.temperature,
+         .help = "Divides the logits, in sampling and in the update.", .range = kAboveZero},
+        {.key = "rollout.top_p", .field = &rollout.topP,
+         .help = "Sample from the likeliest tokens that make up this much probability. 1 is off.",
+         .range = {.low = 0, .high = 1, .excludesLow = true}},
+        {.key = "rollout.top_k", .field = &rollout.topK,
+         .help = "Sample from this many of the likeliest tokens. 0 is off.",
+         .range = kFromZero},
+        {.key = "rollout.min_p", .field = &rollout.minP,
+         .help = "Leave out tokens less likely than this share of the likeliest. 0 is off.", .range = {0, 1}},
+        {.key = "rollout.stop", .field = &rollout.stop, .help = "Strings that end a sample.",
+         .otherNames = {"stop_strings"}},
+        {.key = "rollout.stop_ids", .field = &rollout.stopIds,
+         .help = "Token ids that end a sample, besides the model's own.", .range = kFromZero,
+         .otherNames = {"stop_token_ids"}},
+    };
+}
+
+std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
+    return {
+        {.key = "objective.loss_type", .field = &objective.lossType,
+         .help = "How token losses are averaged, as in TRL.",
+         .choices = lossTypes()},
+        {.key = "objective.beta", .field = &objective.beta,
+         .help = "The weight of the KL penalty towards the starting model. 0 needs no reference.", .range = kFromZero,
+         .otherNames = {"kl_coef"}},
+        {.key = "objective.epsilon", .field = &objective.epsilon,
+         .help = "The probability ratio is clipped below at 1 - epsilon.", .range = {0, 1}},
+        {.key = "objective.epsilon_high", .field = &objective.epsilonHigh,
+         .help = "The ratio is clipped above at 1 + this. `null`: the same as `epsilon`.", .range = kFromZero},
+        {.key = "objective.scale_rewards", .field = &objective.scaleRewards,
+         .help = "Whose standard deviation divides the advantages.", .choices = {"group", "batch", "none"},
+         .spellings = {{"true", "group"}, {"false", "none"}}},
+        {.key = "objective.num_iterations", .field = &objective.numIterations, .help = "Steps taken on each rollout.",
+         .range = kFromOne},
+    };
+}
+
+std::vector<Setting> optimizerRows(OptimizerSettings& optimizer) {
+    return {
+        {.key = "optimizer.learning_rate", .field = &optimizer.learningRate,
+         .help = "AdamW's peak rate. `auto`: 1e-5 with LoRA, 1e-6 without.", .range = kFromZero, .emptyIsAuto = true,
+         .otherNames = {"lr"}},
+        {.key = "optimizer.lr_scheduler_type", .field = &optimizer.schedule,
+         .help = "How the rate changes after the warm-up.", .choices = scheduleTypes(),
+         .otherNames = {"schedule", "scheduler"}},
+        {.key = "optimizer.warmup_steps", .field = &optimizer.warmupSteps,
+         .help = "Steps in which the rate rises from 0, under every schedule. Below 1, a share of the run.",
+         .range = kFromZero, .otherNames = {"warmup_ratio"}},
+        {.key = "optimizer.weight_decay", .field = &optimizer.weightDecay, .help = "AdamW's decoupled weight decay.",
+         .range = kFromZero},
+        {.key = "optimizer.max_grad_norm", .field = &optimizer.maxGradNorm,
+         .help = "The gradient is scaled down to this norm. 0 is off.", .range = kFromZero},
+        {.key = "optimizer.adam_beta1", .field = &optimizer.beta1, .help = "The decay of the gradient's running mean.",
+         .range = kBelowOne},
+        {.key = "optimizer.adam_beta2", .field = &optimizer.beta2,
+         .help = "The decay of the squared gradient's running mean.", .range = kBelowOne},
+        {.key = "optimizer.adam_epsilon", .field = &optimizer.epsilon, .help = "Added to AdamW's denominator.",
+         .range = kAboveZero},
+    };
+}
+
+std::vector<Setting> runRows(RunSettings& run) {
+    return {
+        {.key = "run.steps", .field = &run.steps, .help = "Optimizer updates in the run.", .range = kFromOne,
+         .otherNames = {"max_steps"}},
+        {.key = "run.checkpoint_every", .field = &run.checkpointEvery,
+         .help = "Steps between checkpoints. The last step always gets one. 0: only that.", .range = kFromZero,
+         .otherNames = {"save_steps"}},
+        {.key = "run.keep_checkpoints", .field = &run.keepCheckpoints,
+         .help = "How many of the newest checkpoints are kept. 0 keeps all.", .range = kFromZero,
+         .otherNames = {"save_total_limit"}},
+        {.key = "run.eval_every", .field = &run.evalEvery,
+         .help = "Steps between evaluations. 0: only before the first step and after the last.", .range = kFromZero,
+         .otherNames = {"eval_steps"}},
+        {.key = "run.device", .field = &run.device,
+         .help = "`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one.", .check = checkDevice},
+        {.key = "run.threads", .field = &run.threads, .help = "CPU threads for the arithmetic.", .range = {1, 1024},
+         .emptyIsAuto = true},
+        {.key = "run.micro_batch_tokens", .field = &run.microBatchTokens,
+         .help = "Tokens in one piece of an update. Fewer take less memory, and change nothing but rounding.",
+         .range = kFromOne, .emptyIsAuto = true},
+        {.key = "run.memory_limit", .field = &run.memoryLimit, .help = "`auto` sets no limit of Cohort's own.",
+         .choices = {"auto"}},
+    };
+}
+
+}  // namespace
+
+std::vector<Setting> settingsOf(RewardSettings& reward) {
+    return {
+        {.key = "type", .field = &reward.type, .help = "See [rewards](rewards.md).", .choices = rewardTypes(),
+         .required = true},
+        {.key = "name", .field = &reward.name, .help = "Its name in metrics, rollouts and `--set`. It must be unique.",
+         .defaultInWords = "its function, else its type", .check = checkName},
+        {.key = "weight", .field = &reward.weight, .help = "A sample's reward is the weighted sum of its rewards."},
+        {.key = "ignore_case", .field = &reward.ignoreCase, .help = "Upper and lower case count as equal.",
+         .onlyFor = "exact"},
+        {.key = "pattern", .field = &reward.pattern, .help = "A Perl-style regular expression.", .required = true,
+         .onlyFor = "regex", .otherNames = {"regex"}, .check = checkPattern},
+        {.key = "match", .field = &reward.match,
+         .help = "Whether a match anywhere counts, or only one of the whole text.",
+         .choices = {"search", "full"}, .spellings = {{"fullmatch", "full"}}, .onlyFor = "regex"},
+        {.key = "file", .field = &reward.file, .help = "The Python file.", .location = Location::Path, .required = true,
+         .onlyFor = "python"},
+        {.key = "function", .field = &reward.function, .help = "A function or callable object in that file.",
+         .required = true, .onlyFor = "python"},
+        {.key = "python", .field = &reward.python,
+         .help = "The interpreter. A name without a slash is looked up on `PATH`.",
+         .location = Location::Program, .onlyFor = "python"},
+        {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one call may take.", .range = kAboveZero,
+         .onlyFor = "python"},
+        {.key = "working_folder", .field = &reward.workingFolder, .help = "The folder that the function runs in.",
+         .location = Location::Path, .defaultInWords = "the project's folder", .onlyFor = "python"},
+        {.key = "original_file", .field = &reward.originalFile,
+         .help = "Where `file` was copied from, if it is a run's copy. The code sees this as `__file__`.",
+         .location = Location::Path, .onlyFor = "python"},
+    };
+}
+// clang-format on
+
+std::vector<Setting> settingsOf(Project& project) {
+    std::vector<Setting> table;
+    for (const auto& rows : {generalRows(project), modelRows(project.model), loraRows(project.lora),
+                             dataRows(project.data), rolloutRows(project.rollout), objectiveRows(project.objective),
+                             optimizerRows(project.optimizer), runRows(project.run)}) {
+        table.insert(table.end(), rows.begin(), rows.end());
+    }
+    return table;
+}
+
+}  // namespace cohort

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace cohort {
+
+/// A YAML value that remembers where it was written. Scalars stay text: the setting decides what they mean.
+struct YamlNode {
+    enum class Kind { Null, Scalar, List, Map };
+
+    Kind kind = Kind::Null;
+    std::string where;  ///< `project.yaml:12`. In a map, the place of the key.
+    std::string key;    ///< In a map.
+    std::string text;   ///< Of a scalar.
+    std::vector<YamlNode> children;
+
+    const YamlNode* find(std::string_view name) const;
+    YamlNode* find(std::string_view name);
+};
+
+/// One document, with aliases and merge keys expanded. Throws bad input for broken YAML, a key given twice,
+/// and aliases that expand without bound. Places are `source:line`, or `source` alone if `numberLines` is false.
+YamlNode parseYaml(std::string text, const std::string& source, bool numberLines = true);
+
+/// A value on one line, written so that YAML 1.1 and 1.2 readers agree on it.
+std::string toFlowYaml(const Json& value);
+
+}  // namespace cohort

@@ -1,0 +1,97 @@
+#include "base/random.h"
+#include "reward/python_worker.h"
+#include "reward/reward_types.h"
+
+namespace cohort {
+namespace {
+
+PythonWorker& workerFor(const RewardSettings& settings, RewardHost& host) {
+    for (const auto& worker : host.pythonWorkers) {
+        if (worker->serves(settings)) return *worker;
+    }
+    return *host.pythonWorkers.emplace_back(std::make_shared<PythonWorker>(settings, host.seed, host.log));
+}
+
+class PythonReward : public Reward {
+public:
+    PythonReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop)
+        : settings_(settings), host_(host), worker_(workerFor(settings, host)) {
+        const Json reply = worker_.ask({{"do", "describe"}, {"function", settings.function}}, settings, stop);
+        if (reply.contains("error")) {
+            const auto likely = nearest(settings.function, reply.value("functions", std::vector<std::string>()));
+            throw badInput(
+                reply.at("where"), reply.at("error"),
+                likely ? concat("set rewards.", settings.name, ".function (did you mean ", inQuotes(*likely), "?)")
+                       : reply.at("mend").get<std::string>());
+        }
+        neededColumns_ = reply.at("columns").get<std::vector<std::string>>();
+    }
+
+    void check(const Row& row, const DataSettings& /*data*/) const override {
+        for (const auto& column : neededColumns_) {
+            if (row.columns.contains(column)) continue;
+            throw missingColumn(
+                row, column,
+                concat("the function ", inQuotes(settings_.function),
+                       " takes an argument of that name: add the column or give the argument a default"));
+        }
+    }
+
+    std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,
+                             const std::stop_token& stop) override {
+        Json samples = Json::array();
+        for (const auto& completion : completions) {
+            samples.push_back({{"prompt", completion.row->prompt},
+                               {"text", completion.text},
+                               {"tokens", completion.tokens},
+                               {"columns", completion.row->columns},
+                               {"where", completion.row->where}});
+        }
+        const Json state{{"global_step", context.step}, {"max_steps", context.maxSteps}, {"epoch", context.epoch}};
+        const Json reply = worker_.ask({{"do", "score"},
+                                        {"function", settings_.function},
+                                        {"seed", callSeed(context)},
+                                        {"state", state},
+                                        {"samples", std::move(samples)}},
+                                       settings_, stop);
+        if (reply.contains("error")) throw failure(reply.at("where"), reply.at("error"), reply.at("mend"));
+
+        for (const auto& logged : reply.at("metrics")) {
+            host_.loggedMetrics[logged.at(0).get<std::string>()].push_back(logged.at(1).get<double>());
+        }
+        std::vector<Score> scores;
+        for (const auto& entry : reply.at("scores")) {
+            const Json& value = entry.at(0);
+            scores.push_back(
+                {value.is_null() ? std::nullopt : std::optional(value.get<double>()), entry.at(1).get<std::string>()});
+        }
+        return scores;
+    }
+
+    std::vector<std::filesystem::path> sourceFiles() const override { return worker_.sourceFiles(); }
+
+private:
+    /// It depends on no earlier call, so a resumed run needs no saved state and an evaluation leaves no trace.
+    uint64_t callSeed(const RewardContext& context) const {
+        auto key = RandomKey(host_.seed, Purpose::Reward)
+                       .with(context.step)
+                       .with(context.evaluation ? 1 : 0)
+                       .with(context.batch);
+        for (const char c : settings_.name) key = key.with(static_cast<unsigned char>(c));
+        return key.bits(0);
+    }
+
+    RewardSettings settings_;
+    RewardHost& host_;
+    PythonWorker& worker_;
+    std::vector<std::string> neededColumns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> makePythonReward(const RewardSettings& settings, RewardHost& host,
+                                         const std::stop_token& stop) {
+    return std::make_unique<PythonReward>(settings, host, stop);
+}
+
+}  // namespace cohort

@@ -1,0 +1,28 @@
+#include "reward/reward.h"
+
+namespace cohort {
+
+std::vector<Score> SimpleReward::score(std::span<const Completion> completions, const RewardContext& /*context*/,
+                                       const std::stop_token& stop) {
+    std::vector<Score> scores;
+    scores.reserve(completions.size());
+    for (const auto& completion : completions) {
+        throwIfStopped(stop);
+        scores.push_back(scoreOne(completion));
+    }
+    return scores;
+}
+
+void requireAnswerColumn(const Row& row, const DataSettings& data, const std::string& rewardName) {
+    if (row.answer) return;
+    const std::string mend = "set data.answer_column, which the reward " + inQuotes(rewardName) + " reads";
+    const auto column = row.columns.find(data.answerColumn);
+    if (column == row.columns.end()) throw missingColumn(row, data.answerColumn, mend);
+    if (column->is_null()) return;
+    throw badInput(row.where,
+                   concat("the column ", inQuotes(data.answerColumn), " holds a JSON ", column->type_name(),
+                          ", not text or a number"),
+                   mend);
+}
+
+}  // namespace cohort

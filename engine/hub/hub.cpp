@@ -27,12 +27,11 @@ struct SmallFile {
 
 /// The files that a model may have besides. They are fetched in this order, so a fetch that was cut short never looks
 /// complete.
-constexpr std::array<SmallFile, 6> kSmallFiles{{
+constexpr std::array<SmallFile, 5> kSmallFiles{{
     {"generation_config.json", false},
     {"tokenizer_config.json", false},
     {"special_tokens_map.json", false},
     {"chat_template.jinja", false},
-    {"chat_template.json", false},
     {"tokenizer.json", true},
 }};
 

@@ -1,0 +1,25 @@
+#pragma once
+
+class QAction;
+class QMainWindow;
+class QMenu;
+
+namespace cohort {
+
+/// Everything that the user can ask for. The window owns the actions and says what each does.
+struct Actions {
+    /// Makes the actions, and the window's menus and tool bar.
+    explicit Actions(QMainWindow& window);
+
+    QMenu* examples;  ///< Each entry's data is an example's name.
+    QAction* open;
+    QAction* reload;
+    QAction* edit;
+    QAction* start;
+    QAction* stop;
+    QAction* openRunFolder;
+    QAction* about;
+    QAction* quit;
+};
+
+}  // namespace cohort

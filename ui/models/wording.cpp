@@ -1,0 +1,37 @@
+#include "ui/models/wording.h"
+
+#include <cmath>
+
+namespace cohort {
+
+QString formatFigure(double value) {
+    if (value == 0) return "0";  // Never "-0".
+    const bool whole = std::abs(value) >= 100 && std::abs(value) < 1e7;
+    return whole ? QString::number(value, 'f', 0) : QString::number(value, 'g', 3);
+}
+
+QString formatSigned(double value) {
+    return (value > 0 ? "+" : "") + formatFigure(value);
+}
+
+QString counted(int64_t count, const QString& noun) {
+    return QString::number(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+QString oneLine(std::string_view text) {
+    constexpr size_t kMostBytes = 600;
+    size_t end = std::min(text.size(), kMostBytes);
+    const auto insideCharacter = [&](size_t at) { return (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U; };
+    while (end > 0 && end < text.size() && insideCharacter(end)) --end;
+    const QString line = QString::fromUtf8(text.data(), static_cast<qsizetype>(end)).replace('\n', " ↵ ").simplified();
+    return end < text.size() ? line + "…" : line;
+}
+
+QString plainToolTip(const QString& text) {
+    constexpr qsizetype kMostCharacters = 1000;
+    if (text.isEmpty()) return {};
+    const QString shown = text.size() > kMostCharacters ? text.left(kMostCharacters) + "…" : text;
+    return "<p style='white-space: pre-wrap'>" + shown.toHtmlEscaped() + "</p>";
+}
+
+}  // namespace cohort

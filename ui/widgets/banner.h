@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ui/widgets/parts.h"
+
+class QPlainTextEdit;
+
+namespace cohort {
+
+/// A problem in words that can be selected and copied. A long one scrolls.
+class Banner : public Card {
+public:
+    /// Each of `remedies` becomes a button.
+    explicit Banner(const QString& title, const QList<QAction*>& remedies = {});
+
+    /// An empty message hides the banner.
+    void setMessage(const QString& message);
+
+private:
+    void fitLines(int lines);
+
+    QPlainTextEdit* text_;
+    QString message_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,56 @@
+#include "ui/widgets/parts.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "ui/models/wording.h"
+#include "ui/widgets/theme.h"
+
+namespace cohort {
+
+PlainLabel::PlainLabel(const QString& text, Emphasis emphasis) {
+    setTextFormat(Qt::PlainText);
+    setText(text);
+    if (emphasis == Emphasis::Faint) setForegroundRole(QPalette::PlaceholderText);
+}
+
+QSize ElidedLabel::minimumSizeHint() const {
+    return {0, PlainLabel::minimumSizeHint().height()};
+}
+
+bool ElidedLabel::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip || !toolTip().isEmpty() || sizeHint().width() <= width()) {
+        return PlainLabel::event(event);
+    }
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plainToolTip(text()), this);
+    return true;
+}
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
+    const QRect area = contentsRect();
+    const bool fits = sizeHint().width() <= width();
+    QPainter(this).drawText(area, static_cast<int>(alignment()) | Qt::TextSingleLine,
+                            fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, area.width()));
+}
+
+GlyphView::GlyphView(Glyph glyph, int side) : icon_(iconOf(glyph)) {
+    setFixedSize(side, side);
+}
+
+void GlyphView::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    icon_.paint(&painter, rect());
+}
+
+void Card::paintEvent(QPaintEvent* /*event*/) {
+    const Colors colors(palette());
+    const bool problem = kind_ == Kind::Problem;
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(problem ? blend(colors.surface, colors.bad, 0.55F) : colors.border);
+    painter.setBrush(problem ? blend(colors.surface, colors.bad, 0.1F) : colors.surface);
+    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+}
+
+}  // namespace cohort

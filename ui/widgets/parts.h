@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QLabel>
+
+#include "ui/widgets/icons.h"
+
+namespace cohort {
+
+/// A label that never reads its text as markup. Every label in the window is one.
+class PlainLabel : public QLabel {
+public:
+    enum class Emphasis { Normal, Faint };
+
+    explicit PlainLabel(const QString& text = {}, Emphasis emphasis = Emphasis::Normal);
+};
+
+/// A single line that is shortened to fit, and then shows all of itself in a tooltip.
+class ElidedLabel : public PlainLabel {
+public:
+    using PlainLabel::PlainLabel;
+
+    QSize minimumSizeHint() const override;
+
+protected:
+    bool event(QEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+};
+
+class GlyphView : public QWidget {
+public:
+    GlyphView(Glyph glyph, int side);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    QIcon icon_;
+};
+
+/// A rounded panel.
+class Card : public QWidget {
+public:
+    enum class Kind { Plain, Problem };
+
+    explicit Card(Kind kind = Kind::Plain) : kind_(kind) {}
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Kind kind_;
+};
+
+/// The space between cards, and between them and the window's edge.
+constexpr int kCardGap = 8;
+
+}  // namespace cohort

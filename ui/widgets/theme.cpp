@@ -1,0 +1,95 @@
+#include "ui/widgets/theme.h"
+
+#include <QApplication>
+#include <QSettings>
+
+#include <array>
+
+namespace cohort {
+namespace {
+
+struct RoleColors {
+    QPalette::ColorRole role;
+    QRgb light;
+    QRgb dark;
+};
+
+constexpr auto kRoleColors = std::to_array<RoleColors>({
+    {QPalette::Window, 0xF1F3F5, 0x26292E},
+    {QPalette::Base, 0xFFFFFF, 0x1B1D21},
+    {QPalette::AlternateBase, 0xF6F7F9, 0x222529},
+    {QPalette::Button, 0xF1F3F5, 0x33373D},
+    {QPalette::WindowText, 0x1D2329, 0xE4E7EB},
+    {QPalette::Text, 0x1D2329, 0xE4E7EB},
+    {QPalette::ButtonText, 0x1D2329, 0xE4E7EB},
+    {QPalette::PlaceholderText, 0x626C77, 0x9AA3AD},
+    {QPalette::Highlight, 0x0F6FC0, 0x2B74B8},
+    {QPalette::HighlightedText, 0xFFFFFF, 0xFFFFFF},
+    {QPalette::Link, 0x0F6FC0, 0x56B4E9},
+});
+
+QPalette themePalette(bool dark) {
+    // This constructor works out the bevels and shadows.
+    QPalette palette(QColor(dark ? kRoleColors[0].dark : kRoleColors[0].light));
+    for (const auto& row : kRoleColors) palette.setColor(row.role, QColor(dark ? row.dark : row.light));
+    const QColor disabled = blend(palette.color(QPalette::Window), palette.color(QPalette::Text), 0.4F);
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText}) {
+        palette.setColor(QPalette::Disabled, role, disabled);
+    }
+    return palette;
+}
+
+constexpr std::array kThemeNames{"system", "light", "dark"};
+constexpr auto kSettingsName = "cohort";
+constexpr auto kThemeKey = "theme";
+
+}  // namespace
+
+void applyTheme(Theme theme) {
+    QApplication::setPalette(theme == Theme::System ? QPalette() : themePalette(theme == Theme::Dark));
+}
+
+Theme savedTheme() {
+    const QString name = QSettings(kSettingsName, kSettingsName).value(kThemeKey).toString();
+    for (size_t i = 0; i < kThemeNames.size(); ++i) {
+        if (name == kThemeNames.at(i)) return static_cast<Theme>(i);
+    }
+    return Theme::System;
+}
+
+void saveTheme(Theme theme) {
+    QSettings(kSettingsName, kSettingsName).setValue(kThemeKey, QString(kThemeNames.at(static_cast<size_t>(theme))));
+}
+
+Colors::Colors(const QPalette& palette)
+    : text(palette.color(QPalette::Active, QPalette::Text)), surface(palette.color(QPalette::Active, QPalette::Base)) {
+    const bool dark = surface.lightness() < text.lightness();
+    const auto pick = [dark](QRgb onLight, QRgb onDark) { return QColor(dark ? onDark : onLight); };
+    faint = blend(surface, text, 0.64F);
+    border = blend(surface, text, 0.17F);
+    grid = blend(surface, text, 0.08F);
+    curve = pick(0x0F6FC0, 0x56B4E9);
+    heldOut = pick(0xD55E00, 0xF0A030);
+    good = pick(0x087F5B, 0x4CC9A0);
+    bad = pick(0xC0362C, 0xF2867D);
+    warning = pick(0x9A6200, 0xE3B341);
+}
+
+QColor blend(const QColor& base, const QColor& tint, float share) {
+    const auto mix = [share](float from, float to) { return from + (to - from) * share; };
+    return QColor::fromRgbF(mix(base.redF(), tint.redF()), mix(base.greenF(), tint.greenF()),
+                            mix(base.blueF(), tint.blueF()));
+}
+
+QFont scaledFont(double scale, QFont::Weight weight) {
+    QFont font = QApplication::font();
+    if (font.pointSizeF() > 0) {
+        font.setPointSizeF(font.pointSizeF() * scale);
+    } else {
+        font.setPixelSize(qRound(font.pixelSize() * scale));
+    }
+    font.setWeight(weight);
+    return font;
+}
+
+}  // namespace cohort

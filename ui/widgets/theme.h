@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QColor>
+#include <QFont>
+#include <QPalette>
+
+namespace cohort {
+
+enum class Theme { System, Light, Dark };
+
+void applyTheme(Theme theme);
+Theme savedTheme();
+void saveTheme(Theme theme);
+
+/// The colours that a palette has no role for, chosen to suit it. Curves are told apart without red and green.
+struct Colors {
+    explicit Colors(const QPalette& palette);
+
+    QColor text;
+    QColor faint;
+    QColor surface;
+    QColor border;
+    QColor grid;
+    QColor curve;
+    QColor heldOut;
+    QColor good;
+    QColor bad;
+    QColor warning;
+};
+
+/// `base`, moved towards `tint` by `share`.
+QColor blend(const QColor& base, const QColor& tint, float share);
+
+/// The application's font at another size and weight.
+QFont scaledFont(double scale, QFont::Weight weight = QFont::Normal);
+
+}  // namespace cohort

@@ -37,7 +37,7 @@ public:
 
 private:
     Prompt fromText(const std::string& text) const;
-    Prompt fromMessages(Json messages, const std::string& where) const;
+    Prompt fromMessages(const Json& messages, const std::string& where) const;
 
     Tokenizer tokenizer_;
     PromptSettings settings_;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cohort {
+
+/// Byte-level vocabularies spell every byte as one printable character: a space is `Ġ`.
+std::string toByteAlphabet(std::string_view bytes);
+
+/// The bytes that a token spells. A token with a character outside the alphabet stands for itself.
+std::string fromByteAlphabet(std::string_view token);
+
+}  // namespace cohort

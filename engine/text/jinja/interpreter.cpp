@@ -1,0 +1,276 @@
+#include "text/jinja/interpreter.h"
+
+#include "base/strings.h"
+#include "text/jinja/builtins.h"
+#include "text/jinja/operators.h"
+#include "text/jinja/printing.h"
+
+namespace cohort::jinja {
+namespace {
+
+constexpr size_t kMostSteps = 5'000'000;
+constexpr size_t kBytesPerStep = 128;
+constexpr int kDeepestRecursion = 600;
+
+Value loopVariable(const Values& items, int64_t index) {
+    const int64_t count = std::ssize(items);
+    Dict loop;
+    loop.set("index", index + 1);
+    loop.set("index0", index);
+    loop.set("revindex", count - index);
+    loop.set("revindex0", count - index - 1);
+    loop.set("first", index == 0);
+    loop.set("last", index + 1 == count);
+    loop.set("length", count);
+    loop.set("depth", 1);
+    loop.set("depth0", 0);
+    if (index > 0) loop.set("previtem", items[index - 1]);
+    if (index + 1 < count) loop.set("nextitem", items[index + 1]);
+    loop.set("cycle", Value::function([index](Args args) {
+                 if (args.positional.empty()) throw Fault("loop.cycle needs items");
+                 return args[index % args.positional.size()];
+             }));
+    return loop;
+}
+
+/// The operands after the first, as the arguments of a call, filter or test.
+Arguments argumentsOf(const Expression& call, const Values& operands) {
+    const auto firstNamed = operands.end() - std::ssize(call.labels);
+    Arguments arguments{Values(operands.begin() + 1, firstNamed), {}};
+    for (ptrdiff_t i = 0; i < std::ssize(call.labels); ++i) arguments.named.set(call.labels[i], firstNamed[i]);
+    return arguments;
+}
+
+Value dictOf(const Values& keysAndValues) {
+    Dict dict;
+    for (size_t i = 0; i < keysAndValues.size(); i += 2) dict.set(keysAndValues[i], keysAndValues[i + 1]);
+    return dict;
+}
+
+}  // namespace
+
+std::string Interpreter::run(const Statement& root, const Dict& variables, const std::string& date) {
+    Interpreter interpreter;
+    const ScopePtr scope = inside(nullptr);
+    const Dict functions = globalFunctions(date, interpreter.namespaces_);
+    for (const Dict* source : {&functions, &variables}) {
+        for (const auto& [name, value] : source->entries()) scope->variables[name.text()] = value;
+    }
+    try {
+        return interpreter.capture(root.body, scope);
+    } catch (const Fault& fault) {
+        throw Fault(fault.what(), interpreter.line_);
+    }
+}
+
+Interpreter::ScopePtr Interpreter::inside(const ScopePtr& outer) {
+    return std::make_shared<Scope>(Scope{outer, {}});
+}
+
+void Interpreter::spend(size_t bytes) {
+    spent_ += 1 + bytes / kBytesPerStep;
+    if (spent_ > kMostSteps) throw Fault(concat("the template takes more than ", kMostSteps, " steps"));
+}
+
+std::string Interpreter::capture(const Body& body, const ScopePtr& scope) {
+    std::string out;
+    execute(body, inside(scope), out);
+    return out;
+}
+
+Interpreter::Flow Interpreter::execute(const Body& body, const ScopePtr& scope, std::string& out) {
+    const Nesting nesting(depth_, kDeepestRecursion, line_);
+    for (const Statement& statement : body) {
+        if (const Flow flow = execute(statement, scope, out); flow != Flow::Next) return flow;
+    }
+    return Flow::Next;
+}
+
+Interpreter::Flow Interpreter::execute(const Statement& statement, const ScopePtr& scope, std::string& out) {
+    using Kind = Statement::Kind;
+    line_ = statement.line;
+    spend();
+    switch (statement.kind) {
+        case Kind::Print: {
+            const std::string text = toText(evaluate(statement.value, *scope));
+            spend(text.size());
+            checkSize(out.size() + text.size());
+            out += text;
+            break;
+        }
+        case Kind::Group:
+            return execute(statement.body, scope, out);
+        case Kind::Scope:
+            return execute(statement.body, inside(scope), out);
+        case Kind::If:
+            for (const Statement& branch : statement.body) {
+                if (evaluate(branch.value, *scope).truthy()) return execute(branch.body, scope, out);
+            }
+            break;
+        case Kind::For:
+            return executeLoop(statement, scope, out);
+        case Kind::Set:
+            assign(statement.target, evaluate(statement.value, *scope), *scope);
+            break;
+        case Kind::Capture:
+            scope->variables[kCaptured] = capture(statement.body, scope);
+            return execute(statement.otherwise, scope, out);
+        case Kind::Macro:
+            assign(statement.target, defineMacro(statement, scope), *scope);
+            break;
+        case Kind::Break:
+            return Flow::Break;
+        case Kind::Continue:
+            return Flow::Continue;
+    }
+    return Flow::Next;
+}
+
+Interpreter::Flow Interpreter::executeLoop(const Statement& loop, const ScopePtr& scope, std::string& out) {
+    const auto scopeFor = [&](const Value& item) {
+        spend();
+        ScopePtr inner = inside(scope);
+        assign(loop.target, item, *inner);
+        return inner;
+    };
+    Values items = evaluate(loop.value, *scope).iterate();
+    spend(items.size() * Value::kItemWeight);
+    if (loop.condition) {
+        std::erase_if(items, [&](const Value& item) { return !evaluate(*loop.condition, *scopeFor(item)).truthy(); });
+    }
+
+    // In Jinja, `else` runs unless some pass reaches the end of the body.
+    bool completed = false;
+    for (int64_t index = 0; index < std::ssize(items); ++index) {
+        const ScopePtr inner = scopeFor(items[index]);
+        if (loop.usesLoop) {
+            spend(8 * kBytesPerStep);
+            inner->variables["loop"] = loopVariable(items, index);
+        }
+        const Flow flow = execute(loop.body, inner, out);
+        if (flow == Flow::Break) break;
+        completed = completed || flow == Flow::Next;
+    }
+    return completed ? Flow::Next : execute(loop.otherwise, inside(scope), out);
+}
+
+void Interpreter::assign(const Expression& target, const Value& value, Scope& scope) {
+    if (target.kind == Expression::Kind::Name) {
+        scope.variables[target.name] = value;
+    } else if (target.kind == Expression::Kind::Attribute) {
+        evaluate(target.operands[0], scope).attributes().set(target.name, value);
+    } else {
+        const Values items = value.iterate();
+        if (items.size() != target.operands.size()) {
+            throw Fault(concat("expected ", target.operands.size(), " values to unpack, got ", items.size()));
+        }
+        for (size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i], scope);
+    }
+}
+
+Value Interpreter::defineMacro(const Statement& macro, const ScopePtr& scope) {
+    std::vector<std::string> parameters;
+    for (const Statement& parameter : macro.otherwise) parameters.push_back(parameter.target.name);
+    // The scope holds the macro, so the macro must not hold the scope.
+    return Value::function([this, &macro, parameters, home = std::weak_ptr(scope)](Args arguments) {
+        if (home.expired()) throw Fault("a macro is called outside the block that defined it");
+        const ScopePtr inner = inside(home.lock());
+        const Arguments bound = arguments.bind(macro.target.name, parameters);
+        const int caller = line_;
+        for (size_t i = 0; i < parameters.size(); ++i) {
+            inner->variables[parameters[i]] =
+                bound[i].isOmitted() ? evaluate(macro.otherwise[i].value, *inner) : bound[i];
+        }
+        Value text = capture(macro.body, inner);
+        line_ = caller;
+        return text;
+    });
+}
+
+Value Interpreter::evaluate(const Expression& expression, const Scope& scope) {
+    using Kind = Expression::Kind;
+    const Nesting nesting(depth_, kDeepestRecursion, line_);
+    const auto operand = [&](size_t index) { return evaluate(expression.operands[index], scope); };
+    if (expression.line > 0) line_ = expression.line;
+    spend();
+    switch (expression.kind) {
+        case Kind::Literal:
+            return expression.value;
+        case Kind::Name:
+            for (const Scope* at = &scope; at != nullptr; at = at->outer.get()) {
+                if (const auto found = at->variables.find(expression.name); found != at->variables.end()) {
+                    return found->second;
+                }
+            }
+            return Value::undefined(inQuotes(expression.name) + " is undefined");
+        case Kind::And:
+        case Kind::Or: {
+            const Value left = operand(0);
+            return left.truthy() == (expression.kind == Kind::Or) ? left : operand(1);
+        }
+        case Kind::Conditional:
+            return operand(operand(1).truthy() ? 0 : 2);
+        case Kind::Comparison:
+            return compareChain(expression, scope);
+        default:
+            break;
+    }
+
+    // Looking into a list or dict, or counting it, takes no longer for a large one.
+    const bool glances = expression.kind == Kind::Attribute || expression.kind == Kind::Subscript ||
+                         expression.kind == Kind::Not ||
+                         (expression.kind == Kind::Filter && expression.name == "length");
+    Values operands;
+    for (size_t i = 0; i < expression.operands.size(); ++i) {
+        operands.push_back(operand(i));
+        if (!glances || operands.back().is(Type::Text)) spend(operands.back().weight());
+    }
+    if (expression.line > 0) line_ = expression.line;
+    Value result = combine(expression, std::move(operands));
+    if (!glances) spend(result.weight());
+    return result;
+}
+
+Value Interpreter::compareChain(const Expression& chain, const Scope& scope) {
+    Value left = evaluate(chain.operands[0], scope);
+    for (size_t i = 0; i < chain.labels.size(); ++i) {
+        Value right = evaluate(chain.operands[i + 1], scope);
+        spend(right.weight());
+        if (!applyOperator(chain.labels[i], left, right).truthy()) return false;
+        left = std::move(right);
+    }
+    return true;
+}
+
+Value Interpreter::combine(const Expression& expression, Values operands) {
+    using Kind = Expression::Kind;
+    switch (expression.kind) {
+        case Kind::List:
+            return Value::list(std::move(operands));
+        case Kind::Tuple:
+            return Value::list(std::move(operands), Type::Tuple);
+        case Kind::Mapping:
+            return dictOf(operands);
+        case Kind::Attribute:
+            return attribute(operands[0], expression.name);
+        case Kind::Subscript:
+            return subscript(operands[0], operands[1]);
+        case Kind::Slice:
+            return slice(operands[0], operands[1], operands[2], operands[3]);
+        case Kind::Call:
+            return operands[0].call(argumentsOf(expression, operands));
+        case Kind::Filter:
+            return applyFilter(expression.name, operands[0], argumentsOf(expression, operands));
+        case Kind::Test:
+            return applyTest(expression.name, operands[0], argumentsOf(expression, operands));
+        case Kind::Not:
+            return !operands[0].truthy();
+        case Kind::Sign:
+            if (operands[0].isInteger()) return applyOperator(expression.name, 0, operands[0]);
+            return expression.name == "-" ? -operands[0].number() : operands[0].number();
+        default:
+            return applyOperator(expression.name, operands[0], operands[1]);
+    }
+}
+
+}  // namespace cohort::jinja

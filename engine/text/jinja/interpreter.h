@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+
+#include "text/jinja/syntax.h"
+
+namespace cohort::jinja {
+
+/// The state of one rendering.
+class Interpreter {
+public:
+    /// Throws a Fault that has its line.
+    static std::string run(const Statement& root, const Dict& variables, const std::string& date);
+
+private:
+    struct Scope {
+        std::shared_ptr<Scope> outer;
+        std::unordered_map<std::string, Value> variables;
+    };
+    using ScopePtr = std::shared_ptr<Scope>;
+    using Body = std::vector<Statement>;
+
+    enum class Flow { Next, Break, Continue };
+
+    static ScopePtr inside(const ScopePtr& outer);
+
+    /// Counts work towards the limit: a step, and the bytes of the values that it goes through.
+    void spend(size_t bytes = 0);
+
+    Flow execute(const Body& body, const ScopePtr& scope, std::string& out);
+    Flow execute(const Statement& statement, const ScopePtr& scope, std::string& out);
+    Flow executeLoop(const Statement& loop, const ScopePtr& scope, std::string& out);
+    std::string capture(const Body& body, const ScopePtr& scope);
+    void assign(const Expression& target, const Value& value, Scope& scope);
+    Value defineMacro(const Statement& macro, const ScopePtr& scope);
+
+    Value evaluate(const Expression& expression, const Scope& scope);
+    Value compareChain(const Expression& chain, const Scope& scope);
+
+    /// An expression that needs the values of all its operands.
+    static Value combine(const Expression& expression, Values operands);
+
+    std::deque<Dict> namespaces_;
+    size_t spent_ = 0;
+    int depth_ = 0;
+    int line_ = 0;
+};
+
+}  // namespace cohort::jinja

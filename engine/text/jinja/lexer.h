@@ -1,0 +1,25 @@
+#pragma once
+
+#include "text/jinja/value.h"
+
+namespace cohort::jinja {
+
+struct Token {
+    enum class Kind {
+        Data,  ///< Text outside the tags, after white space control.
+        Name,
+        Literal,  ///< A string or a number.
+        Symbol,   ///< An operator, a bracket, or one of `{{`, `}}`, `{%` and `%}`.
+        End,
+    };
+
+    Kind kind;
+    std::string text;
+    int line;
+    Value value;  ///< Of a literal.
+};
+
+/// Cuts a template into tokens, with `trim_blocks` and `lstrip_blocks` on. The last token is End.
+std::vector<Token> tokenize(std::string_view source);
+
+}  // namespace cohort::jinja

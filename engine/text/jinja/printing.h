@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "text/jinja/value.h"
+
+namespace cohort::jinja {
+
+/// Python's `str`.
+std::string toText(const Value& value);
+
+/// Python's `repr`.
+std::string toRepr(const Value& value);
+
+/// The options of Python's `json.dumps`.
+struct JsonStyle {
+    bool asciiOnly = false;
+    std::optional<std::string> indent;
+    std::string itemSeparator = ", ";
+    std::string keySeparator = ": ";
+    bool sortKeys = false;
+};
+
+std::string toJson(const Value& value, const JsonStyle& style);
+
+/// The value as markup, with HTML's five special characters escaped unless it is markup already.
+Value escaped(const Value& value);
+
+}  // namespace cohort::jinja

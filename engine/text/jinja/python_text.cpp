@@ -1,0 +1,133 @@
+#include "text/jinja/python_text.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "text/jinja/printing.h"
+#include "text/unicode.h"
+
+namespace cohort::jinja {
+namespace {
+
+bool meansWhiteSpace(const Value& argument) {
+    return argument.isOmitted() || argument.is(Value::Type::None);
+}
+
+void addPiece(Values& pieces, std::string_view piece) {
+    checkSize(pieces.size() * Value::kItemWeight);
+    pieces.emplace_back(piece);
+}
+
+Values splitAtSpaces(std::string_view text, int64_t limit, Side from) {
+    const auto inWord = [](char32_t code) { return !isPythonSpace(code); };
+    Values pieces;
+    for (text = stripText(text, from); !text.empty(); text = stripText(text, from)) {
+        std::string_view rest;
+        if (std::ssize(pieces) != limit) {
+            rest = from == Side::Left ? unicode::withoutLeading(text, inWord) : unicode::withoutTrailing(text, inWord);
+        }
+        addPiece(pieces, text.substr(from == Side::Left ? 0 : rest.size(), text.size() - rest.size()));
+        text = rest;
+    }
+    return pieces;
+}
+
+Values splitAtSeparator(std::string_view text, std::string_view separator, int64_t limit, Side from) {
+    if (separator.empty()) throw Fault("the separator is empty");
+    Values pieces;
+    while (std::ssize(pieces) != limit) {
+        const size_t at = from == Side::Left ? text.find(separator) : text.rfind(separator);
+        if (at == std::string_view::npos) break;
+        const std::string_view before = text.substr(0, at);
+        const std::string_view after = text.substr(at + separator.size());
+        addPiece(pieces, from == Side::Left ? before : after);
+        text = from == Side::Left ? after : before;
+    }
+    addPiece(pieces, text);
+    return pieces;
+}
+
+}  // namespace
+
+bool isPythonSpace(char32_t code) {
+    return unicode::isWhiteSpace(code) || (code >= 0x1C && code <= 0x1F);
+}
+
+std::string_view stripText(std::string_view text, Side side, const Value& characters) {
+    std::unordered_set<char32_t> listed;
+    if (!meansWhiteSpace(characters)) {
+        for (const auto character : unicode::characters(characters.text())) {
+            listed.insert(unicode::characterAt(character, 0).code);
+        }
+    }
+    const auto strips = [&](char32_t code) {
+        return meansWhiteSpace(characters) ? isPythonSpace(code) : listed.contains(code);
+    };
+    if (side != Side::Right) text = unicode::withoutLeading(text, strips);
+    return side != Side::Left ? unicode::withoutTrailing(text, strips) : text;
+}
+
+Values splitText(std::string_view text, const Value& separator, int64_t limit, Side from) {
+    Values pieces = meansWhiteSpace(separator) ? splitAtSpaces(text, limit, from)
+                                               : splitAtSeparator(text, separator.text(), limit, from);
+    if (from == Side::Right) std::reverse(pieces.begin(), pieces.end());
+    return pieces;
+}
+
+Values splitLines(std::string_view text, bool keepEnds) {
+    const auto inLine = [](char32_t code) {
+        return std::u32string_view(U"\n\r\v\f\x1C\x1D\x1E\x85\u2028\u2029").find(code) == std::u32string_view::npos;
+    };
+    Values lines;
+    while (!text.empty()) {
+        const std::string_view rest = unicode::withoutLeading(text, inLine);
+        size_t ending = rest.empty() ? 0 : unicode::characterAt(rest, 0).size;
+        if (rest.starts_with("\r\n")) ending = 2;
+        addPiece(lines, text.substr(0, text.size() - rest.size() + (keepEnds ? ending : 0)));
+        text = rest.substr(ending);
+    }
+    return lines;
+}
+
+std::string replaceText(std::string_view text, std::string_view old, std::string_view replacement, int64_t limit) {
+    std::string out;
+    for (int64_t count = 0; count != limit; ++count) {
+        size_t at = text.find(old);
+        // The empty string is found once between any two characters.
+        if (old.empty() && count > 0) at = text.empty() ? std::string_view::npos : unicode::characterAt(text, 0).size;
+        if (at == std::string_view::npos) break;
+        out.append(text.substr(0, at)).append(replacement);
+        checkSize(out.size());
+        text.remove_prefix(at + old.size());
+    }
+    return out.append(text);
+}
+
+std::string joinText(const Values& items, std::string_view separator) {
+    std::string out;
+    for (const Value& item : items) {
+        if (&item != items.data()) out += separator;
+        out += toText(item);
+        checkSize(out.size());
+    }
+    return out;
+}
+
+std::string capitalized(std::string_view text) {
+    if (text.empty()) return {};
+    const size_t first = unicode::characterAt(text, 0).size;
+    return unicode::upper(text.substr(0, first)) + unicode::lower(text.substr(first));
+}
+
+std::string titled(std::string_view text, bool (*endsWord)(char32_t)) {
+    std::string out;
+    while (!text.empty()) {
+        const std::string_view rest = unicode::withoutLeading(text, std::not_fn(endsWord));
+        const size_t size = text.size() - rest.size() + (rest.empty() ? 0 : unicode::characterAt(rest, 0).size);
+        out += capitalized(text.substr(0, size));
+        text.remove_prefix(size);
+    }
+    return out;
+}
+
+}  // namespace cohort::jinja

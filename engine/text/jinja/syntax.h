@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+
+#include "text/jinja/value.h"
+
+namespace cohort::jinja {
+
+struct Expression {
+    /// Each comment lists the operands.
+    enum class Kind {
+        Literal,
+        Name,
+        List,         ///< items
+        Tuple,        ///< items
+        Mapping,      ///< key, value, key, value, ...
+        Attribute,    ///< object
+        Subscript,    ///< object, key
+        Slice,        ///< object, start, stop, step
+        Call,         ///< function, arguments
+        Filter,       ///< value, arguments
+        Test,         ///< value, arguments
+        Sign,         ///< value
+        Not,          ///< value
+        And,          ///< left, right
+        Or,           ///< left, right
+        Operator,     ///< left, right
+        Comparison,   ///< the values of a chain such as a < b <= c
+        Conditional,  ///< value, condition, other value
+    };
+
+    Kind kind = Kind::Literal;
+    int line = 0;
+    int height = 0;    ///< Of the tree below, which evaluating and destroying it recurse through.
+    std::string name;  ///< Of a variable, attribute, filter, test or operator.
+    Value value;       ///< Of a literal.
+    std::vector<Expression> operands;
+    std::vector<std::string> labels;  ///< The names of the last arguments; the symbols of a comparison.
+};
+
+struct Statement {
+    enum class Kind {
+        Print,    ///< Writes `value`.
+        Group,    ///< Runs `body`.
+        Scope,    ///< Runs `body` in a scope of its own.
+        If,       ///< Runs the body of the first statement in `body` whose `value` holds.
+        For,      ///< `for target in value if condition`, with `otherwise` as its `else`.
+        Set,      ///< `set target = value`
+        Capture,  ///< Renders `body` into the variable kCaptured, then runs `otherwise`, which reads it.
+        Macro,    ///< `target` is its name, and `otherwise` has a Set for each parameter's default.
+        Break,
+        Continue,
+    };
+
+    Kind kind = Kind::Group;
+    int line = 0;
+    Expression target;
+    Expression value;
+    std::optional<Expression> condition;
+    std::vector<Statement> body;
+    std::vector<Statement> otherwise;
+    bool usesLoop = false;  ///< Whether the body of a For mentions `loop`.
+};
+
+/// No template can spell this name.
+constexpr const char* kCaptured = "<captured>";
+
+}  // namespace cohort::jinja

@@ -1,0 +1,51 @@
+#include "text/jinja/template.h"
+
+#include "base/error.h"
+#include "text/jinja/interpreter.h"
+#include "text/jinja/parser.h"
+
+namespace cohort::jinja {
+namespace {
+
+Value fromJson(const Json& json) {
+    if (json.is_object()) {
+        Dict dict;
+        for (const auto& [key, item] : json.items()) dict.set(key, fromJson(item));
+        return dict;
+    }
+    if (json.is_array()) {
+        Values items;
+        for (const Json& item : json) items.push_back(fromJson(item));
+        return Value::list(std::move(items));
+    }
+    if (json.is_string()) return json.get<std::string>();
+    if (json.is_boolean()) return json.get<bool>();
+    const bool tooLarge = json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX;
+    if (json.is_number_float() || tooLarge) return json.get<double>();
+    if (json.is_number()) return json.get<int64_t>();
+    return nullptr;
+}
+
+Error atLine(const std::string& where, const Fault& fault) {
+    return badInput(fault.line > 0 ? concat(where, ':', fault.line) : where, fault.what());
+}
+
+}  // namespace
+
+Template::Template(std::string_view source, std::string where) : where_(std::move(where)) {
+    try {
+        root_ = std::make_shared<const Statement>(parse(source));
+    } catch (const Fault& fault) {
+        throw atLine(where_, fault);
+    }
+}
+
+std::string Template::render(const Json& variables, const std::string& date) const {
+    try {
+        return Interpreter::run(*root_, fromJson(variables).dict(), date);
+    } catch (const Fault& fault) {
+        throw atLine(where_, fault);
+    }
+}
+
+}  // namespace cohort::jinja

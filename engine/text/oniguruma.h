@@ -1,0 +1,11 @@
+#pragma once
+
+#include "text/regex.h"
+
+namespace cohort {
+
+/// A pattern from tokenizer.json, which is written for Oniguruma. Where PCRE2 would read it differently it is
+/// rewritten, or else refused.
+Regex onigurumaRegex(std::string_view pattern, const std::string& where);
+
+}  // namespace cohort

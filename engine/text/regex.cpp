@@ -1,0 +1,104 @@
+#include "text/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <array>
+
+#include "base/error.h"
+
+namespace cohort {
+namespace {
+
+constexpr uint32_t kMatchLimit = 20'000'000;
+constexpr uint32_t kHeapLimitKib = 256 * 1024;
+
+using PatternCode = std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)>;
+
+std::string pcreMessage(int code) {
+    std::array<PCRE2_UCHAR, 256> buffer{};
+    const int length = pcre2_get_error_message(code, buffer.data(), buffer.size());
+    return {buffer.begin(), buffer.begin() + std::max(length, 0)};
+}
+
+PCRE2_SPTR codeUnits(std::string_view text) {
+    return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+}
+
+PatternCode compilePattern(std::string_view pattern, uint32_t options, const std::string& where) {
+    options |= PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C;
+    int error = 0;
+    PCRE2_SIZE offset = 0;
+    PatternCode code(pcre2_compile(codeUnits(pattern), pattern.size(), options, &error, &offset, nullptr),
+                     pcre2_code_free);
+    if (!code) {
+        throw badInput(where,
+                       concat(inQuotes(pattern), " is not a valid regular expression (", pcreMessage(error),
+                              " at offset ", offset, ")"),
+                       "mend the pattern");
+    }
+    pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);  // Where this fails, matching is interpreted.
+    return code;
+}
+
+}  // namespace
+
+struct Regex::Compiled {
+    Compiled(std::string_view pattern, const std::string& place)
+        : where(place),
+          anywhere(compilePattern(pattern, 0, place)),
+          whole(compilePattern(pattern, PCRE2_ANCHORED | PCRE2_ENDANCHORED, place)) {
+        if (!limits) throw std::bad_alloc();
+        pcre2_set_match_limit(limits.get(), kMatchLimit);
+        pcre2_set_heap_limit(limits.get(), kHeapLimitKib);
+    }
+
+    std::optional<Match> match(const PatternCode& code, std::string_view subject, size_t from) const {
+        const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
+            pcre2_match_data_create_from_pattern(code.get(), nullptr), pcre2_match_data_free);
+        if (!data) throw std::bad_alloc();
+        const auto run = [&](uint32_t options) {
+            return pcre2_match(code.get(), codeUnits(subject), subject.size(), from, options, data.get(), limits.get());
+        };
+        int result = run(0);
+        // Compiled code has a small stack; the interpreter backtracks on the heap.
+        if (result == PCRE2_ERROR_JIT_STACKLIMIT) result = run(PCRE2_NO_JIT);
+        if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
+        if (result < 0) {
+            throw badInput(where, concat("the regular expression gave up on a text (", pcreMessage(result), ")"),
+                           "write it so that it backtracks less, without nested repeats such as (a+)+");
+        }
+
+        const PCRE2_SIZE* offsets = pcre2_get_ovector_pointer(data.get());
+        Match found{offsets[0], offsets[1], {}};
+        found.groups.resize(pcre2_get_ovector_count(data.get()) - 1);
+        for (size_t group = 1; group < static_cast<size_t>(result); ++group) {
+            const size_t begin = offsets[2 * group];
+            if (begin != PCRE2_UNSET) found.groups[group - 1] = subject.substr(begin, offsets[2 * group + 1] - begin);
+        }
+        return found;
+    }
+
+    std::string where;
+    PatternCode anywhere;
+    PatternCode whole;
+    std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> limits{
+        pcre2_match_context_create(nullptr), pcre2_match_context_free};
+};
+
+Regex::Regex(std::string_view pattern, const std::string& where)
+    : compiled_(std::make_shared<const Compiled>(pattern, where)) {}
+
+std::optional<Match> Regex::search(std::string_view subject, size_t from) const {
+    if (from > subject.size()) return std::nullopt;
+    return compiled_->match(compiled_->anywhere, subject, from);
+}
+
+std::optional<Match> Regex::fullMatch(std::string_view subject) const {
+    auto match = compiled_->match(compiled_->whole, subject, 0);
+    // The anchors can also hold next to bytes that are not UTF-8.
+    if (match && (match->begin != 0 || match->end != subject.size())) return std::nullopt;
+    return match;
+}
+
+}  // namespace cohort

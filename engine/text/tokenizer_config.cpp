@@ -1,0 +1,141 @@
+#include "text/tokenizer_config.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace cohort {
+namespace {
+
+constexpr const char* kConfigFile = "tokenizer_config.json";
+constexpr const char* kTemplateFile = "chat_template.jinja";
+
+/// In the order in which Transformers gives ids to those that the vocabulary lacks.
+constexpr std::array kStandardTokenNames{"bos_token", "eos_token", "unk_token", "sep_token",
+                                         "pad_token", "cls_token", "mask_token"};
+
+bool isFileAt(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::exists(path, ignored);
+}
+
+Json readOptionalObject(const std::filesystem::path& path) {
+    if (!isFileAt(path)) return Json::object();
+    Json object = readJsonFile(path);
+    if (!object.is_object()) throw badInput(path.string(), "expected a JSON object", "mend the file or fetch it again");
+    return object;
+}
+
+/// The member as a list: nothing for null, one item for a single value.
+Json listAt(const Json& object, const std::string& key) {
+    const Json value = object.value(key, Json());
+    if (value.is_null()) return Json::array();
+    return value.is_array() ? value : Json::array({value});
+}
+
+/// Settles the class as AutoTokenizer would, so that a copy loads alike without the model's config.json.
+void chooseClass(TokenizerConfig& config, const std::string& modelType) {
+    Json& name = config.settings["tokenizer_class"];
+    const bool namesGpt2 = name == "GPT2Tokenizer" || name == "GPT2TokenizerFast";
+    // For the other model types, AutoTokenizer overrules the name.
+    const bool trusted = modelType.empty() || modelType == "gpt2" || modelType == "llama";
+    config.splitsLikeGpt2 = namesGpt2 ? trusted : name.is_null() && modelType == "gpt2";
+    if (namesGpt2 || name.is_null()) name = config.splitsLikeGpt2 ? "GPT2Tokenizer" : "PreTrainedTokenizerFast";
+    if (!config.splitsLikeGpt2) return;
+    for (const char* key : {"bos_token", "eos_token", "unk_token"}) config.settings.emplace(key, "<|endoftext|>");
+}
+
+void readSpecialTokens(TokenizerConfig& config) {
+    const auto add = [&](const Json& entry) {
+        config.specialTokens.push_back(readAddedToken(entry));
+        config.specialTokens.back().special = true;
+        return config.specialTokens.back().content;
+    };
+    const auto addNamed = [&](const std::string& name, const Json& entry) {
+        config.namedTokens.emplace(name, add(entry));
+    };
+    const Json& settings = config.settings;
+
+    for (const std::string name : kStandardTokenNames) {
+        for (const Json& entry : listAt(settings, name)) {
+            addNamed(name, entry);
+            if (name == "eos_token") config.endTokens.push_back(config.specialTokens.back().content);
+        }
+    }
+    for (const auto& [name, entry] : settings.items()) {
+        if (name.ends_with("_token") && entry.is_string() && !config.namedTokens.contains(name)) addNamed(name, entry);
+    }
+    const Json extra = settings.value("extra_special_tokens", Json());
+    if (extra.is_object()) {
+        for (const auto& [name, entry] : extra.items()) addNamed(name, entry);
+    }
+    const bool listed = extra.is_array() && !extra.empty();
+    for (const Json& entry : listed ? extra : listAt(settings, "additional_special_tokens")) add(entry);
+}
+
+std::vector<AddedToken> readTokensById(const Json& entries) {
+    std::vector<AddedToken> tokens;
+    for (const auto& [id, entry] : entries.items()) {
+        tokens.push_back(readAddedToken(entry));
+        tokens.back().id = Json::parse(id).get<TokenId>();
+    }
+    std::stable_sort(tokens.begin(), tokens.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
+    return tokens;
+}
+
+std::optional<ChatTemplate> readChatTemplate(const std::filesystem::path& folder, const Json& settings) {
+    if (const auto path = folder / kTemplateFile; isFileAt(path)) return ChatTemplate{readFile(path), path.string()};
+    const std::string where = (folder / kConfigFile).string() + ": chat_template";
+    for (const Json& entry : listAt(settings, "chat_template")) {
+        if (entry.is_string()) return ChatTemplate{entry.get<std::string>(), where};
+        if (entry.at("name") == "default") return ChatTemplate{entry.at("template").get<std::string>(), where};
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder) try {
+    TokenizerConfig config;
+    config.settings = readOptionalObject(folder / kConfigFile);
+    Json& settings = config.settings;
+    if (settings.value("split_special_tokens", Json()) == Json(true)) {
+        throw badInput((folder / kConfigFile).string(), "split_special_tokens is not supported", "set it to false");
+    }
+
+    // special_tokens_map.json is the older form: it wins only over a configuration of its own age.
+    const bool modern = settings.contains("added_tokens_decoder");
+    if (modern) config.addedTokens = readTokensById(settings["added_tokens_decoder"]);
+    const Json tokenMap = readOptionalObject(folder / "special_tokens_map.json");
+    for (const auto& [name, entry] : tokenMap.items()) {
+        if (modern && (name != "eos_token" || settings.contains(name))) continue;
+        settings[name] = entry;
+        if (entry.is_object() && entry.contains("content")) settings[name]["__type"] = "AddedToken";
+    }
+
+    const Json model = readOptionalObject(folder / "config.json");
+    chooseClass(config, model.value("model_type", ""));
+    readSpecialTokens(config);
+    for (const Json& source : {readOptionalObject(folder / "generation_config.json"), model}) {
+        for (const Json& id : listAt(source, "eos_token_id")) config.modelEndIds.push_back(id.get<int64_t>());
+    }
+    config.chatTemplate = readChatTemplate(folder, settings);
+    return config;
+} catch (const Json::exception& error) {
+    throw badInput((folder / kConfigFile).string(),
+                   concat("this file or a configuration beside it is malformed (", error.what(), ")"),
+                   "mend the file or fetch it again");
+}
+
+void TokenizerConfig::write(const std::filesystem::path& folder) const {
+    Json saved = settings;
+    if (endTokens.size() > 1) saved["eos_token"] = endTokens.front();  // Transformers reads no list here.
+    if (chatTemplate) {
+        saved.erase("chat_template");
+        writeFileAtomically(folder / kTemplateFile, chatTemplate->text);
+    }
+    writeFileAtomically(folder / kConfigFile, dumpJson(saved, 2) + '\n');
+}
+
+}  // namespace cohort

@@ -14,6 +14,7 @@ public:
     enum class Kind {
         Failed,    ///< The world got in the way: worth trying again.
         BadInput,  ///< The same input will fail again.
+        Differs,   ///< A replay did not match its record.
     };
 
     Error(Kind kind, const std::string& where, const std::string& problem, const std::string& mend)

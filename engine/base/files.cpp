@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +40,12 @@ Error fileError(const std::filesystem::path& path, std::string_view action, int 
 int openFlags(File::Mode mode) {
     if (mode == File::Mode::Read) return O_RDONLY;
     return O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
+}
+
+constexpr std::string_view kPartialSuffix = ".partial";
+
+std::filesystem::path partialIn(const std::filesystem::path& folder, const std::string& name) {
+    return folder / concat('.', name, '.', ::getpid(), kPartialSuffix);
 }
 
 }  // namespace
@@ -88,6 +95,11 @@ void File::sync() {
     if (::fsync(descriptor_) != 0 && errno != EINVAL) throw fileError(path_, "write", errno);
 }
 
+bool File::tryLock() {
+    // Where the file system has no locks, the work goes on without.
+    return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
 std::string readFile(const std::filesystem::path& path) {
     File file(path, File::Mode::Read);
     std::string content;
@@ -99,7 +111,7 @@ std::string readFile(const std::filesystem::path& path) {
 }
 
 void writeFileAtomically(const std::filesystem::path& path, std::string_view content) {
-    const auto aside = path.parent_path() / concat('.', path.filename().string(), '.', ::getpid(), ".partial");
+    const auto aside = partialIn(path.parent_path(), path.filename().string());
     try {
         File file(aside, File::Mode::Replace);
         file.write(content);
@@ -120,6 +132,37 @@ void createFolders(const std::filesystem::path& path) {
     std::error_code code;
     std::filesystem::create_directories(path, code);
     if (code) throw fileError(path, "create this folder", code.value());
+}
+
+StagedFolder::StagedFolder(const std::filesystem::path& parent, const std::string& purpose)
+    : path_(partialIn(parent, purpose)) {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+    createFolders(parent);
+    if (::mkdir(path_.c_str(), 0777) != 0) throw fileError(parent, "write in this folder", errno);
+}
+
+StagedFolder::~StagedFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+bool StagedFolder::finishAs(const std::filesystem::path& name) {
+    File(path_, File::Mode::Read).sync();
+    if (::rename(path_.c_str(), name.c_str()) != 0) {
+        if (errno == ENOTEMPTY || errno == EEXIST || errno == ENOTDIR) return false;
+        throw fileError(name, "write", errno);
+    }
+    File(path_.parent_path(), File::Mode::Read).sync();
+    return true;
+}
+
+void removePartials(const std::filesystem::path& folder) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+        const std::string name = entry.path().filename().string();
+        if (name.starts_with('.') && name.ends_with(kPartialSuffix)) std::filesystem::remove_all(entry, ignored);
+    }
 }
 
 }  // namespace cohort

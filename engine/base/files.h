@@ -30,6 +30,9 @@ public:
     /// Returns once everything written is on the disk.
     void sync();
 
+    /// False if another process holds the file's lock. A lock ends with its File, or with its process.
+    bool tryLock();
+
 private:
     std::filesystem::path path_;
     int descriptor_;
@@ -44,5 +47,26 @@ void writeFileAtomically(const std::filesystem::path& path, std::string_view con
 void renameDurably(const std::filesystem::path& from, const std::filesystem::path& to);
 
 void createFolders(const std::filesystem::path& path);
+
+/// A folder that is filled under a hidden name and then renamed, so that nobody sees it half made.
+/// If it is not finished, it is removed.
+class StagedFolder {
+public:
+    explicit StagedFolder(const std::filesystem::path& parent, const std::string& purpose = "new");
+    ~StagedFolder();
+    StagedFolder(const StagedFolder&) = delete;
+    StagedFolder& operator=(const StagedFolder&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+
+    /// False if `name` is taken by anything but an empty folder.
+    bool finishAs(const std::filesystem::path& name);
+
+private:
+    std::filesystem::path path_;
+};
+
+/// Removes what killed writers left half made in a folder. No writer may be at work there.
+void removePartials(const std::filesystem::path& folder);
 
 }  // namespace cohort

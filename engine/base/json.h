@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace cohort {
@@ -17,5 +18,13 @@ Json readJsonFile(const std::filesystem::path& path);
 
 /// One line, or indented if `indent` is not negative. Bytes that are not UTF-8 become U+FFFD.
 std::string dumpJson(const Json& value, int indent = -1);
+
+inline Json numberOrNull(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
+inline std::optional<double> optionalNumber(const Json& json) {
+    return json.is_null() ? std::nullopt : std::optional(json.get<double>());
+}
 
 }  // namespace cohort

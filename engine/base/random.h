@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
-#include <numbers>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 namespace cohort {
@@ -20,16 +19,17 @@ public:
 
     RandomKey with(uint64_t part) const { return RandomKey(mix(bits(part))); }
 
+    RandomKey with(std::string_view name) const {
+        RandomKey key = *this;
+        for (const char c : name) key = key.with(uint64_t{static_cast<unsigned char>(c)});
+        return key;
+    }
+
     /// Element `index` of the SplitMix64 sequence that starts at this key.
     uint64_t bits(uint64_t index) const { return mix(state_ + (index + 1) * 0x9E3779B97F4A7C15ULL); }
 
     /// In [0, 1).
     double uniform(uint64_t index) const { return static_cast<double>(bits(index) >> 11U) * 0x1p-53; }
-
-    double normal(uint64_t index) const {
-        return std::sqrt(-2 * std::log(1 - uniform(2 * index))) *
-               std::cos(2 * std::numbers::pi * uniform(2 * index + 1));
-    }
 
     /// In [0, bound).
     int64_t below(uint64_t index, int64_t bound) const {

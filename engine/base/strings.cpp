@@ -55,6 +55,16 @@ std::string inQuotes(std::string_view text) {
     return out + '"';
 }
 
+std::string shellWord(std::string_view text) {
+    const auto plain = [](char c) {
+        return (lowerAscii(c) >= 'a' && lowerAscii(c) <= 'z') || (c >= '-' && c <= '9') || c == '_';
+    };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), plain)) return std::string(text);
+    std::string word = "'";
+    for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return word + '\'';
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
     std::string out;
     for (size_t i = 0; i < parts.size(); ++i) {

@@ -22,6 +22,9 @@ std::string concat(const Parts&... parts) {
 /// A user's text for a message: in double quotes, control characters escaped, shortened if long.
 std::string inQuotes(std::string_view text);
 
+/// `text` as one word of a shell command, for commands that a message suggests.
+std::string shellWord(std::string_view text);
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
 /// `"a", "b", "c"`

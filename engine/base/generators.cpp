@@ -1,0 +1,64 @@
+#include "base/generators.h"
+
+#include <ATen/Context.h>
+
+#include <mutex>
+
+namespace cohort {
+namespace {
+
+constexpr int64_t kSeedStepPerRank = 12345;
+
+/// Calls `visit(name, generator)` on each generator that work on `device` can draw from, under its lock.
+template <typename Visit>
+void visitGenerators(at::Device device, const Visit& visit) {
+    const auto visitOne = [&](const char* name, at::Device owner) {
+        at::Generator generator = at::globalContext().defaultGenerator(owner);
+        const std::scoped_lock lock(generator.mutex());
+        visit(name, generator);
+    };
+    visitOne("cpu", at::kCPU);
+    if (device.is_cuda()) visitOne("cuda", device);
+}
+
+}  // namespace
+
+void seedGenerators(int64_t seed, at::Device device, int rank) {
+    visitGenerators(device, [&](const char*, at::Generator& generator) {
+        generator.set_current_seed(static_cast<uint64_t>(seed) + kSeedStepPerRank * rank);
+    });
+}
+
+GeneratorStates GeneratorStates::capture(at::Device device) {
+    GeneratorStates snapshot;
+    visitGenerators(
+        device, [&](const char* name, at::Generator& generator) { snapshot.states_[name] = generator.get_state(); });
+    return snapshot;
+}
+
+GeneratorStates GeneratorStates::load(const std::filesystem::path& file) {
+    SafetensorsFile stored(file);
+    GeneratorStates snapshot;
+    for (const auto& name : stored.names()) snapshot.states_[name] = stored.read(name);
+    return snapshot;
+}
+
+void GeneratorStates::save(const std::filesystem::path& file) const {
+    writeSafetensors(file, states_);
+}
+
+void GeneratorStates::restore(at::Device device) const {
+    visitGenerators(device, [&](const char* name, at::Generator& generator) {
+        if (const auto found = states_.find(name); found != states_.end()) generator.set_state(found->second);
+    });
+}
+
+ScopedSeed::ScopedSeed(int64_t seed, at::Device device) : device_(device), before_(GeneratorStates::capture(device)) {
+    seedGenerators(seed, device);
+}
+
+ScopedSeed::~ScopedSeed() {
+    before_.restore(device_);
+}
+
+}  // namespace cohort

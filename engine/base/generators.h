@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "base/safetensors.h"
+
+namespace cohort {
+
+/// Seeds LibTorch's generators: the CPU's, and the device's if it is a GPU. Cohort's own draws need no state.
+void seedGenerators(int64_t seed, at::Device device, int rank = 0);
+
+/// The state of LibTorch's generators at one moment.
+class GeneratorStates {
+public:
+    static GeneratorStates capture(at::Device device);
+    static GeneratorStates load(const std::filesystem::path& file);
+
+    void save(const std::filesystem::path& file) const;
+
+    /// States of other kinds of device are passed over, so that a GPU's snapshot loads anywhere.
+    void restore(at::Device device) const;
+
+private:
+    NamedTensors states_;
+};
+
+/// Seeds the generators, and puts back their earlier state when it goes out of scope.
+class ScopedSeed {
+public:
+    ScopedSeed(int64_t seed, at::Device device);
+    ~ScopedSeed();
+    ScopedSeed(const ScopedSeed&) = delete;
+    ScopedSeed& operator=(const ScopedSeed&) = delete;
+
+private:
+    at::Device device_;
+    GeneratorStates before_;
+};
+
+}  // namespace cohort

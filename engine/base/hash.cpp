@@ -1,0 +1,37 @@
+#include "base/hash.h"
+
+#include <algorithm>
+#include <cstring>
+#include <iomanip>
+
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+
+/// One-to-one in each argument, so a change in a single word always changes the hash.
+uint64_t absorb(uint64_t state, uint64_t word) {
+    state = (state ^ word) * 0x9E3779B97F4A7C15ULL;
+    return state ^ (state >> 29U);
+}
+
+}  // namespace
+
+Hash& Hash::add(std::string_view bytes) {
+    uint64_t state = absorb(state_, bytes.size() + 1);
+    for (; bytes.size() >= sizeof(uint64_t); bytes.remove_prefix(sizeof(uint64_t))) {
+        uint64_t word = 0;
+        std::memcpy(&word, bytes.data(), sizeof word);
+        state = absorb(state, word);
+    }
+    uint64_t tail = 0;
+    std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(&tail));
+    state_ = absorb(state, tail);
+    return *this;
+}
+
+std::string Hash::hex() const {
+    return concat(std::hex, std::setw(16), std::setfill('0'), absorb(state_, 0));
+}
+
+}  // namespace cohort

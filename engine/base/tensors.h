@@ -1,0 +1,32 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace cohort {
+
+using at::Tensor;
+
+template <typename T>
+Tensor toTensor(const std::vector<T>& values, at::Device device = at::kCPU) {
+    const Tensor host = at::empty({std::ssize(values)}, c10::CppTypeToScalarType<T>::value);
+    std::copy(values.begin(), values.end(), host.data_ptr<T>());
+    return host.to(device);
+}
+
+template <typename T>
+std::vector<T> toVector(const Tensor& tensor) {
+    const Tensor host = tensor.to(at::kCPU).to(c10::CppTypeToScalarType<T>::value).contiguous();
+    return {host.const_data_ptr<T>(), host.const_data_ptr<T>() + host.numel()};
+}
+
+/// For reductions, which bf16 is too coarse for.
+inline Tensor atLeastFp32(const Tensor& tensor) {
+    return tensor.scalar_type() == at::kDouble ? tensor : tensor.to(at::kFloat);
+}
+
+}  // namespace cohort

@@ -1,0 +1,16 @@
+# The CPU kernels' inner loops are compiled once for each instruction set, and one is chosen at run time.
+set(COHORT_ROUTINE_FLAGS -O2 -ffp-contract=fast -Wno-psabi)
+
+function(cohort_instruction_set name)
+    set_source_files_properties("${PROJECT_SOURCE_DIR}/engine/kernels/cpu/routines_${name}.cpp" PROPERTIES
+        COMPILE_OPTIONS "${COHORT_ROUTINE_FLAGS};${ARGN}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+cohort_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    cohort_instruction_set(avx2 -mavx2 -mfma)
+    cohort_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+else()
+    cohort_instruction_set(avx2)
+    cohort_instruction_set(avx512)
+endif()

@@ -45,10 +45,10 @@ std::string errorMismatch(const std::function<void()>& action, Error::Kind kind,
 #define COHORT_TEST(Class) \
     const bool kRegistered##Class = cohort::testing::registerTest(#Class, [] { return std::make_unique<Class>(); });
 
-#define VERIFY_ERROR(kind, statement, ...)                                                                       \
-    do {                                                                                                         \
+#define VERIFY_ERROR(kind, statement, ...)                                                             \
+    do {                                                                                               \
         const auto mismatch = cohort::testing::errorMismatch([&] { statement; }, kind, {__VA_ARGS__}); \
-        QVERIFY2(mismatch.empty(), mismatch.c_str());                                                            \
+        QVERIFY2(mismatch.empty(), mismatch.c_str());                                                  \
     } while (false)
 #define VERIFY_BAD_INPUT(statement, ...) VERIFY_ERROR(cohort::Error::Kind::BadInput, statement, __VA_ARGS__)
 #define VERIFY_FAILURE(statement, ...) VERIFY_ERROR(cohort::Error::Kind::Failed, statement, __VA_ARGS__)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "base/tensors.h"
+
+namespace cohort {
+
+/// Consecutive slots of the key-value cache.
+struct Slots {
+    int64_t first = 0;
+    int64_t count = 0;
+
+    int64_t end() const { return first + count; }
+    bool operator==(const Slots&) const = default;
+};
+
+/// Consecutive tokens of one sequence in a packed batch. Each sees `shared`, then `past`, then the span up to itself.
+/// The span's own keys follow `past` in the cache. Spans that share slots must be neighbours.
+struct Span {
+    int64_t row = 0;
+    int64_t count = 0;
+    Slots shared;  ///< The prompt, for its samples.
+    Slots past;
+};
+
+struct AttentionShape {
+    int64_t heads = 0;
+    int64_t kvHeads = 0;
+    int64_t headSize = 0;
+    double scale = 1;
+
+    int64_t queryWidth() const { return heads * headSize; }
+    int64_t keyWidth() const { return kvHeads * headSize; }
+};
+
+/// Causal, grouped-query attention over one packed batch. Set up once, used by every layer.
+/// Queries are [rows, query width]; a cache is [slots, 2 · key width], keys first.
+class Attention {
+public:
+    /// `plain` asks for the reference even where there is a faster kernel.
+    Attention(AttentionShape shape, std::vector<Span> spans, at::Device device, bool plain);
+
+    Tensor forward(const Tensor& queries, const Tensor& cache) const;
+
+    /// Writes the queries' gradient, and adds to the cache's, which is at least fp32.
+    void backward(const Tensor& dOut, const Tensor& queries, const Tensor& cache, const Tensor& dQueries,
+                  const Tensor& dCache) const;
+
+    /// Pieces of spans, padded to one size, that the reference handles with a few batched operations.
+    struct Block {
+        Tensor queryRows;  ///< [pieces, queries]
+        Tensor keySlots;   ///< [pieces, keys]
+        Tensor hidden;     ///< [pieces, 1, 1, queries, keys]: true where a query must not see a key.
+        Tensor isQuery;    ///< [pieces, queries]: false for padding.
+        Tensor kept;       ///< Where the real queries are in queryRows, flattened.
+        int64_t firstRow = 0;
+    };
+
+private:
+    AttentionShape shape_;
+    std::vector<Span> spans_;
+    std::vector<Block> blocks_;  ///< Empty when the CPU kernel is used.
+};
+
+namespace cpu {
+Tensor attend(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& queries, const Tensor& cache);
+void attendBackward(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& dOut,
+                    const Tensor& queries, const Tensor& cache, const Tensor& dQueries, const Tensor& dCache);
+}  // namespace cpu
+
+}  // namespace cohort

@@ -1,0 +1,74 @@
+#include "kernels/log_probs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cpu/rows.h"
+#include "kernels/matmul.h"
+
+namespace cohort {
+namespace {
+
+/// Calls `use(first, logprobs, dLogits)` for each chunk of rows.
+template <typename Use>
+void forEachChunk(const OutputRows& rows, const Use& use) {
+    // A GPU needs larger pieces than a CPU to stay busy.
+    const int64_t mostLogits = rows.hidden.is_cpu() ? 10'000'000 : 64'000'000;
+    const int64_t total = rows.hidden.size(0);
+    const int64_t chunks = (total * rows.weight.size(0) + mostLogits - 1) / mostLogits;
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+        const int64_t first = total * chunk / chunks;
+        const int64_t count = total * (chunk + 1) / chunks - first;
+        const Tensor logits = matrixProduct(rows.hidden.narrow(0, first, count), rows.weight.t());
+        use(first, reduceLogits(logits, rows.targets.narrow(0, first, count), rows.temperature), logits);
+    }
+}
+
+}  // namespace
+
+Tensor reference::reduceLogits(const Tensor& logits, const Tensor& targets, double temperature) {
+    const Tensor index = targets.unsqueeze(1);
+    const Tensor all = (atLeastFp32(logits) / temperature).log_softmax(-1);
+    const Tensor chosen = all.gather(1, index);
+    logits.copy_(all.exp_().scatter_(1, index, chosen.expm1()).div_(-temperature));
+    return chosen.squeeze(1);
+}
+
+Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature) {
+    if (!cpu::handles(logits)) return reference::reduceLogits(logits, targets, temperature);
+    Tensor result = logits.new_empty({logits.size(0)});
+    const cpu::Matrix rows(logits);
+    const int64_t* target = targets.const_data_ptr<int64_t>();
+    auto* logprobs = result.data_ptr<float>();
+    const auto scale = static_cast<float>(1 / temperature);
+    cpu::forEachRow(rows, [&](int64_t row) {
+        TORCH_CHECK(target[row] >= 0 && target[row] < rows.width(), "token ", target[row], " is not in the vocabulary");
+        float& chosen = rows[row][target[row]];
+        const float logit = chosen;
+        const cpu::SoftmaxSums sums = cpu::routines().exponentiate(rows[row], scale, rows[row], rows.width());
+        logprobs[row] = cpu::logProbability(logit, scale, sums);
+        cpu::routines().scale(rows[row], static_cast<float>(-scale / sums.sum), rows.width());
+        chosen = -scale * std::expm1(logprobs[row]);
+    });
+    return result;
+}
+
+TargetLogProbs targetLogProbs(const OutputRows& rows, bool wantSlopes) {
+    TargetLogProbs result{rows.hidden.new_empty({rows.hidden.size(0)}, at::kFloat),
+                          wantSlopes ? rows.hidden.new_empty(rows.hidden.sizes()) : Tensor()};
+    forEachChunk(rows, [&](int64_t first, const Tensor& logprobs, const Tensor& dLogits) {
+        const int64_t count = logprobs.size(0);
+        result.logprobs.narrow(0, first, count).copy_(logprobs);
+        if (wantSlopes) multiplyInto(result.slopes.narrow(0, first, count), Into::Replace, dLogits, rows.weight);
+    });
+    return result;
+}
+
+void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dWeight) {
+    const Tensor scaled = (rows.hidden * dLogprobs.unsqueeze(1)).to(rows.hidden.scalar_type());
+    forEachChunk(rows, [&](int64_t first, const Tensor& /*logprobs*/, const Tensor& dLogits) {
+        multiplyInto(dWeight, Into::Add, dLogits.t(), scaled.narrow(0, first, dLogits.size(0)));
+    });
+}
+
+}  // namespace cohort

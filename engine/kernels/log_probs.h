@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/tensors.h"
+
+namespace cohort {
+
+/// The output layer, applied to chosen tokens. Logits exist only a chunk of rows at a time, and are reduced in fp32.
+struct OutputRows {
+    Tensor hidden;   ///< [rows, width]
+    Tensor weight;   ///< [vocabulary, width]
+    Tensor targets;  ///< [rows], int64
+    double temperature = 1;
+};
+
+struct TargetLogProbs {
+    Tensor logprobs;  ///< [rows], fp32
+    /// [rows, width]: each log-probability's gradient with respect to its own hidden row. Taken while the logits are at
+    /// hand, it saves computing them again once the loss is known.
+    Tensor slopes;
+};
+
+TargetLogProbs targetLogProbs(const OutputRows& rows, bool wantSlopes);
+
+/// Adds the gradient of the output layer's own weight.
+void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dWeight);
+
+/// Returns the targets' log-probabilities, and overwrites each row of logits with that log-probability's gradient.
+Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature);
+
+namespace reference {
+Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature);
+}
+
+}  // namespace cohort

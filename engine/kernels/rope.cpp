@@ -1,0 +1,47 @@
+#include "kernels/rope.h"
+
+#include <cmath>
+
+#include "kernels/cpu/rows.h"
+
+namespace cohort {
+
+Angles Angles::at(const std::vector<int64_t>& positions, const std::vector<float>& frequencies, c10::Device device) {
+    std::vector<float> cosines;
+    std::vector<float> sines;
+    for (const int64_t position : positions) {
+        for (const float frequency : frequencies) {
+            // Rounded to fp32, as in the code that these models were trained with.
+            const float angle = static_cast<float>(position) * frequency;
+            cosines.push_back(std::cos(angle));
+            sines.push_back(std::sin(angle));
+        }
+    }
+    const int64_t half = std::ssize(frequencies);
+    return {toTensor(cosines, device).view({-1, half}), toTensor(sines, device).view({-1, half})};
+}
+
+void reference::rotate(const Tensor& x, const Angles& angles, Turn turn) {
+    const Tensor pairs = x.view({x.size(0), -1, 2, angles.cos.size(1)});
+    const Tensor first = pairs.select(2, 0);
+    const Tensor second = pairs.select(2, 1);
+    const Tensor cos = angles.cos.unsqueeze(1);
+    const Tensor sin = angles.sin.unsqueeze(1) * static_cast<int>(turn);
+    const Tensor turnedFirst = first * cos - second * sin;
+    second.copy_(second * cos + first * sin);
+    first.copy_(turnedFirst);
+}
+
+void rotate(const Tensor& x, const Angles& angles, Turn turn) {
+    if (!cpu::handles(x)) return reference::rotate(x, angles, turn);
+    const cpu::Matrix rows(x);
+    const cpu::Matrix cos(angles.cos);
+    const cpu::Matrix sin(angles.sin);
+    cpu::forEachRow(rows, [&](int64_t row) {
+        for (int64_t head = 0; head < rows.width(); head += 2 * cos.width()) {
+            cpu::routines().rotate(rows[row] + head, cos[row], sin[row], static_cast<float>(turn), cos.width());
+        }
+    });
+}
+
+}  // namespace cohort

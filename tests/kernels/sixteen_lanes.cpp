@@ -1,0 +1,8 @@
+// The AVX-512 routines' shapes in portable instructions, so that their logic is tested on any processor.
+#define COHORT_LANES 16
+#include "kernels/cpu/routines_generic.h"
+
+namespace cohort::cpu {
+extern const Routines kSixteenLanes;
+const Routines kSixteenLanes = routinesNamed("sixteen lanes");
+}  // namespace cohort::cpu

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <ATen/ops/cat.h>
+
+#include "model/lora.h"
+#include "support/tensor_testing.h"
+#include "train/trainer.h"
+
+namespace cohort::testing {
+
+inline ModelConfig tinyConfigWith(const Json& changes) {
+    Json json = tinyConfig().source;
+    json.update(changes);
+    return ModelConfig::parse(json, "config.json");
+}
+
+inline ModelConfig tinyGpt2Config() {
+    return ModelConfig::parse({{"model_type", "gpt2"},
+                               {"vocab_size", 257},
+                               {"n_embd", 40},
+                               {"n_layer", 2},
+                               {"n_head", 4},
+                               {"n_positions", 64},
+                               {"eos_token_id", 256}},
+                              "config.json");
+}
+
+inline ModelSource tinySource(int rank, ModelConfig config = tinyConfig()) {
+    return {std::move(config), randomWeights(1), {.rank = rank, .alpha = 8}, freshAdapter(2)};
+}
+
+/// With an adapter that already changes the output, so that every gradient is other than zero.
+inline ModelSource adaptedSource(int rank, ModelConfig config = tinyConfig()) {
+    ModelSource source = tinySource(rank, std::move(config));
+    source.adapter = [](const std::string& name, at::IntArrayRef shape) { return randomWeights(3)(name, shape) * 0.2; };
+    return source;
+}
+
+inline Vocabulary byteVocabulary(int size = 257) {
+    Vocabulary vocabulary;
+    for (int id = 0; id < size; ++id) vocabulary.tokenBytes.emplace_back(1, static_cast<char>(id));
+    return vocabulary;
+}
+
+inline Tokens randomTokens(int64_t count, uint64_t seed, int vocabulary = 256) {
+    Tokens tokens(count);
+    for (int64_t i = 0; i < count; ++i)
+        tokens[i] = static_cast<TokenId>(RandomKey(seed, Purpose::Task).below(i, vocabulary));
+    return tokens;
+}
+
+inline Prompts randomPrompts(int64_t count) {
+    return {count, [](int64_t index) { return Group{index, randomTokens(3 + index % 5, index)}; }};
+}
+
+/// The share of a sample's tokens that are below 128.
+inline Metrics rewardLowTokens(std::vector<Group>& groups, const Progress& /*soFar*/) {
+    for (Group& group : groups) {
+        for (Sample& sample : group.samples) {
+            double low = 0;
+            for (const TokenId token : sample.tokens) low += token < 128 ? 1 : 0;
+            sample.scores = {{low / static_cast<double>(sample.tokens.size())}};
+        }
+    }
+    return {};
+}
+
+inline TrainerSettings tinySettings() {
+    return {.seed = 7,
+            .rollout = {.promptsPerStep = 2, .groupSize = 4, .maxTokens = 6},
+            .vocabulary = byteVocabulary(),
+            .rewardNames = {"low"},
+            .rewardWeights = {1},
+            .optimizer = {.learningRate = 1e-2},
+            .scheduleSteps = 10,
+            .microBatchTokens = 256};
+}
+
+inline Trainer makeTrainer(const ModelSource& source, const TrainerSettings& settings,
+                           const Placement& placement = {}) {
+    Transformer policy(source, placement, Training::On);
+    std::optional<Transformer> reference;
+    if (settings.objective.beta != 0) reference = referenceModel(policy, source);
+    return {std::move(policy), std::move(reference), settings};
+}
+
+/// One of the tensors of every trainable weight, end to end on the CPU.
+inline Tensor flattened(const Transformer& model, Tensor Weight::*part) {
+    std::vector<Tensor> pieces;
+    for (const Weight& weight : model.trainableWeights()) pieces.push_back((weight.*part).cpu().flatten());
+    return at::cat(pieces);
+}
+
+}  // namespace cohort::testing

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/attention.h"
+#include "kernels/rope.h"
+#include "model/linear.h"
+
+namespace cohort {
+
+class Norm {
+public:
+    Norm(const ModelLoader& loader, const std::string& module);
+
+    Tensor forward(const Tensor& x) const;
+    Tensor backward(const Tensor& dy, const Tensor& x) const;
+    void listWeights(std::vector<Weight>& list) const { list.insert(list.end(), {weight_, bias_}); }
+
+private:
+    NormKind kind_;
+    double epsilon_;
+    Weight weight_;
+    Weight bias_;
+};
+
+/// What every layer needs to know of a batch.
+struct BatchLayout {
+    Attention attention;
+    std::optional<Angles> angles;
+    Tensor slots;  ///< Where each row's key and value go in the cache.
+};
+
+/// What a layer's backward pass needs of its forward pass. Norms and the activation are cheaper to compute again.
+struct LayerTape {
+    Tensor input;
+    Tensor qkv;
+    Tensor attended;
+    Tensor middle;
+    Tensor expanded;
+    Tensor qkvLowRank;
+    Tensor attentionOutLowRank;
+    Tensor mlpInLowRank;
+    Tensor mlpOutLowRank;
+};
+
+/// A pre-norm transformer block: attention, then the MLP, each added to its input.
+class Layer {
+public:
+    Layer(const ModelLoader& loader, int64_t index);
+
+    Tensor forward(const Tensor& x, const BatchLayout& batch, const Tensor& cache, LayerTape& tape) const;
+
+    /// `dCache` holds what later tokens want of this batch's keys and values, and gains what this batch wants of
+    /// earlier ones. The batch's own slots are left zeroed.
+    Tensor backward(const Tensor& dy, const BatchLayout& batch, const Tensor& cache, const Tensor& dCache,
+                    const LayerTape& tape) const;
+
+    void listWeights(std::vector<Weight>& list) const;
+    void freezeAdapters();
+
+private:
+    Tensor queries(const Tensor& qkv) const { return qkv.narrow(1, 0, shape_.queryWidth()); }
+    Tensor keysAndValues(const Tensor& qkv) const { return qkv.narrow(1, shape_.queryWidth(), 2 * shape_.keyWidth()); }
+    void rotateQueriesAndKeys(const Tensor& qkv, const BatchLayout& batch, Turn turn) const;
+
+    AttentionShape shape_;
+    Activation activation_;
+    Norm attentionNorm_;
+    Linear qkv_;
+    Linear attentionOut_;
+    Norm mlpNorm_;
+    Linear mlpIn_;
+    Linear mlpOut_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,89 @@
+#include "model/linear.h"
+
+#include "kernels/matmul.h"
+#include "model/lora.h"
+
+namespace cohort {
+
+Linear::Linear(const ModelLoader& loader, const std::string& prefix, const LinearLayout& layout) {
+    const Placement& placement = loader.base.placement;
+    const at::TensorOptions activations = placement.options(placement.activations());
+    const int64_t rank = loader.lora.rank;
+    int64_t outputs = 0;
+    int64_t ranks = 0;
+    for (const Projection& part : layout.parts) {
+        outputs += part.size;
+        if (isLoraTarget(loader.lora, prefix + part.module)) ranks += rank;
+    }
+    weight_ = at::empty({outputs, layout.inputs}, placement.options(placement.weights));
+    if (layout.bias) bias_ = at::empty({outputs}, activations);
+    if (ranks > 0) {
+        down_ = at::empty({ranks, layout.inputs}, activations);
+        scale_ = loader.lora.alpha / static_cast<double>(rank);
+    }
+
+    int64_t first = 0;
+    for (const auto& [name, size] : layout.parts) {
+        const std::string module = prefix + name;
+        const Columns columns{first, size};
+        const bool transposed = loader.config.storedTransposed;
+        parts_.push_back(
+            {columns, loader.base.loadInto(weight_.narrow(0, first, size), module + ".weight", transposed),
+             layout.bias ? loader.base.loadInto(bias_.narrow(0, first, size), module + ".bias") : Weight{}});
+        if (isLoraTarget(loader.lora, module)) {
+            const int64_t firstRank = std::ssize(adapters_) * rank;
+            adapters_.push_back(
+                {columns, Columns{firstRank, rank},
+                 loader.adapter.loadInto(down_.narrow(0, firstRank, rank), loraTensorName(module, 'A')),
+                 loader.adapter.loadInto(at::empty({size, rank}, activations), loraTensorName(module, 'B'))});
+        }
+        first += size;
+    }
+}
+
+Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
+    Tensor y = matrixProduct(x, weight_.t());
+    if (bias_.defined()) y.add_(bias_);
+    if (!adapters_.empty()) lowRank = matrixProduct(x, down_.t());
+    for (const Adapter& adapter : adapters_) {
+        multiplyInto(adapter.outputs.of(y), Into::Add, adapter.ranks.of(lowRank), adapter.up.value.t(), scale_);
+    }
+    return y;
+}
+
+Tensor Linear::backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank) const {
+    Tensor dx = matrixProduct(dy, weight_);
+    for (const Part& part : parts_) {
+        if (part.weight.trainable()) multiplyInto(part.weight.grad, Into::Add, part.outputs.of(dy).t(), x);
+        if (part.bias.trainable()) part.bias.grad.add_(atLeastFp32(part.outputs.of(dy)).sum(0));
+    }
+    if (adapters_.empty()) return dx;
+
+    const Tensor dLowRank = lowRank.new_empty(lowRank.sizes());
+    for (const Adapter& adapter : adapters_) {
+        const Tensor upstream = adapter.outputs.of(dy);
+        multiplyInto(adapter.up.grad, Into::Add, upstream.t(), adapter.ranks.of(lowRank), scale_);
+        multiplyInto(adapter.ranks.of(dLowRank), Into::Replace, upstream, adapter.up.value, scale_);
+        multiplyInto(adapter.down.grad, Into::Add, adapter.ranks.of(dLowRank).t(), x);
+    }
+    multiplyInto(dx, Into::Add, dLowRank, down_);
+    return dx;
+}
+
+void Linear::listWeights(std::vector<Weight>& list) const {
+    for (const Part& part : parts_) list.insert(list.end(), {part.weight, part.bias});
+    for (const Adapter& adapter : adapters_) list.insert(list.end(), {adapter.down, adapter.up});
+}
+
+void Linear::freezeAdapters() {
+    // An adapter whose B is zero adds nothing, and need not be computed.
+    std::erase_if(adapters_, [](const Adapter& adapter) { return !adapter.up.value.any().item<bool>(); });
+    if (adapters_.empty()) return;
+    down_ = down_.clone();
+    for (Adapter& adapter : adapters_) {
+        adapter.down = {adapter.down.name, down_.narrow(0, adapter.ranks.first, adapter.ranks.count)};
+        adapter.up = {adapter.up.name, adapter.up.value.clone()};
+    }
+}
+
+}  // namespace cohort

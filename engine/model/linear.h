@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/config.h"
+#include "model/lora_settings.h"
+#include "model/weight.h"
+
+namespace cohort {
+
+/// Everything needed to build a model's modules.
+struct ModelLoader {
+    const ModelConfig& config;
+    LoraSettings lora;
+    WeightLoader base;
+    WeightLoader adapter;
+};
+
+/// Linear modules that share an input, as one matrix, each with or without a LoRA adapter: y = x·Wᵀ + b + s·x·Aᵀ·Bᵀ.
+class Linear {
+public:
+    Linear(const ModelLoader& loader, const std::string& prefix, const LinearLayout& layout);
+
+    /// `lowRank` receives x·Aᵀ, which backward() needs.
+    Tensor forward(const Tensor& x, Tensor& lowRank) const;
+
+    /// Adds to the gradients of trainable weights, and returns that of x.
+    Tensor backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank) const;
+
+    void listWeights(std::vector<Weight>& list) const;
+    void freezeAdapters();
+
+private:
+    struct Columns {
+        int64_t first = 0;
+        int64_t count = 0;
+        Tensor of(const Tensor& matrix) const { return matrix.narrow(1, first, count); }
+    };
+    struct Part {
+        Columns outputs;
+        Weight weight;
+        Weight bias;
+    };
+    struct Adapter {
+        Columns outputs;
+        Columns ranks;
+        Weight down;  ///< A
+        Weight up;    ///< B
+    };
+
+    Tensor weight_;  ///< [outputs, inputs]; the parts' weights are views of it, as are their biases of bias_.
+    Tensor bias_;
+    Tensor down_;  ///< Every adapter's A, stacked.
+    std::vector<Part> parts_;
+    std::vector<Adapter> adapters_;
+    double scale_ = 0;
+};
+
+}  // namespace cohort

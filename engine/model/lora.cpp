@@ -1,0 +1,83 @@
+#include "model/lora.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/error.h"
+#include "base/random.h"
+
+namespace cohort {
+namespace {
+
+constexpr std::string_view kAllLinear = "all-linear";
+
+bool matchesTarget(const std::string& module, const std::string& target) {
+    return target == kAllLinear || module == target || module.ends_with('.' + target);
+}
+
+std::vector<std::string> linearModules(const ModelConfig& config) {
+    std::vector<std::string> modules;
+    for (int64_t layer = 0; layer < config.layers; ++layer) {
+        for (const LinearLayout* layout : {&config.qkv, &config.attentionOut, &config.mlpIn, &config.mlpOut}) {
+            for (const Projection& part : layout->parts) modules.push_back(config.layerPrefix(layer) + part.module);
+        }
+    }
+    return modules;
+}
+
+std::vector<std::string> shortModuleNames(const ModelConfig& config) {
+    std::set<std::string> names;
+    for (const auto& module : linearModules(config)) names.insert(module.substr(module.rfind('.') + 1));
+    return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+bool isLoraTarget(const LoraSettings& lora, const std::string& module) {
+    return lora.rank > 0 && std::any_of(lora.targets.begin(), lora.targets.end(),
+                                        [&](const std::string& target) { return matchesTarget(module, target); });
+}
+
+void checkLoraTargets(const LoraSettings& lora, const ModelConfig& config) {
+    if (lora.rank == 0) return;
+    const auto modules = linearModules(config);
+    const std::string mend = concat("use ", kAllLinear, ", or some of ", join(shortModuleNames(config)));
+    if (lora.targets.empty()) throw badInput("lora.targets", "the list is empty", mend);
+    for (const auto& target : lora.targets) {
+        if (std::none_of(modules.begin(), modules.end(), [&](auto& module) { return matchesTarget(module, target); })) {
+            throw badInput("lora.targets", "this model's layers have no linear module " + inQuotes(target), mend);
+        }
+    }
+}
+
+std::string loraTensorName(const std::string& module, char matrix) {
+    return concat("base_model.model.", module, ".lora_", matrix, ".weight");
+}
+
+WeightSource freshAdapter(uint64_t seed) {
+    return [seed](const std::string& name, at::IntArrayRef shape) {
+        if (name.ends_with(".lora_B.weight")) return at::empty(shape, at::kFloat).zero_();
+        const double bound = 1 / std::sqrt(shape.back());
+        return uniformTensor(RandomKey(seed, Purpose::Adapter).with(name), shape, bound);
+    };
+}
+
+Json adapterConfig(const LoraSettings& lora, const ModelConfig& config, const std::string& baseModel) {
+    const bool all = std::find(lora.targets.begin(), lora.targets.end(), kAllLinear) != lora.targets.end();
+    return {{"peft_type", "LORA"},
+            {"task_type", "CAUSAL_LM"},
+            {"base_model_name_or_path", baseModel},
+            {"r", lora.rank},
+            {"lora_alpha", lora.alpha == std::floor(lora.alpha) ? Json(std::llround(lora.alpha)) : Json(lora.alpha)},
+            {"lora_dropout", 0.0},
+            {"target_modules", all ? shortModuleNames(config) : lora.targets},
+            {"bias", "none"},
+            {"fan_in_fan_out", config.storedTransposed},
+            {"use_rslora", false},
+            {"use_dora", false},
+            {"modules_to_save", nullptr},
+            {"inference_mode", true}};
+}
+
+}  // namespace cohort

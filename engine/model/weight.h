@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "base/tensors.h"
+#include "model/weight_source.h"
+
+namespace cohort {
+
+/// Where a model lives, and in what precision.
+struct Placement {
+    at::Device device = at::kCPU;
+    at::ScalarType weights = at::kFloat;
+    bool plainAttention = false;
+
+    /// The CPU kernels widen bf16 weights as they read them, so activations there stay in fp32.
+    at::ScalarType activations() const { return device.is_cpu() ? at::kFloat : weights; }
+    at::TensorOptions options(at::ScalarType type) const { return at::TensorOptions(device).dtype(type); }
+};
+
+/// One named tensor of a model. Copies share their memory.
+struct Weight {
+    std::string name;  ///< As Transformers or PEFT saves it.
+    Tensor value;      ///< What the model computes with. Often a view into a fused matrix.
+    Tensor master;     ///< fp32, so that small updates add up; `value` itself if that is fp32. Only if trainable.
+    Tensor grad;       ///< fp32. Only if trainable.
+    bool storedTransposed = false;
+
+    bool trainable() const { return grad.defined(); }
+
+    /// `tensor`, which has this weight's shape, as a file holds it; or the other way round.
+    Tensor asStored(const Tensor& tensor) const { return storedTransposed ? tensor.t() : tensor; }
+
+    /// Takes new values, laid out as a file holds them.
+    void assign(const Tensor& stored) const;
+
+    /// Makes `value` follow a change to `master`.
+    void refresh() const;
+};
+
+/// Fills tensors from a WeightSource, and gives them masters and gradients if they are to be trained.
+struct WeightLoader {
+    WeightSource source;
+    Placement placement;
+    bool trainable = false;
+
+    Weight loadInto(const Tensor& value, const std::string& name, bool storedTransposed = false) const;
+    Weight matrix(const std::string& name, int64_t rows, int64_t columns) const;
+    Weight vector(const std::string& name, int64_t size) const;
+};
+
+}  // namespace cohort

@@ -1,0 +1,88 @@
+#include "base/safetensors.h"
+#include "model/model_files.h"
+#include "support/tiny_training.h"
+
+namespace cohort::testing {
+
+class ModelTest : public QObject {
+    Q_OBJECT
+
+    static Tensor hiddenOf(const Transformer& model, const Tokens& tokens) {
+        Batch batch;
+        batch.addPrompt(tokens, 0);
+        return model.forward(batch, model.newCache(batch.rows()));
+    }
+
+private Q_SLOTS:
+    void aSequenceGivesTheSameBitsHoweverItIsCut() {
+        for (const ModelConfig& config : {tinyConfig(), tinyGpt2Config()}) {
+            const Transformer model(adaptedSource(3, config), {.weights = at::kBFloat16}, Training::Off);
+            const Tokens tokens = randomTokens(23, 1);
+            const Tensor whole = hiddenOf(model, tokens);
+            const Tensor cache = model.newCache(23);
+            for (int64_t done = 0, count = 1; done < 23; done += count++) {
+                Batch batch;
+                batch.add(std::span(tokens).subspan(done, std::min(count, 23 - done)), {}, {0, done});
+                QVERIFY(model.forward(batch, cache).equal(whole.narrow(0, done, batch.rows())));
+            }
+        }
+    }
+
+    void savedWeightsGiveTheSameModel() {
+        for (const int rank : {0, 3}) {
+            for (const ModelConfig& config :
+                 {tinyConfig(), tinyConfigWith({{"tie_word_embeddings", false}}), tinyGpt2Config()}) {
+                const Scratch scratch;
+                const Transformer model(adaptedSource(rank, config), {}, Training::On);
+                saveTrainedWeights(model, "base", scratch.path());
+                ModelSource saved = tinySource(rank, rank > 0 ? config : ModelConfig::load(scratch.path()));
+                (rank > 0 ? saved.adapter : saved.base) = trainedWeights(scratch.path(), config, saved.lora);
+                const Transformer loaded(saved, {}, Training::Off);
+                QVERIFY(hiddenOf(loaded, {1, 2, 3}).equal(hiddenOf(model, {1, 2, 3})));
+                QVERIFY(loaded.head().value.equal(model.head().value));
+            }
+        }
+    }
+
+    void targetsChooseTheAdaptedModules() {
+        ModelSource source = tinySource(2);
+        source.lora.targets = {"v_proj", "layers.1.mlp.up_proj"};
+        std::vector<std::string> names;
+        for (const Weight& weight : Transformer(source, {}, Training::On).trainableWeights())
+            names.push_back(weight.name);
+        QCOMPARE(names.size(), 6U);
+        QCOMPARE(names[0], std::string("base_model.model.model.layers.0.self_attn.v_proj.lora_A.weight"));
+        QCOMPARE(names[5], std::string("base_model.model.model.layers.1.mlp.up_proj.lora_B.weight"));
+
+        source.lora.targets = {"proj"};
+        VERIFY_BAD_INPUT(Transformer(source, {}, Training::On), "lora.targets", "\"proj\"", "q_proj");
+    }
+
+    void configurationsThatCannotWorkAreRefused() {
+        VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "mamba"}}), "config.json", "mamba", "llama, gpt2");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"rope_scaling", {{"rope_type", "yarn"}}}}), "rope_type", "yarn", "llama3");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"hidden_size", "wide"}}), "hidden_size", "wrong type");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"num_key_value_heads", 3}}), "num_key_value_heads");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"quantization_config", {{"bits", 4}}}}), "quantization_config");
+    }
+
+    void aShardIndexCannotReachOutsideItsFolder() {
+        const Scratch scratch;
+        scratch.write("model.safetensors.index.json", R"({"weight_map": {"a": "../other.safetensors"}})");
+        VERIFY_BAD_INPUT(weightFiles(scratch.path()), "../other.safetensors", "in this folder");
+    }
+
+    void aMissingTensorIsNamed() {
+        const Scratch scratch;
+        writeSafetensors(scratch / "model.safetensors", {{"other", randomTensor({1}, 1)}});
+        ModelSource source = tinySource(0);
+        source.base = folderWeights(scratch.path(), source.config);
+        VERIFY_BAD_INPUT(Transformer(source, {}, Training::Off), "model.norm.weight");
+    }
+};
+
+COHORT_TEST(ModelTest)
+
+}  // namespace cohort::testing
+
+#include "model_test.moc"

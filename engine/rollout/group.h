@@ -24,7 +24,7 @@ struct Sample {
 
     std::optional<double> reward;  ///< The weighted sum; empty if no reward applied.
     double advantage = 0;
-    std::vector<float> kl;  ///< Per token; empty without a reference.
+    std::vector<float> kl;                 ///< Per token; empty without a reference.
     std::vector<float> oldLogprobs;        ///< The trainer's own, from its first pass over this sample.
     std::vector<float> referenceLogprobs;  ///< Kept so that later passes need not compute them again.
 };
@@ -33,7 +33,7 @@ struct Sample {
 struct Group {
     int64_t row = 0;  ///< The prompt's place in its dataset, from 0.
     Tokens promptTokens;
-    std::string prompt;  ///< As the model sees it. Filled by the scoring function.
+    std::string prompt;  ///< As the model sees it.
     std::vector<Sample> samples;
 };
 

@@ -1,0 +1,171 @@
+#include "rollout/sampler.h"
+
+#include <ATen/ops/cat.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "kernels/draw.h"
+#include "kernels/matmul.h"
+
+namespace cohort {
+
+/// Groups that are decoded together, in one cache. Every sample has its own stretch of slots, so nothing is ever moved.
+class Sampler::Wave {
+public:
+    Wave(const Sampler& sampler, const std::stop_token& stop)
+        : sampler_(sampler), model_(sampler.model_), settings_(sampler.settings_), stop_(stop) {}
+
+    bool empty() const { return groups_.empty(); }
+
+    /// Rows of logits grow with the samples, so their number is bounded as well as the cache.
+    bool hasRoomFor(const Group& group) const {
+        constexpr size_t kMostSamples = 256;
+        const int64_t slots = std::ssize(group.promptTokens) + std::ssize(group.samples) * settings_.maxTokens;
+        return slots_ + slots <= sampler_.cacheTokens_ && active_.size() + group.samples.size() <= kMostSamples;
+    }
+
+    void add(Group& group, const std::optional<RandomKey>& key) {
+        const Slots prompt{slots_, std::ssize(group.promptTokens)};
+        slots_ = prompt.end();
+        for (size_t index = 0; index < group.samples.size(); ++index, slots_ += settings_.maxTokens) {
+            active_.push_back({&group.samples[index], std::ssize(groups_), prompt, slots_,
+                               key ? std::optional(key->with(index)) : std::nullopt});
+        }
+        groups_.emplace_back(&group, prompt);
+    }
+
+    void run(DrawRule rule) {
+        cache_ = model_.newCache(slots_);
+        std::vector<int64_t> groupOfSample;
+        for (const Active& active : active_) groupOfSample.push_back(active.group);
+        Tensor logits = logitsOf(prefill()).index_select(0, onDevice(groupOfSample));
+
+        for (int position = 0;; ++position) {
+            rule.banned = position < settings_.minTokens ? sampler_.stopTokens_ : Tokens{};
+            std::vector<double> uniforms;
+            for (const Active& active : active_) uniforms.push_back(active.key ? active.key->uniform(position) : 0);
+            const std::vector<Draw> draws = drawTokens(logits, rule, uniforms);
+            for (size_t i = 0; i < draws.size(); ++i) append(active_[i], draws[i]);
+
+            std::erase_if(active_, [](const Active& active) { return active.sample->finish == FinishReason::Stop; });
+            if (active_.empty() || position + 1 == settings_.maxTokens) break;
+            Batch batch;
+            for (const Active& active : active_) {
+                batch.add({&active.sample->tokens.back(), 1}, active.prompt, {active.firstSlot, position});
+            }
+            logits = logitsOf(model_.forward(batch, cache_, nullptr, stop_));
+        }
+        groups_.clear();
+        active_.clear();
+        slots_ = 0;
+        cache_.reset();
+    }
+
+private:
+    struct Active {
+        Sample* sample;
+        int64_t group;
+        Slots prompt;
+        int64_t firstSlot;
+        std::optional<RandomKey> key;
+        std::string bytes;
+    };
+
+    Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
+    Tensor logitsOf(const Tensor& hidden) const { return matrixProduct(hidden, model_.head().value.t()); }
+
+    /// Computes every prompt, and returns the last row of each.
+    Tensor prefill() const {
+        std::vector<Tensor> pieces;
+        Batch batch;
+        std::vector<int64_t> lastRows;
+        for (const auto& [group, slots] : groups_) {
+            batch.addPrompt(group->promptTokens, slots.first);
+            lastRows.push_back(batch.rows() - 1);
+            if (batch.rows() < sampler_.prefillTokens_ && group != groups_.back().first) continue;
+            pieces.push_back(model_.forward(batch, cache_, nullptr, stop_).index_select(0, onDevice(lastRows)));
+            batch = {};
+            lastRows.clear();
+        }
+        return at::cat(pieces);
+    }
+
+    void append(Active& active, const Draw& draw) const {
+        if (!std::isfinite(draw.logprob)) {
+            throw failure("sampling", "the model's output is not finite",
+                          "lower optimizer.learning_rate, or check the model's weights");
+        }
+        Sample& sample = *active.sample;
+        sample.tokens.push_back(draw.token);
+        sample.logprobs.push_back(draw.logprob);
+        sample.entropy.push_back(draw.entropy);
+
+        // A stop string may start in earlier tokens, but it must end in this one.
+        const size_t before = active.bytes.size();
+        active.bytes += sampler_.vocabulary_.tokenBytes[draw.token];
+        const bool stopString = std::any_of(settings_.stop.begin(), settings_.stop.end(), [&](const std::string& text) {
+            return active.bytes.find(text, before - std::min(before, text.size() - 1)) != std::string::npos;
+        });
+        const Tokens& stops = sampler_.stopTokens_;
+        if (std::binary_search(stops.begin(), stops.end(), draw.token) ||
+            (stopString && std::ssize(sample.tokens) >= settings_.minTokens)) {
+            sample.finish = FinishReason::Stop;
+        }
+    }
+
+    const Sampler& sampler_;
+    const Transformer& model_;
+    const RolloutSettings& settings_;
+    const std::stop_token& stop_;
+    std::vector<std::pair<Group*, Slots>> groups_;
+    std::vector<Active> active_;
+    int64_t slots_ = 0;
+    Tensor cache_;
+};
+
+Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary, int64_t cacheTokens,
+                 int64_t prefillTokens)
+    : model_(model),
+      settings_(std::move(settings)),
+      vocabulary_(std::move(vocabulary)),
+      cacheTokens_(cacheTokens),
+      prefillTokens_(prefillTokens) {
+    const int64_t size = std::min(std::ssize(vocabulary_.tokenBytes), model.config().vocabulary);
+    vocabulary_.tokenBytes.resize(size);
+    for (const TokenId id : settings_.stopIds) {
+        if (id < 0 || id >= size) {
+            throw badInput("rollout.stop_ids", concat("this model has no token ", id), concat("use ids below ", size));
+        }
+    }
+    for (const Tokens& ids : {vocabulary_.endTokens, model.config().endTokens, settings_.stopIds}) {
+        std::copy_if(ids.begin(), ids.end(), std::back_inserter(stopTokens_), [&](TokenId id) { return id < size; });
+    }
+    std::sort(stopTokens_.begin(), stopTokens_.end());
+}
+
+void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop) const {
+    run(groups, settings_.groupSize, key, stop);
+}
+
+void Sampler::greedy(std::vector<Group>& groups, const std::stop_token& stop) const {
+    run(groups, 1, std::nullopt, stop);
+}
+
+void Sampler::run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
+                  const std::stop_token& stop) const {
+    DrawRule rule =
+        key ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP} : DrawRule{.topK = 1};
+    rule.vocabulary = std::ssize(vocabulary_.tokenBytes);
+    Wave wave(*this, stop);
+    for (size_t index = 0; index < groups.size(); ++index) {
+        Group& group = groups[index];
+        group.samples.assign(samples, {});
+        if (!wave.empty() && !wave.hasRoomFor(group)) wave.run(rule);
+        wave.add(group, key ? std::optional(key->with(index)) : std::nullopt);
+    }
+    if (!wave.empty()) wave.run(rule);
+}
+
+}  // namespace cohort

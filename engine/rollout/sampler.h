@@ -1,0 +1,48 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "model/transformer.h"
+#include "rollout/group.h"
+#include "rollout/rollout_settings.h"
+
+namespace cohort {
+
+/// What the sampler needs to know of the tokenizer.
+struct Vocabulary {
+    std::vector<std::string> tokenBytes;  ///< By id. Ids beyond these are never sampled.
+    Tokens endTokens;
+};
+
+/// Samples groups of completions. A prompt is computed once, its samples share its keys, and a sample that has
+/// finished leaves the batch.
+class Sampler {
+public:
+    /// `cacheTokens` and `prefillTokens` bound memory: more groups than fit are sampled in several waves.
+    Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary, int64_t cacheTokens,
+            int64_t prefillTokens);
+
+    /// Fills each group's samples. The draws for sample s of group g come from `key.with(g).with(s)`.
+    void sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop) const;
+
+    /// One completion a group, always taking the likeliest token.
+    void greedy(std::vector<Group>& groups, const std::stop_token& stop) const;
+
+private:
+    class Wave;
+
+    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
+             const std::stop_token& stop) const;
+
+    const Transformer& model_;
+    RolloutSettings settings_;
+    Vocabulary vocabulary_;
+    Tokens stopTokens_;
+    int64_t cacheTokens_;
+    int64_t prefillTokens_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,110 @@
+#include <set>
+
+#include "support/tiny_training.h"
+
+namespace cohort::testing {
+
+class SamplerTest : public QObject {
+    Q_OBJECT
+
+    static std::vector<Sample> samplesOf(const Transformer& model, const RolloutSettings& settings,
+                                         const Vocabulary& vocabulary = byteVocabulary(), int64_t budget = 10000) {
+        std::vector<Group> groups{{0, randomTokens(5, 1)}, {1, randomTokens(9, 2)}, {2, randomTokens(1, 3)}};
+        Sampler(model, settings, vocabulary, budget, budget).sample(groups, RandomKey(1, Purpose::Sampling), {});
+        std::vector<Sample> samples;
+        for (const Group& group : groups) samples.insert(samples.end(), group.samples.begin(), group.samples.end());
+        return samples;
+    }
+
+    const Transformer model_{adaptedSource(2), {}, Training::Off};
+
+private Q_SLOTS:
+    void drawsDoNotDependOnTheBatch() {
+        const RolloutSettings settings{.groupSize = 5, .maxTokens = 30, .stopIds = {1, 2, 3, 4, 5, 6, 7, 8, 9}};
+        const auto together = samplesOf(model_, settings);
+        const auto apart = samplesOf(model_, settings, byteVocabulary(), 1);
+        for (size_t i = 0; i < together.size(); ++i) {
+            QCOMPARE(apart[i].tokens, together[i].tokens);
+            QCOMPARE(apart[i].logprobs, together[i].logprobs);
+        }
+        QVERIFY(together[0].tokens != together[1].tokens);
+    }
+
+    void stopIdsAreTheUnionOfEverySource() {
+        const Scratch scratch;
+        scratch.write("config.json", dumpJson(tinyConfigWith({{"eos_token_id", 1}}).source));
+        scratch.write("generation_config.json", R"({"eos_token_id": [1, 106]})");
+        const Transformer model(tinySource(0, ModelConfig::load(scratch.path())), {}, Training::Off);
+        Vocabulary vocabulary = byteVocabulary();
+        vocabulary.endTokens = {256};
+
+        const std::set<TokenId> stops{1, 50, 106, 256};
+        std::set<TokenId> endings;
+        for (const Sample& sample : samplesOf(model, {.groupSize = 40, .maxTokens = 60, .stopIds = {50}}, vocabulary)) {
+            const auto count =
+                std::count_if(sample.tokens.begin(), sample.tokens.end(), [&](TokenId t) { return stops.contains(t); });
+            QCOMPARE(count, sample.finish == FinishReason::Stop ? 1 : 0);
+            if (sample.finish == FinishReason::Stop) endings.insert(sample.tokens.back());
+            if (sample.finish == FinishReason::Length) QCOMPARE(sample.tokens.size(), 60U);
+        }
+        QCOMPARE(endings, stops);
+    }
+
+    void aStopTokenInTheLastPlaceIsNoTruncation() {
+        const Sample first = samplesOf(model_, {.maxTokens = 3}).front();
+        QCOMPARE(first.finish, FinishReason::Length);
+        QCOMPARE(samplesOf(model_, {.maxTokens = 3, .stopIds = {first.tokens[2]}}).front().finish, FinishReason::Stop);
+    }
+
+    void aStopStringMaySpanTokens() {
+        const Tokens free = samplesOf(model_, {.maxTokens = 12}).front().tokens;
+        const Sample stopped =
+            samplesOf(model_, {.maxTokens = 12, .stop = {std::string(free.begin() + 3, free.begin() + 6)}}).front();
+        QCOMPARE(stopped.tokens, Tokens(free.begin(), free.begin() + 6));
+        QCOMPARE(stopped.finish, FinishReason::Stop);
+    }
+
+    void nothingEndsBeforeMinTokens() {
+        RolloutSettings settings{.maxTokens = 20, .minTokens = 4};
+        for (int id = 0; id < 240; ++id) settings.stopIds.push_back(id);
+        size_t shortest = 20;
+        for (const Sample& sample : samplesOf(model_, settings)) shortest = std::min(shortest, sample.tokens.size());
+        QCOMPARE(shortest, 5U);
+    }
+
+    void idsBeyondTheTokenizerAreNeverSampledAndScoredAlikeInTraining() {
+        const Transformer wide(adaptedSource(2, tinyConfigWith({{"vocab_size", 1000}})), {}, Training::Off);
+        std::vector<Group> groups{{0, randomTokens(7, 1)}};
+        Sampler(wide, {.groupSize = 16, .maxTokens = 20, .temperature = 0.7, .topK = 5}, byteVocabulary(), 10000, 10000)
+            .sample(groups, RandomKey(1, Purpose::Sampling), {});
+        Lesson lesson{&groups[0].promptTokens};
+        for (Sample& sample : groups[0].samples) lesson.samples.push_back(&sample);
+        Teacher(wide, {0.7, 50}, {}).read({lesson}, &Sample::oldLogprobs);
+        for (const Sample& sample : groups[0].samples) {
+            QVERIFY(*std::max_element(sample.tokens.begin(), sample.tokens.end()) < 257);
+            QCOMPARE(sample.oldLogprobs, sample.logprobs);
+        }
+    }
+
+    void theModelsOwnSamplingDefaultsNeverApply() {
+        const Scratch scratch;
+        scratch.write("config.json", dumpJson(tinyConfig().source));
+        scratch.write("generation_config.json",
+                      R"({"do_sample": false, "temperature": 0.1, "top_k": 1, "repetition_penalty": 2})");
+        const Transformer opinionated(adaptedSource(2, ModelConfig::load(scratch.path())), {}, Training::Off);
+        QCOMPARE(samplesOf(opinionated, {.maxTokens = 9}).back().tokens,
+                 samplesOf(model_, {.maxTokens = 9}).back().tokens);
+    }
+
+    void brokenWeightsAreAnErrorNotASample() {
+        const Transformer broken(tinySource(0), {}, Training::Off);
+        broken.head().value.select(0, 200).fill_(std::numeric_limits<float>::quiet_NaN());
+        VERIFY_FAILURE(samplesOf(broken, {}), "not finite");
+    }
+};
+
+COHORT_TEST(SamplerTest)
+
+}  // namespace cohort::testing
+
+#include "sampler_test.moc"

@@ -9,8 +9,9 @@ namespace cohort {
 struct ObjectiveSettings {
     std::string lossType = "dapo";
     double beta = 0;
+    bool biasCorrectedKl = true;  ///< Weigh the KL term by the probability ratio.
     double epsilon = 0.2;
-    std::optional<double> epsilonHigh;  ///< Empty: the same as epsilon.
+    std::optional<double> epsilonHigh;   ///< Empty: the same as epsilon.
     std::string scaleRewards = "group";  ///< group, batch or none
     int numIterations = 1;
 };

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
+
+#include <string>
+
+namespace cohort {
+
+struct DeviceChoice {
+    c10::Device device = c10::kCPU;
+    std::string name;  ///< The processor's or the GPU's own.
+    bool fastBf16 = false;
+};
+
+/// `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is asked for and not there is an error, never the CPU in its place.
+DeviceChoice chooseDevice(const std::string& setting);
+
+/// `bf16`, `fp32`, or `auto`: bf16 on a GPU that has it, and on the CPU if that loses nothing of the stored weights.
+c10::ScalarType chooseDtype(const std::string& setting, const DeviceChoice& device, bool storedAsBf16);
+
+std::string dtypeName(c10::ScalarType type);
+
+/// One for each core that this process may use.
+int autoThreads();
+
+/// Sets up the calling thread, and the process, for exact and fast work on the device. Every such setting is here.
+void prepareDevice(c10::Device device, int threads);
+
+/// The most that this process has held in RAM.
+int64_t peakMemoryBytes();
+
+}  // namespace cohort

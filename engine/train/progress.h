@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/json.h"
+#include "rollout/group.h"
+
+namespace cohort {
+
+/// How far training has come: with the weights and the optimizer, all that the next step depends on.
+struct Progress {
+    int64_t step = 0;
+    int64_t promptsDrawn = 0;
+    int64_t tokensSeen = 0;
+    int64_t rolloutStep = 0;     ///< The step that sampled last.
+    std::vector<Group> rollout;  ///< Empty unless a later step will train on it again.
+
+    /// A checkpoint's state.json. Numbers read back to the bit.
+    Json toJson() const;
+    static Progress fromJson(const Json& json, const std::string& where);
+};
+
+}  // namespace cohort

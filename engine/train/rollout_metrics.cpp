@@ -1,0 +1,67 @@
+#include "train/rollout_metrics.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "objective/advantages.h"
+
+namespace cohort {
+namespace {
+
+template <typename Pick>
+Spread spreadOver(std::span<const Group> groups, const Pick& pick) {
+    GroupRewards values;
+    for (const Group& group : groups) {
+        for (const Sample& sample : group.samples) values.push_back(pick(sample));
+    }
+    return Spread::of(values);
+}
+
+void addSpread(Metrics& metrics, const std::string& mean, const std::string& deviation, const Spread& spread) {
+    if (spread.count > 0) metrics.insert({{mean, spread.mean}, {deviation, spread.deviation}});
+}
+
+void addLengths(Metrics& metrics, const std::string& name, std::vector<double> lengths) {
+    if (lengths.empty()) lengths.push_back(0);
+    metrics["completions/mean_" + name] =
+        std::accumulate(lengths.begin(), lengths.end(), 0.0) / static_cast<double>(lengths.size());
+    metrics["completions/min_" + name] = *std::min_element(lengths.begin(), lengths.end());
+    metrics["completions/max_" + name] = *std::max_element(lengths.begin(), lengths.end());
+}
+
+}  // namespace
+
+Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames) {
+    const auto rewardOf = [](const Sample& sample) { return sample.reward; };
+    std::vector<double> lengths;
+    std::vector<double> finishedLengths;
+    double entropy = 0;
+    double withoutSignal = 0;
+    for (const Group& group : groups) {
+        if (spreadOver({&group, 1}, rewardOf).deviation == 0) ++withoutSignal;
+        for (const Sample& sample : group.samples) {
+            lengths.push_back(static_cast<double>(sample.tokens.size()));
+            if (sample.finish == FinishReason::Stop) finishedLengths.push_back(lengths.back());
+            entropy = std::accumulate(sample.entropy.begin(), sample.entropy.end(), entropy);
+        }
+    }
+
+    const auto samples = static_cast<double>(lengths.size());
+    Metrics metrics{{"entropy", entropy / std::accumulate(lengths.begin(), lengths.end(), 0.0)},
+                    {"completions/clipped_ratio", 1 - static_cast<double>(finishedLengths.size()) / samples}};
+    if (lengths.size() > groups.size()) {
+        metrics["frac_reward_zero_std"] = withoutSignal / static_cast<double>(groups.size());
+    }
+    addLengths(metrics, "length", lengths);
+    addLengths(metrics, "terminated_length", finishedLengths);
+    addSpread(metrics, "reward", "reward_std", spreadOver(groups, rewardOf));
+    for (size_t i = 0; i < rewardNames.size(); ++i) {
+        const std::string prefix = "rewards/" + rewardNames[i];
+        const Spread spread = spreadOver(groups, [&](const Sample& sample) { return sample.scores.at(i).value; });
+        addSpread(metrics, prefix + "/mean", prefix + "/std", spread);
+        metrics[prefix + "/missing"] = samples - static_cast<double>(spread.count);
+    }
+    return metrics;
+}
+
+}  // namespace cohort

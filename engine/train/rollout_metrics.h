@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/metrics.h"
+#include "rollout/group.h"
+
+namespace cohort {
+
+/// Rewards, lengths and entropy of scored groups. A figure with nothing to average over is left out.
+Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames);
+
+}  // namespace cohort

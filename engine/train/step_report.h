@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/metrics.h"
+#include "rollout/group.h"
+
+namespace cohort {
+
+/// Rises whenever a build changes the bits that a project gives.
+constexpr int kNumerics = 1;
+
+/// Hashes of what a step computed, in the order in which two runs can part.
+struct StepTrace {
+    std::string prompts;
+    std::string tokens;
+    std::string rewards;
+    std::string weights;
+    std::vector<int64_t> microBatches;  ///< Samples in each.
+};
+
+struct StepReport {
+    int64_t step = 0;
+    Metrics metrics;
+    StepTrace trace;
+    std::shared_ptr<const std::vector<Group>> sampled;  ///< Null if the step used an earlier step's rollout.
+};
+
+struct Evaluation {
+    Metrics metrics;  ///< Named eval_...
+    std::shared_ptr<const std::vector<Group>> groups;
+};
+
+}  // namespace cohort

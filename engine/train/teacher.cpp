@@ -1,0 +1,170 @@
+#include "train/teacher.h"
+
+#include <ATen/ops/cat.h>
+
+#include <algorithm>
+
+#include "kernels/log_probs.h"
+
+namespace cohort {
+namespace {
+
+/// A sample's last token is predicted but never read.
+std::span<const TokenId> inputTokens(const Sample& sample) {
+    return std::span(sample.tokens).first(sample.tokens.size() - 1);
+}
+
+int64_t lessonRows(const Lesson& lesson) {
+    int64_t rows = std::ssize(*lesson.prompt);
+    for (const Sample* sample : lesson.samples) rows += std::ssize(inputTokens(*sample));
+    return rows;
+}
+
+}  // namespace
+
+void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values) {
+    auto next = values.begin();
+    for (Sample* sample : samples) {
+        const auto end = next + std::ssize(sample->tokens);
+        if ((sample->*field).empty()) (sample->*field).assign(next, end);
+        next = end;
+    }
+}
+
+/// Prompts that go through the model together, and the micro-batches of their samples. The prompts' forward pass comes
+/// first and their backward pass last; in between, each micro-batch goes forward and back in the same cache slots.
+class Teacher::Pack {
+public:
+    Pack(const Teacher& teacher, std::span<const Lesson> lessons, Training training)
+        : model_(teacher.model_),
+          settings_(teacher.settings_),
+          stop_(teacher.stop_),
+          training_(training == Training::On) {
+        std::vector<Slots> slots;
+        for (const Lesson& lesson : lessons) {
+            slots.push_back(prompts_.addPrompt(*lesson.prompt, prompts_.rows()));
+            lastRows_.push_back(prompts_.rows() - 1);
+        }
+        // A prompt that fills the budget by itself still gets micro-batches of a useful size.
+        const int64_t room = std::max(settings_.microBatchTokens - prompts_.rows(), settings_.microBatchTokens / 2);
+        for (int64_t index = 0; index < std::ssize(lessons); ++index) {
+            for (Sample* sample : lessons[index].samples) {
+                const int64_t rows = std::ssize(inputTokens(*sample));
+                if (pieces_.empty() || pieces_.back().batch.rows() + rows > room) pieces_.emplace_back();
+                add(pieces_.back(), *sample, index, slots[index]);
+                longestSequence_ = std::max(longestSequence_, slots[index].count + rows);
+            }
+        }
+    }
+
+    void run(const Grader& grader, std::vector<int64_t>& cut) {
+        int64_t mostRows = 0;
+        for (const Piece& piece : pieces_) mostRows = std::max(mostRows, piece.batch.rows());
+        cache_ = model_.newCache(prompts_.rows() + mostRows);
+
+        Tape tape = newTape();
+        promptEnds_ = forward(prompts_, tape).index_select(0, onDevice(lastRows_));
+        if (training_) {
+            dCache_ = cache_.new_zeros(cache_.sizes(), at::kFloat);
+            dPromptEnds_ = promptEnds_.new_zeros(promptEnds_.sizes(), at::kFloat);
+        }
+        for (const Piece& piece : pieces_) {
+            runPiece(piece, grader);
+            cut.push_back(std::ssize(piece.samples));
+        }
+        if (!training_) return;
+        const Tensor dHidden = promptEnds_.new_zeros({prompts_.rows(), promptEnds_.size(1)});
+        dHidden.index_copy_(0, onDevice(lastRows_), dPromptEnds_.to(dHidden.scalar_type()));
+        model_.backward(std::move(tape), dHidden, cache_, dCache_, stop_);
+    }
+
+private:
+    struct Piece {
+        std::vector<Sample*> samples;
+        Batch batch;
+        std::vector<int64_t> targets;
+        std::vector<int64_t> sources;  ///< The row that predicts each target, among the prompts' ends, then the batch.
+    };
+
+    void add(Piece& piece, Sample& sample, int64_t promptIndex, Slots prompt) const {
+        const int64_t firstRow = piece.batch.rows();
+        piece.samples.push_back(&sample);
+        piece.batch.add(inputTokens(sample), prompt, {prompts_.rows() + firstRow, 0});
+        piece.targets.insert(piece.targets.end(), sample.tokens.begin(), sample.tokens.end());
+        piece.sources.push_back(promptIndex);
+        for (int64_t row = firstRow; row < piece.batch.rows(); ++row)
+            piece.sources.push_back(std::ssize(lastRows_) + row);
+    }
+
+    void runPiece(const Piece& piece, const Grader& grader) const {
+        const int64_t rows = piece.batch.rows();
+        Tape tape = newTape();
+        const Tensor hidden = rows == 0 ? promptEnds_ : at::cat({promptEnds_, forward(piece.batch, tape)});
+        const Tensor sources = onDevice(piece.sources);
+        const Weight& head = model_.head();
+        const OutputRows output{hidden.index_select(0, sources), head.value, onDevice(piece.targets),
+                                settings_.temperature};
+        const TargetLogProbs scored = targetLogProbs(output, training_);
+        const std::vector<float> gradient = grader(piece.samples, toVector<float>(scored.logprobs));
+        if (!training_) return;
+
+        const Tensor dLogprobs = toTensor(gradient, model_.placement().device);
+        if (head.trainable()) addOutputGradient(output, dLogprobs, head.grad);
+        const Tensor dHidden = hidden.new_zeros(hidden.sizes(), at::kFloat);
+        dHidden.index_add_(0, sources, scored.slopes * dLogprobs.unsqueeze(1));
+        const int64_t prompts = promptEnds_.size(0);
+        dPromptEnds_.add_(dHidden.narrow(0, 0, prompts));
+        if (rows == 0) return;
+        const Tensor dRows = dHidden.narrow(0, prompts, rows).to(hidden.scalar_type());
+        model_.backward(std::move(tape), dRows, cache_, dCache_, stop_);
+    }
+
+    Tape newTape() const {
+        return {settings_.gradientCheckpointing.value_or(longestSequence_ > settings_.microBatchTokens)};
+    }
+    Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
+    Tensor forward(const Batch& batch, Tape& tape) const {
+        return model_.forward(batch, cache_, training_ ? &tape : nullptr, stop_);
+    }
+
+    const Transformer& model_;
+    const TeacherSettings& settings_;
+    const std::stop_token& stop_;
+    bool training_;
+    Batch prompts_;
+    std::vector<int64_t> lastRows_;
+    std::vector<Piece> pieces_;
+    int64_t longestSequence_ = 0;
+    Tensor cache_;
+    Tensor dCache_;
+    Tensor promptEnds_;
+    Tensor dPromptEnds_;
+};
+
+void Teacher::read(const std::vector<Lesson>& lessons, TokenField field) const {
+    const auto grader = [&](std::span<Sample* const> samples, const std::vector<float>& logprobs) {
+        fillWhereEmpty(samples, field, logprobs);
+        return std::vector<float>();
+    };
+    run(lessons, grader, Training::Off);
+}
+
+std::vector<int64_t> Teacher::teach(const std::vector<Lesson>& lessons, const Grader& grader) const {
+    return run(lessons, grader, Training::On);
+}
+
+std::vector<int64_t> Teacher::run(const std::vector<Lesson>& lessons, const Grader& grader, Training training) const {
+    std::vector<int64_t> cut;
+    for (size_t first = 0; first < lessons.size();) {
+        size_t end = first + 1;
+        for (int64_t rows = lessonRows(lessons[first]); end < lessons.size(); ++end) {
+            rows += lessonRows(lessons[end]);
+            if (rows > settings_.microBatchTokens) break;
+        }
+        Pack(*this, std::span(lessons).subspan(first, end - first), training).run(grader, cut);
+        first = end;
+    }
+    return cut;
+}
+
+}  // namespace cohort

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "model/transformer.h"
+#include "rollout/group.h"
+
+namespace cohort {
+
+/// A prompt, and those of its samples that need a pass through the model.
+struct Lesson {
+    const Tokens* prompt = nullptr;
+    std::vector<Sample*> samples;
+};
+
+using TokenField = std::vector<float> Sample::*;
+
+/// Deals `values`, the samples' tokens end to end, to the samples whose `field` is still empty.
+void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values);
+
+struct TeacherSettings {
+    double temperature = 1;
+    int64_t microBatchTokens = 0;
+    std::optional<bool> gradientCheckpointing;  ///< Empty: only where one prompt and sample alone exceed the budget.
+};
+
+/// Teacher forcing: runs finished samples through a model, in micro-batches. A prompt is computed once, however many
+/// micro-batches its samples fill.
+class Teacher {
+public:
+    /// Gets a micro-batch's samples and their tokens' log-probabilities, end to end. Returns the loss's gradient with
+    /// respect to those.
+    using Grader = std::function<std::vector<float>(std::span<Sample* const>, const std::vector<float>& logprobs)>;
+
+    Teacher(const Transformer& model, TeacherSettings settings, std::stop_token stop)
+        : model_(model), settings_(settings), stop_(std::move(stop)) {}
+
+    /// Puts each sample's log-probabilities in its `field`, which must be empty.
+    void read(const std::vector<Lesson>& lessons, TokenField field) const;
+
+    /// Adds to the weights' gradients. Returns how many samples each micro-batch held.
+    std::vector<int64_t> teach(const std::vector<Lesson>& lessons, const Grader& grader) const;
+
+private:
+    class Pack;
+
+    std::vector<int64_t> run(const std::vector<Lesson>& lessons, const Grader& grader, Training training) const;
+
+    const Transformer& model_;
+    TeacherSettings settings_;
+    std::stop_token stop_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "rollout/sampler.h"
+#include "train/optimizer.h"
+#include "train/progress.h"
+#include "train/step_report.h"
+#include "train/update.h"
+
+namespace cohort {
+
+/// Tokenized prompts. `group(i)` gives prompt i's row and tokens, with no samples yet.
+struct Prompts {
+    int64_t count = 0;
+    std::function<Group(int64_t index)> group;
+};
+
+/// Fills each sample's text and scores, and returns any metrics of its own.
+using Scorer = std::function<Metrics(std::vector<Group>& groups, const Progress& soFar)>;
+
+struct TrainerSettings {
+    uint64_t seed = 0;
+    bool shuffle = true;
+    RolloutSettings rollout;
+    Vocabulary vocabulary;
+    std::vector<std::string> rewardNames;
+    std::vector<double> rewardWeights;
+    ObjectiveSettings objective;
+    OptimizerSettings optimizer;
+    int64_t scheduleSteps = 1;
+    int64_t microBatchTokens = 0;
+    std::optional<bool> gradientCheckpointing;
+};
+
+/// GRPO, one step at a time.
+class Trainer {
+public:
+    /// `reference` is the model that KL is measured against. It is needed if beta is not 0.
+    Trainer(Transformer policy, std::optional<Transformer> reference, TrainerSettings settings);
+    Trainer(const Trainer&) = delete;
+    Trainer& operator=(const Trainer&) = delete;
+
+    const Transformer& policy() const { return policy_; }
+    int64_t stepsDone() const { return progress_.step; }
+
+    /// Whether the next step trains on a rollout that is already sampled.
+    bool midRollout() const { return !progress_.rollout.empty(); }
+
+    /// One optimizer update. If it throws, the trainer is as it was before the call.
+    StepReport step(const Prompts& prompts, const Scorer& score, const std::stop_token& stop = {});
+
+    /// Scores the greedy completion of every prompt. Changes nothing.
+    Evaluation evaluate(const Prompts& prompts, const Scorer& score, const std::stop_token& stop = {}) const;
+
+    /// Everything that the next step depends on, into a folder that exists.
+    void save(const std::filesystem::path& folder, const std::string& baseModel) const;
+    void load(const std::filesystem::path& folder);
+
+private:
+    std::vector<Group> pickPrompts(const Prompts& prompts, int64_t drawn);
+
+    Transformer policy_;
+    std::optional<Transformer> reference_;
+    TrainerSettings settings_;
+    Sampler sampler_;
+    Optimizer optimizer_;
+    Progress progress_;
+    int64_t orderEpoch_ = -1;
+    std::vector<int64_t> order_;  ///< The shuffle of orderEpoch_.
+};
+
+/// The model as it starts, frozen. Under LoRA it shares the policy's base weights. Call it before any training or load.
+Transformer referenceModel(const Transformer& policy, const ModelSource& source);
+
+}  // namespace cohort

@@ -1,0 +1,200 @@
+#include <set>
+
+#include "support/tiny_training.h"
+#include "train/test_device.h"
+
+namespace cohort::testing {
+
+class TrainerTest : public QObject {
+    Q_OBJECT
+
+    static std::vector<StepReport> train(Trainer& trainer, int steps, const Prompts& prompts = randomPrompts(5)) {
+        std::vector<StepReport> reports(steps);
+        for (StepReport& report : reports) report = trainer.step(prompts, rewardLowTokens);
+        return reports;
+    }
+
+private Q_SLOTS:
+    void initTestCase() { testDevice(); }
+
+    void learns() {
+        for (const int rank : {0, 4}) {
+            Trainer trainer = makeTrainer(tinySource(rank), tinySettings());
+            const auto reports = train(trainer, 80);
+            double late = 0;
+            for (int step = 70; step < 80; ++step) late += reports[step].metrics.at("reward") / 10;
+            QVERIFY2(late > 0.75, concat(late, " at rank ", rank).c_str());  // Chance is 0.5.
+        }
+    }
+
+    void theFirstUpdatesRatioIsOneUnderAnySampling() {
+        TrainerSettings settings = tinySettings();
+        settings.rollout.temperature = 0.7;
+        settings.rollout.topK = 5;
+        settings.objective = {.epsilon = 0, .numIterations = 2};
+        Trainer trainer = makeTrainer(adaptedSource(2), settings, {.weights = at::kBFloat16});
+        const auto reports = train(trainer, 2);
+        for (const Sample& sample : reports[0].sampled->front().samples) {
+            if (sample.advantage != 0) QCOMPARE(sample.oldLogprobs, sample.logprobs);
+        }
+        QCOMPARE(reports[0].metrics.at("clip_ratio/region_mean"), 0.0);
+        QVERIFY(reports[1].metrics.at("clip_ratio/region_mean") > 0);
+        QCOMPARE(reports[1].metrics.at("rollout_step"), 1.0);
+    }
+
+    void equalPromptsAreSeparateGroups() {
+        Trainer trainer = makeTrainer(tinySource(2), tinySettings());
+        const auto groups = train(trainer, 1, {2, [](int64_t row) { return Group{row, {1, 2, 3}}; }}).front().sampled;
+        QCOMPARE(groups->size(), 2U);
+        QVERIFY(groups->at(0).samples[0].tokens != groups->at(1).samples[0].tokens);
+        for (const Group& group : *groups) {
+            double sum = 0;
+            for (const Sample& sample : group.samples) sum += sample.advantage;
+            QVERIFY(std::abs(sum) < 1e-12);
+        }
+    }
+
+    void eachEpochVisitsEveryRowOnceInANewOrder() {
+        Trainer trainer = makeTrainer(tinySource(2), tinySettings());
+        std::vector<int64_t> rows;
+        for (const StepReport& report : train(trainer, 7, randomPrompts(7))) {
+            for (const Group& group : *report.sampled) rows.push_back(group.row);
+        }
+        QCOMPARE(std::set(rows.begin(), rows.begin() + 7).size(), 7U);
+        QCOMPARE(std::set(rows.begin() + 7, rows.end()).size(), 7U);
+        QVERIFY(!std::equal(rows.begin(), rows.begin() + 7, rows.begin() + 7));
+    }
+
+    void goesOnFromACheckpointToTheBit_data() {
+        QTest::addColumn<int>("rank");
+        QTest::addColumn<bool>("bf16");
+        QTest::addColumn<bool>("second");
+        for (int i = 0; i < 8; ++i) {
+            QTest::addRow("%s %s %s", i % 2 == 0 ? "full" : "lora", i / 2 % 2 == 0 ? "fp32" : "bf16",
+                          i < 4 ? "cpu" : "device")
+                << i % 2 * 3 << (i / 2 % 2 == 1) << (i >= 4);
+        }
+    }
+
+    /// Step 3 ends between the two passes over a rollout, and the third rollout crosses the end of an epoch.
+    void goesOnFromACheckpointToTheBit() {
+        QFETCH(int, rank);
+        QFETCH(bool, bf16);
+        QFETCH(bool, second);
+        const Placement placement{second ? testDevice() : at::Device(at::kCPU), bf16 ? at::kBFloat16 : at::kFloat};
+        TrainerSettings settings = tinySettings();
+        settings.objective = {.beta = 0.04, .numIterations = 2};
+        settings.optimizer.schedule = "cosine";
+        const ModelSource source = tinySource(rank, bf16 ? tinyConfig() : tinyGpt2Config());
+        Trainer straight = makeTrainer(source, settings, placement);
+        const auto expected = train(straight, 6);
+
+        const Scratch scratch;
+        {
+            Trainer before = makeTrainer(source, settings, placement);
+            train(before, 3);
+            before.save(scratch.path(), "base");
+        }
+        Trainer after = makeTrainer(source, settings, placement);
+        after.load(scratch.path());
+        for (const StepReport& report : train(after, 3)) {
+            const StepReport& same = expected[report.step - 1];
+            QCOMPARE(report.trace.tokens, same.trace.tokens);
+            for (const auto& [name, value] : same.metrics)
+                QVERIFY2(name.ends_with("time") || report.metrics.at(name) == value, name.c_str());
+        }
+        QVERIFY(flattened(after.policy(), &Weight::master).equal(flattened(straight.policy(), &Weight::master)));
+        QVERIFY(expected[4].trace.weights != expected[5].trace.weights);
+    }
+
+    void klStartsAtZeroFromAnAdapterThatIsNotZero() {
+        TrainerSettings settings = tinySettings();
+        settings.objective.beta = 0.04;
+        const Scratch scratch;
+        Trainer trainer = makeTrainer(adaptedSource(2), settings);
+        trainer.save(scratch.path(), "base");
+        Trainer resumed = makeTrainer(adaptedSource(2), settings);
+        resumed.load(scratch.path());
+        for (Trainer* each : {&trainer, &resumed}) {
+            const auto reports = train(*each, 2);
+            QCOMPARE(reports[0].metrics.at("kl"), 0.0);
+            QVERIFY(reports[1].metrics.at("kl") > 0);
+        }
+    }
+
+    void evaluatingStoppingAndFailingChangeNothing() {
+        Trainer straight = makeTrainer(tinySource(2), tinySettings());
+        Trainer disturbed = makeTrainer(tinySource(2), tinySettings());
+        for (const StepReport& expected : train(straight, 3)) {
+            QCOMPARE(disturbed.evaluate(randomPrompts(9), rewardLowTokens).groups->size(), 9U);
+            const Scorer failing = [](auto&, auto&) -> Metrics { throw failure("reward", "broke"); };
+            VERIFY_FAILURE(disturbed.step(randomPrompts(5), failing), "broke");
+            std::stop_source stop;
+            const Scorer stopping = [&](auto& groups, auto& soFar) {
+                stop.request_stop();
+                return rewardLowTokens(groups, soFar);
+            };
+            QVERIFY_THROWS_EXCEPTION(Stopped, disturbed.step(randomPrompts(5), stopping, stop.get_token()));
+            QCOMPARE(train(disturbed, 1).front().trace.weights, expected.trace.weights);
+        }
+    }
+
+    void theSecondDeviceRefusesCpuTensors() {
+        const Tensor host = randomTensor({2, 2}, 1);
+        const Tensor device = host.to(testDevice());
+        VERIFY_CLOSE(device.mm(device), host.mm(host), 1e-6);
+        QVERIFY_THROWS_EXCEPTION(c10::Error, device.mm(host));
+        QVERIFY_THROWS_EXCEPTION(c10::Error, host + device);
+        QVERIFY_THROWS_EXCEPTION(c10::Error, device.index_select(0, toTensor(std::vector<int64_t>{0, 1})));
+    }
+
+    void theSecondDeviceTrainsLikeTheCpu() {
+        TrainerSettings settings = tinySettings();
+        settings.rollout = {.groupSize = 4,
+                            .maxTokens = 8,
+                            .minTokens = 2,
+                            .temperature = 0.8,
+                            .topP = 0.95,
+                            .topK = 100,
+                            .minP = 0.01,
+                            .stopIds = randomTokens(30, 1)};
+        settings.objective.beta = 0.04;
+        settings.optimizer = {.learningRate = 1e-3, .weightDecay = 0.1, .maxGradNorm = 0.1, .epsilon = 1e-3};
+        settings.microBatchTokens = 12;
+        for (const int rank : {0, 2}) {
+            for (const ModelConfig& config : {tinyConfig(), tinyGpt2Config()}) {
+                Trainer host = makeTrainer(adaptedSource(rank, config), settings);
+                Trainer device = makeTrainer(adaptedSource(rank, config), settings, {testDevice()});
+                for (int step = 0; step < 2; ++step) {
+                    QCOMPARE(train(device, 1).front().trace.tokens, train(host, 1).front().trace.tokens);
+                    VERIFY_CLOSE(flattened(device.policy(), &Weight::grad), flattened(host.policy(), &Weight::grad),
+                                 1e-4);
+                }
+                VERIFY_CLOSE(flattened(device.policy(), &Weight::master), flattened(host.policy(), &Weight::master),
+                             1e-5);
+                QCOMPARE(device.evaluate(randomPrompts(3), rewardLowTokens).metrics.at("eval_reward"),
+                         host.evaluate(randomPrompts(3), rewardLowTokens).metrics.at("eval_reward"));
+            }
+        }
+    }
+
+    void bf16OnTheSecondDeviceFollowsTheCpu() {
+        const auto gradientOn = [](at::Device device) {
+            const Transformer policy(adaptedSource(2), {device, at::kBFloat16}, Training::On);
+            std::vector<Group> groups{
+                {0,
+                 randomTokens(6, 1),
+                 "",
+                 {{.tokens = randomTokens(9, 2), .advantage = 1}, {.tokens = randomTokens(4, 3), .advantage = -1}}}};
+            accumulateGradient(policy, {}, groups, {{}, {1, 100}, 9}, {});
+            return flattened(policy, &Weight::grad);
+        };
+        VERIFY_CLOSE(gradientOn(testDevice()), gradientOn(at::kCPU), 0.05);
+    }
+};
+
+COHORT_TEST(TrainerTest)
+
+}  // namespace cohort::testing
+
+#include "trainer_test.moc"

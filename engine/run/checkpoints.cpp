@@ -1,0 +1,104 @@
+#include "run/checkpoints.h"
+
+#include <set>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "hub/file_hash.h"
+
+namespace cohort {
+namespace {
+
+constexpr const char* kSumsFile = "SHA256SUMS";
+constexpr const char* kPinFile = "pinned";
+
+/// A line of what `sha256sum` prints.
+std::string sumLine(const std::filesystem::path& file) {
+    return concat(sha256OfFile(file, {}), "  ", file.filename().string());
+}
+
+std::optional<std::string> checkpointDamage(const std::filesystem::path& folder) {
+    constexpr size_t kNameColumn = 66;
+    if (!std::filesystem::exists(folder / kSumsFile)) return concat(kSumsFile, " is missing");
+    std::istringstream sums(readFile(folder / kSumsFile));
+    bool coversState = false;
+    for (std::string line; std::getline(sums, line);) {
+        if (line.size() <= kNameColumn || line.find('/') != std::string::npos) return concat(kSumsFile, " is damaged");
+        const std::string name = line.substr(kNameColumn);
+        if (!std::filesystem::is_regular_file(folder / name)) return inQuotes(name) + " is missing";
+        if (sumLine(folder / name) != line) return name + " does not match its checksum";
+        coversState = coversState || name == "state.json";
+    }
+    return coversState ? std::nullopt : std::optional(concat(kSumsFile, " is cut off"));
+}
+
+}  // namespace
+
+void Checkpoints::write(int64_t step, const std::function<void(const std::filesystem::path&)>& fill) const {
+    StagedFolder staged(run_.checkpoints());
+    fill(staged.path());
+    const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(staged.path()), {});
+    std::string sums;
+    for (const auto& file : files) sums += sumLine(file) + '\n';
+    writeFileAtomically(staged.path() / kSumsFile, sums);
+    if (!staged.finishAs(run_.checkpoint(step))) {
+        throw failure(run_.checkpoint(step).string(), "is in the way of a new checkpoint", "move it, then resume");
+    }
+}
+
+std::optional<int64_t> Checkpoints::newestWhole(int64_t step, const Warn& warn) const {
+    const auto all = RunLayout::stepsIn(run_.checkpoints());
+    for (auto it = std::make_reverse_iterator(all.upper_bound(step)); it != all.rend(); ++it) {
+        const auto damage = checkpointDamage(it->second);
+        if (!damage) return it->first;
+        warn(concat(it->second.string(), " is damaged and is passed over: ", *damage));
+    }
+    return std::nullopt;
+}
+
+void Checkpoints::setAsideAfter(int64_t step, const Warn& warn) const {
+    removePartials(run_.checkpoints());
+    for (const auto& [number, folder] : RunLayout::stepsIn(run_.checkpoints())) {
+        if (number <= step) continue;
+        std::filesystem::path aside;
+        for (int copy = 1; aside.empty() || std::filesystem::exists(aside); ++copy) {
+            aside = concat(folder.string(), ".set-aside-", copy);
+        }
+        renameDurably(folder, aside);
+        warn(concat("step ", number, " will be computed again; its old checkpoint is kept as ", aside.string()));
+    }
+}
+
+void Checkpoints::prune(int keep, const std::map<int64_t, double>& heldOutRewards) const {
+    const auto all = RunLayout::stepsIn(run_.checkpoints());
+    std::optional<int64_t> best;
+    for (const auto& [step, reward] : heldOutRewards) {
+        if (all.contains(step) && (!best || reward >= heldOutRewards.at(*best))) best = step;
+    }
+    int64_t newer = std::ssize(all);
+    for (const auto& [step, folder] : all) {
+        if (keep == 0 || --newer < keep || step == best || std::filesystem::exists(folder / kPinFile)) continue;
+        // Renamed first, so that a kill leaves no half of a checkpoint.
+        const StagedFolder doomed(run_.checkpoints());
+        renameDurably(folder, doomed.path());
+    }
+}
+
+void Checkpoints::setPinned(int64_t step, bool pinned) const {
+    const auto all = RunLayout::stepsIn(run_.checkpoints());
+    if (!all.contains(step)) {
+        std::vector<std::string> steps;
+        steps.reserve(all.size());
+        for (const auto& entry : all) steps.push_back(std::to_string(entry.first));
+        throw badInput(run_.folder.string(), concat("step ", step, " has no checkpoint"),
+                       steps.empty() ? "the run has none yet" : "use one of " + join(steps));
+    }
+    if (pinned) {
+        writeFileAtomically(all.at(step) / kPinFile, "");
+    } else {
+        std::filesystem::remove(all.at(step) / kPinFile);
+    }
+}
+
+}  // namespace cohort

@@ -1,0 +1,99 @@
+#include "run/history.h"
+
+#include <limits>
+
+#include "run/tensorboard.h"
+
+namespace cohort {
+namespace {
+
+std::filesystem::path eventsFile(const RunLayout& run) {
+    return run.folder / "events.out.tfevents.0.cohort";
+}
+
+double metricOr(const Metrics& metrics, const char* name, double fallback) {
+    const auto found = metrics.find(name);
+    return found == metrics.end() ? fallback : found->second;
+}
+
+}  // namespace
+
+History History::read(const RunLayout& run) {
+    return {readMetrics(run.metrics()), readTrace(run.trace())};
+}
+
+void History::writeUpTo(const RunLayout& run, int64_t step) const {
+    std::string metricsText;
+    std::string traceText;
+    std::string events = tensorboardHeader();
+    double seconds = 0;
+    for (const auto& [number, values] : metrics.steps) {
+        if (number > step) break;
+        metricsText += metricsLine(number, values);
+        if (number > 0) traceText += traceLine(number, trace.steps.at(number));
+        events += tensorboardRecord(number, seconds += metricOr(values, "step_time", 0), values);
+    }
+    writeFileAtomically(run.metrics(), metricsText);
+    writeFileAtomically(run.trace(), traceText);
+    writeFileAtomically(eventsFile(run), events);
+    for (const auto& folder : {run.rollouts(), run.evals()}) {
+        for (const auto& [number, file] : RunLayout::stepsIn(folder, ".jsonl")) {
+            if (number > step) std::filesystem::remove(file);
+        }
+    }
+}
+
+HistoryWriter::HistoryWriter(RunLayout run, const History& history, int64_t step, std::vector<std::string> rewardNames)
+    : run_(std::move(run)), rewardNames_(std::move(rewardNames)) {
+    for (const auto& folder : {run_.folder, run_.rollouts(), run_.evals()}) removePartials(folder);
+    createFolders(run_.rollouts());
+    open(history, step);
+}
+
+void HistoryWriter::open(const History& history, int64_t step) {
+    history.writeUpTo(run_, step);
+    metrics_.emplace(run_.metrics(), File::Mode::Append);
+    trace_.emplace(run_.trace(), File::Mode::Append);
+    events_.emplace(eventsFile(run_), File::Mode::Append);
+    seconds_ = 0;
+    for (const auto& [number, metrics] : history.metrics.steps) {
+        if (number <= step) note(number, metrics);
+    }
+}
+
+void HistoryWriter::note(int64_t step, const Metrics& metrics) {
+    seconds_ += metricOr(metrics, "step_time", 0);
+    if (metrics.contains("eval_time")) {
+        heldOut_[step] = metricOr(metrics, "eval_reward", -std::numeric_limits<double>::infinity());
+    }
+}
+
+void HistoryWriter::addStep(const StepReport& report, const std::optional<Evaluation>& evaluation) {
+    if (report.sampled) writeFileAtomically(run_.rollout(report.step), groupLines(*report.sampled, rewardNames_));
+    if (evaluation) writeEvaluation(report.step, *evaluation);
+    note(report.step, report.metrics);
+    trace_->write(traceLine(report.step, report.trace));
+    events_->write(tensorboardRecord(report.step, seconds_, report.metrics));
+    metrics_->write(metricsLine(report.step, report.metrics));
+}
+
+Metrics HistoryWriter::addEvaluation(int64_t step, const Evaluation& evaluation) {
+    writeEvaluation(step, evaluation);
+    History history = History::read(run_);
+    Metrics& metrics = history.metrics.steps[step];
+    metrics.insert(evaluation.metrics.begin(), evaluation.metrics.end());
+    open(history, step);
+    return metrics;
+}
+
+void HistoryWriter::writeEvaluation(int64_t step, const Evaluation& evaluation) const {
+    createFolders(run_.evals());
+    writeFileAtomically(run_.eval(step), groupLines(*evaluation.groups, rewardNames_));
+}
+
+void HistoryWriter::sync() {
+    trace_->sync();
+    metrics_->sync();
+}
+
+}  // namespace cohort

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "run/layout.h"
+#include "run/records.h"
+
+namespace cohort {
+
+/// What a run has recorded, step by step.
+struct History {
+    StepLines<Metrics> metrics;
+    StepLines<StepTrace> trace;
+
+    static History read(const RunLayout& run);
+
+    /// The last step up to which both files are whole.
+    int64_t lastStep() const { return std::min(metrics.lastStep(), trace.lastStep()); }
+
+    /// Makes `run`'s metrics, trace, TensorBoard events, rollouts and evaluations end at `step`.
+    void writeUpTo(const RunLayout& run, int64_t step) const;
+};
+
+/// Adds steps to a run's history. A step's metrics line is written last, so a step that has one is whole.
+class HistoryWriter {
+public:
+    /// Forgets all that came after `step`.
+    HistoryWriter(RunLayout run, const History& history, int64_t step, std::vector<std::string> rewardNames);
+
+    /// The report's metrics include the evaluation's.
+    void addStep(const StepReport& report, const std::optional<Evaluation>& evaluation);
+
+    /// Evaluates the last step after the fact: the untrained model, or a step whose evaluation was interrupted.
+    /// Returns that step's metrics.
+    Metrics addEvaluation(int64_t step, const Evaluation& evaluation);
+
+    bool evaluated(int64_t step) const { return heldOut_.contains(step); }
+
+    /// `eval_reward` by step; minus infinity where an evaluation gave none.
+    const std::map<int64_t, double>& heldOutRewards() const { return heldOut_; }
+
+    /// Before a checkpoint, which must never be ahead of its history.
+    void sync();
+
+private:
+    void open(const History& history, int64_t step);
+    void note(int64_t step, const Metrics& metrics);
+    void writeEvaluation(int64_t step, const Evaluation& evaluation) const;
+
+    RunLayout run_;
+    std::vector<std::string> rewardNames_;
+    std::optional<File> metrics_;
+    std::optional<File> trace_;
+    std::optional<File> events_;
+    double seconds_ = 0;
+    std::map<int64_t, double> heldOut_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,70 @@
+#include "run/manifest.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace cohort {
+
+Manifest Manifest::read(const RunLayout& run) {
+    if (!run.exists()) {
+        throw badInput(run.folder.string(), "not a run folder (it needs manifest.json and project.yaml)",
+                       "name the folder that train printed");
+    }
+    const std::string where = run.manifest().string();
+    const Json json = readJsonFile(run.manifest());
+    try {
+        if (const auto format = json.at("format").get<int64_t>(); format > kRunFormat) {
+            throw badInput(where, concat("this run has format ", format, ", and this Cohort reads up to ", kRunFormat),
+                           "open it with a newer Cohort");
+        }
+        Manifest manifest{json.at("model").at("name"), json.at("model").at("revision"), json.at("sha256"),
+                          json.at("schedule_steps")};
+        if (const Json& parent = json.at("parent"); !parent.is_null()) {
+            manifest.parent = RunParent{parent.at("run"), parent.at("step")};
+        }
+        for (const Json& start : json.at("starts"))
+            manifest.starts.push_back({start.at("step"), start.at("environment")});
+        if (manifest.starts.empty()) throw badInput(where, "it lists no starts", "restore it from a copy");
+        return manifest;
+    } catch (const Json::exception& error) {
+        throw badInput(where, concat("damaged (", error.what(), ")"), "restore it from a copy");
+    }
+}
+
+void Manifest::write(const RunLayout& run) const {
+    Json json = {{"format", kRunFormat},
+                 {"model", {{"name", model}, {"revision", revision}}},
+                 {"sha256", hashes},
+                 {"schedule_steps", scheduleSteps},
+                 {"parent", parent ? Json{{"run", parent->folder}, {"step", parent->step}} : Json()},
+                 {"starts", Json::array()}};
+    for (const RunStart& start : starts) {
+        json["starts"].push_back({{"step", start.step}, {"environment", start.environment}});
+    }
+    writeFileAtomically(run.manifest(), dumpJson(json, 2) + '\n');
+}
+
+std::vector<std::string> changedKeys(const std::map<std::string, std::string>& before,
+                                     const std::map<std::string, std::string>& after) {
+    std::vector<std::pair<std::string, std::string>> unmatched;
+    std::set_symmetric_difference(before.begin(), before.end(), after.begin(), after.end(),
+                                  std::back_inserter(unmatched));
+    std::set<std::string> keys;
+    for (const auto& entry : unmatched) keys.insert(entry.first);
+    return {keys.begin(), keys.end()};
+}
+
+std::vector<std::string> describeChanges(const std::map<std::string, std::string>& before,
+                                         const std::map<std::string, std::string>& after) {
+    std::vector<std::string> lines = changedKeys(before, after);
+    for (std::string& key : lines) {
+        const auto valueIn = [&](const auto& side) { return side.contains(key) ? side.at(key) : "(none)"; };
+        key = concat(key, ": ", valueIn(before), " → ", valueIn(after));
+    }
+    return lines;
+}
+
+}  // namespace cohort

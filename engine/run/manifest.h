@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "run/layout.h"
+
+namespace cohort {
+
+/// The newest layout of run folders that this build reads, and the one it writes.
+constexpr int kRunFormat = 1;
+
+/// What the bits can depend on, besides the settings and the inputs: versions, device, threads, kernels.
+using Environment = std::map<std::string, std::string>;
+
+/// SHA-256 by name: `model/config.json`, `data.train`, `inputs/rewards.py`.
+using InputHashes = std::map<std::string, std::string>;
+
+/// A start or a resume.
+struct RunStart {
+    int64_t step = 0;  ///< Steps done before it.
+    Environment environment;
+};
+
+struct RunParent {
+    std::string folder;
+    int64_t step = 0;
+};
+
+struct Manifest {
+    std::string model;
+    std::string revision;  ///< The hub's commit. Empty for other models.
+    InputHashes hashes;
+    int64_t scheduleSteps = 0;  ///< The schedule keeps this length when the run is extended.
+    std::optional<RunParent> parent;
+    std::vector<RunStart> starts;
+
+    /// The first step that this run's own settings account for. A fork cannot replay what came before.
+    int64_t ownFrom() const { return parent ? parent->step : 0; }
+
+    static Manifest read(const RunLayout& run);
+    void write(const RunLayout& run) const;
+};
+
+/// `key: old → new` for each key whose values differ.
+std::vector<std::string> describeChanges(const std::map<std::string, std::string>& before,
+                                         const std::map<std::string, std::string>& after);
+
+/// The keys whose values differ, or that only one side has.
+std::vector<std::string> changedKeys(const std::map<std::string, std::string>& before,
+                                     const std::map<std::string, std::string>& after);
+
+}  // namespace cohort

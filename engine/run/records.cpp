@@ -1,0 +1,162 @@
+#include "run/records.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace cohort {
+namespace {
+
+struct TracedPart {
+    const char* name;
+    std::string StepTrace::*hash;
+};
+
+constexpr std::array kTracedParts{
+    TracedPart{"prompts", &StepTrace::prompts},
+    TracedPart{"tokens", &StepTrace::tokens},
+    TracedPart{"rewards", &StepTrace::rewards},
+    TracedPart{"weights", &StepTrace::weights},
+};
+
+Json sampleJson(const Sample& sample, const std::vector<std::string>& rewardNames) {
+    Json json = {{"text", sample.text},
+                 {"tokens", sample.tokens},
+                 {"logprobs", shortestJson(sample.logprobs)},
+                 {"entropy", shortestJson(sample.entropy)}};
+    if (!sample.kl.empty()) json["kl"] = shortestJson(sample.kl);
+    json["finish_reason"] = sample.finish == FinishReason::Stop ? "stop" : "length";
+    json["rewards"] = scoresJson(sample.scores, rewardNames);
+    for (size_t i = 0; i < rewardNames.size(); ++i) json["reasons"][rewardNames[i]] = sample.scores[i].reason;
+    json["reward"] = numberOrNull(sample.reward);
+    json["advantage"] = sample.advantage;
+    return json;
+}
+
+template <typename Record>
+StepLines<Record> readStepLines(const std::filesystem::path& file, Record (*parse)(const Json&)) {
+    StepLines<Record> lines;
+    if (!std::filesystem::exists(file)) return lines;
+    std::istringstream text(readFile(file));
+    for (std::string line; std::getline(text, line);) {
+        try {
+            const Json json = parseJson(line, "", "");
+            const auto step = json.at("step").get<int64_t>();
+            const bool follows = step == lines.lastStep() + 1 || (step == 0 && lines.steps.empty());
+            if (follows && !text.eof()) {
+                lines.steps[step] = parse(json);
+                continue;
+            }
+        } catch (const std::exception&) {
+            // Reported below, like a line that is out of order.
+        }
+        lines.damage = concat(file.string(), ':', lines.steps.size() + 1);
+        break;
+    }
+    return lines;
+}
+
+}  // namespace
+
+Json shortestJson(const std::vector<float>& values) {
+    Json list = Json::array();
+    for (const float value : values) {
+        std::array<char, 32> digits{};
+        double shortest = 0;
+        std::from_chars(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr, shortest);
+        list.push_back(shortest);
+    }
+    return list;
+}
+
+Json scoresJson(const std::vector<Score>& scores, const std::vector<std::string>& rewardNames) {
+    Json json = Json::object();
+    for (size_t i = 0; i < rewardNames.size(); ++i) json[rewardNames[i]] = numberOrNull(scores.at(i).value);
+    return json;
+}
+
+std::string metricsLine(int64_t step, const Metrics& metrics) {
+    Json json = {{"step", step}};
+    for (const auto& [name, value] : metrics) {
+        const bool counts = name == "rollout_step" || name == "num_tokens" || name == "peak_memory_bytes";
+        if (name != "step") json[name] = counts ? Json(std::llround(value)) : Json(value);
+    }
+    return dumpJson(json) + '\n';
+}
+
+std::string traceLine(int64_t step, const StepTrace& trace) {
+    Json json = {{"step", step}};
+    for (const TracedPart& part : kTracedParts) json[part.name] = trace.*part.hash;
+    json["micro_batches"] = trace.microBatches;
+    return dumpJson(json) + '\n';
+}
+
+std::string groupLines(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames) {
+    std::string lines;
+    for (const Group& group : groups) {
+        Json json = {{"row", group.row}, {"prompt", group.prompt}, {"prompt_tokens", group.promptTokens}};
+        for (const Sample& sample : group.samples) json["samples"].push_back(sampleJson(sample, rewardNames));
+        lines += dumpJson(json) + '\n';
+    }
+    return lines;
+}
+
+StepLines<Metrics> readMetrics(const std::filesystem::path& file) {
+    return readStepLines<Metrics>(file, [](const Json& json) {
+        Metrics metrics;
+        for (const auto& item : json.items()) {
+            metrics[item.key()] = optionalNumber(item.value()).value_or(std::numeric_limits<double>::quiet_NaN());
+        }
+        metrics.erase("step");
+        return metrics;
+    });
+}
+
+StepLines<StepTrace> readTrace(const std::filesystem::path& file) {
+    return readStepLines<StepTrace>(file, [](const Json& json) {
+        StepTrace trace{.microBatches = json.at("micro_batches")};
+        for (const TracedPart& part : kTracedParts) trace.*part.hash = json.at(part.name);
+        return trace;
+    });
+}
+
+std::optional<std::string> firstDifference(const StepTrace& a, const StepTrace& b) {
+    for (const TracedPart& part : kTracedParts) {
+        if (a.*part.hash != b.*part.hash) return part.name;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> firstDifference(const std::filesystem::path& file, const std::vector<Group>& groups) {
+    if (!std::filesystem::exists(file)) return file.string() + " is missing";
+    std::istringstream text(readFile(file));
+    std::string line;
+    for (size_t index = 0; index < groups.size(); ++index) {
+        const Group& group = groups[index];
+        const std::string where = concat(file.string(), ':', index + 1);
+        try {
+            std::getline(text, line);
+            const Json stored = parseJson(line, where, "");
+            if (stored.at("prompt_tokens") != Json(group.promptTokens)) return where + " holds another prompt";
+            if (stored.at("samples").size() != group.samples.size()) return where + " holds another number of samples";
+            for (size_t i = 0; i < group.samples.size(); ++i) {
+                const Json& sample = stored["samples"].at(i);
+                const std::string which = concat(" for sample ", i + 1);
+                if (sample.at("tokens") != Json(group.samples[i].tokens)) return where + " holds other tokens" + which;
+                if (sample.at("reward") != numberOrNull(group.samples[i].reward)) {
+                    return where + " holds another reward" + which;
+                }
+            }
+        } catch (const std::exception&) {
+            return where + " is damaged";
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace cohort

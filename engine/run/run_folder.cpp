@@ -1,0 +1,139 @@
+#include "run/run_folder.h"
+
+#include <iomanip>
+#include <map>
+
+#include "base/error.h"
+#include "hub/file_hash.h"
+#include "project/project_file.h"
+
+namespace cohort {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error runExists(const fs::path& folder) {
+    return badInput(folder.string(), "already exists, and a run is never overwritten",
+                    "choose another --out, or go on with it: cohort --no-gui resume");
+}
+
+fs::path normalFolder(const fs::path& path) {
+    const fs::path normal = fs::weakly_canonical(fs::absolute(path));
+    return normal.has_filename() ? normal : normal.parent_path();
+}
+
+File lockRun(const RunLayout& run) {
+    File file(run.lock(), File::Mode::Append);
+    if (!file.tryLock()) {
+        throw failure(run.folder.string(), "another process is writing this run", "stop it, or wait until it ends");
+    }
+    return file;
+}
+
+void copyInput(const fs::path& from, const fs::path& to) {
+    createFolders(to.parent_path());
+    writeFileAtomically(to, readFile(from));
+}
+
+/// Copies the project's code and template into the run, and points the project at the copies.
+void adoptInputs(const RunLayout& run, Project& project, const RunInputs& inputs) {
+    copyInput(inputs.projectFile, run.inputs() / "project.yaml");
+    if (const auto file = chatTemplateFile(project.model)) {
+        const fs::path copy = run.inputs() / "chat_template.jinja";
+        copyInput(*file, copy);
+        project.model.chatTemplate = copy.string();
+    }
+
+    // Modules keep their places under the reward's folder, so that its imports still work. Each folder gets its own.
+    std::map<fs::path, fs::path> copies;
+    for (RewardSettings& reward : project.rewards) {
+        if (reward.file.empty()) continue;
+        const fs::path from = reward.file.parent_path();
+        const fs::path next = copies.empty() ? run.inputs() : run.inputs() / concat("rewards-", copies.size() + 1);
+        const fs::path& to = copies.try_emplace(from, next).first->second;
+        for (const fs::path& source : inputs.rewardSources) {
+            const fs::path inside = source.lexically_relative(from);
+            if (!inside.empty() && *inside.begin() != "..") copyInput(source, to / inside);
+        }
+        if (reward.originalFile.empty()) reward.originalFile = reward.file;
+        reward.file = to / reward.file.filename();
+    }
+}
+
+int64_t highestRunNumber(const fs::path& parent, const std::string& name) {
+    int64_t highest = 0;
+    for (const auto& entry : fs::directory_iterator(parent)) {
+        const std::string other = entry.path().filename().string();
+        if (!other.starts_with(name + '-')) continue;
+        const std::string number = other.substr(name.size() + 1);
+        if (!number.empty() && number.size() < 10 && number.find_first_not_of("0123456789") == std::string::npos) {
+            highest = std::max<int64_t>(highest, std::stoll(number));
+        }
+    }
+    return highest;
+}
+
+}  // namespace
+
+void RunDestination::check() const {
+    if (exact && fs::exists(*exact) && !(fs::is_directory(*exact) && fs::is_empty(*exact))) throw runExists(*exact);
+}
+
+RunFolder::RunFolder(const fs::path& path, File lockFile) : RunLayout{path}, lock_(std::move(lockFile)) {}
+
+RunFolder RunFolder::create(const RunDestination& destination, Project project, const RunInputs& inputs,
+                            Manifest manifest, const std::function<void(const RunLayout&)>& fillMore) {
+    const auto fill = [&](const RunLayout& run) {
+        adoptInputs(run, project, inputs);
+        writeFileAtomically(run.project(), projectToYaml(project, run.folder));
+        if (fillMore) fillMore(run);
+        manifest.hashes.merge(hashInputCopies(run));
+        manifest.write(run);
+    };
+
+    destination.check();
+    const fs::path wanted = normalFolder(destination.exact.value_or(destination.numberedIn / project.name));
+    if (destination.exact && fs::exists(wanted)) {
+        // An empty folder may be a mount point or someone's working folder, so it is filled where it stands.
+        RunFolder run(wanted, lockRun({wanted}));
+        if (run.exists()) throw runExists(wanted);
+        fill(run);
+        return run;
+    }
+
+    StagedFolder staged(wanted.parent_path());
+    File lockFile = lockRun({staged.path()});
+    fill({staged.path()});
+    if (destination.exact) {
+        if (!staged.finishAs(wanted)) throw runExists(wanted);
+        return {wanted, std::move(lockFile)};
+    }
+    for (int64_t number = highestRunNumber(wanted.parent_path(), project.name) + 1;; ++number) {
+        const fs::path numbered =
+            wanted.parent_path() / concat(project.name, '-', std::setw(3), std::setfill('0'), number);
+        if (staged.finishAs(numbered)) return {numbered, std::move(lockFile)};
+    }
+}
+
+RunFolder RunFolder::open(const fs::path& path) {
+    const RunLayout run{normalFolder(path)};
+    Manifest::read(run);  // No lock file is left in what is not a run, or is a newer one.
+    return {run.folder, lockRun(run)};
+}
+
+void RunFolder::writeProject(const Project& settings) const {
+    writeFileAtomically(project(), projectToYaml(settings, folder));
+}
+
+InputHashes hashInputCopies(const RunLayout& run) {
+    InputHashes hashes;
+    std::error_code missing;
+    for (const auto& entry : fs::recursive_directory_iterator(run.inputs(), missing)) {
+        const fs::path& file = entry.path();
+        if (file.extension() != ".py" && file.extension() != ".jinja") continue;
+        hashes[file.lexically_relative(run.folder).string()] = sha256OfFile(file, {});
+    }
+    return hashes;
+}
+
+}  // namespace cohort

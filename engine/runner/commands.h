@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -19,6 +20,40 @@ struct Train {
     std::optional<std::filesystem::path> out;  ///< Empty: the next free runs/NAME-001 beside the project.
 };
 
+struct Resume {
+    Source run;
+    std::optional<int> steps;    ///< Go on to this total.
+    bool acceptChanges = false;  ///< Go on although the model, the data or the reward code has changed.
+};
+
+struct Fork {
+    Source run;
+    int64_t step = 0;
+    std::filesystem::path out;
+};
+
+struct Verify {
+    Source run;
+    std::optional<int64_t> from;
+    std::optional<int64_t> to;
+};
+
+struct Diff {
+    std::filesystem::path first;
+    std::filesystem::path second;
+};
+
+struct Pin {
+    std::filesystem::path run;
+    int64_t step = 0;
+    bool undo = false;
+};
+
+struct Init {
+    std::optional<std::string> example;
+    std::optional<std::filesystem::path> out;
+};
+
 struct Preview {
     Source project;
 };
@@ -33,6 +68,7 @@ struct Score {
 
 namespace cohort {
 
-using Command = std::variant<command::Train, command::Preview, command::Score>;
+using Command = std::variant<command::Train, command::Resume, command::Fork, command::Verify, command::Diff,
+                             command::Pin, command::Init, command::Preview, command::Score>;
 
 }  // namespace cohort

@@ -1,5 +1,7 @@
 #include "runner/runner.h"
 
+#include <c10/util/Exception.h>
+
 #include <QThread>
 
 #include <new>
@@ -9,6 +11,8 @@
 namespace cohort {
 namespace {
 
+constexpr const char* kOutOfMemory = "out of memory; lower run.micro_batch_tokens or rollout.max_tokens";
+
 event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command, const JobContext& context) {
     using Outcome = event::Finished::Outcome;
     try {
@@ -16,9 +20,14 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
     } catch (const Stopped&) {
         return {Outcome::Stopped, "Stopped"};
     } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Differs) return {Outcome::Differs, error.what()};
         return {error.kind() == Error::Kind::BadInput ? Outcome::BadInput : Outcome::Failed, error.what()};
     } catch (const std::bad_alloc&) {
-        return {Outcome::Failed, "out of memory; lower run.micro_batch_tokens or rollout.max_tokens"};
+        return {Outcome::Failed, kOutOfMemory};
+    } catch (const c10::OutOfMemoryError& error) {
+        return {Outcome::Failed, concat(kOutOfMemory, " (", error.what_without_backtrace(), ")")};
+    } catch (const c10::Error& error) {
+        return {Outcome::Failed, error.what_without_backtrace()};
     } catch (const std::exception& error) {
         return {Outcome::Failed, error.what()};
     }

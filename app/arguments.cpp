@@ -1,0 +1,149 @@
+#include "arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+#include <memory>
+
+#include "base/strings.h"
+#include "cohort_version.h"
+#include "project/examples.h"
+
+namespace cohort {
+namespace {
+
+/// CLI11 would split a std::filesystem::path at its spaces.
+template <typename Path>
+CLI::Option* addPath(CLI::App& app, const std::string& name, Path& path, const std::string& help) {
+    return app
+        .add_option_function<std::string>(
+            name, [&path](const std::string& text) { path = text; }, help)
+        ->type_name("PATH");
+}
+
+template <typename Number, typename Target>
+CLI::Option* addNumber(CLI::App& app, const std::string& name, Target& target, int least, const std::string& help) {
+    return app
+        .add_option_function<Number>(
+            name, [&target](const Number& value) { target = value; }, help)
+        ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""))
+        ->type_name("N");
+}
+
+void addOverrides(CLI::App& app, command::Source& source) {
+    // One at a time, or CLI11 would take a YAML list for a list of its own.
+    app.add_option_function<std::string>(
+           "--set", [&source](const std::string& text) { source.overrides.push_back(text); },
+           "Change a setting, the value in YAML; may be repeated")
+        ->trigger_on_parse()
+        ->type_name("section.key=VALUE");
+}
+
+void addSource(CLI::App& app, const char* name, command::Source& source, const std::string& help) {
+    addPath(app, name, source.path, help)->required();
+    addOverrides(app, source);
+}
+
+void describe(CLI::App& app, command::Train& train) {
+    addSource(app, "PROJECT", train.project, "A project file");
+    addPath(app, "--out", train.out, "The new run folder; by default runs/NAME-001, -002, ... beside the project");
+}
+
+void describe(CLI::App& app, command::Resume& resume) {
+    addSource(app, "RUN", resume.run, "A run folder");
+    addNumber<int>(app, "--steps", resume.steps, 1, "Go on to this total");
+    app.add_flag("--accept-changes", resume.acceptChanges, "Go on although the model, data or reward code has changed");
+}
+
+void describe(CLI::App& app, command::Fork& fork) {
+    addSource(app, "RUN", fork.run, "The parent's run folder");
+    addNumber<int>(app, "--step", fork.step, 0, "The last step that the two runs share")->required();
+    addPath(app, "--out", fork.out, "The new run folder")->required();
+}
+
+void describe(CLI::App& app, command::Verify& verify) {
+    addSource(app, "RUN", verify.run, "A run folder");
+    addNumber<int>(app, "--from", verify.from, 1, "The first step to check");
+    addNumber<int>(app, "--to", verify.to, 1, "The last step to check");
+}
+
+void describe(CLI::App& app, command::Diff& diff) {
+    addPath(app, "RUN", diff.first, "A run folder")->required();
+    addPath(app, "RUN2", diff.second, "Another")->required();
+}
+
+void describe(CLI::App& app, command::Pin& pin) {
+    addPath(app, "RUN", pin.run, "A run folder")->required();
+    addNumber<int>(app, "--step", pin.step, 1, "The checkpoint's step")->required();
+    app.add_flag("--undo", pin.undo, "Let it be pruned again");
+}
+
+void describe(CLI::App& app, command::Init& init) {
+    addPath(app, "EXAMPLE", init.example, "One of " + join(exampleNames()))->type_name("NAME");
+    addPath(app, "--out", init.out, "The new project file; by default EXAMPLE.yaml");
+}
+
+void describe(CLI::App& app, command::Preview& preview) {
+    addSource(app, "PROJECT", preview.project, "A project file");
+}
+
+void describe(CLI::App& app, command::Score& score) {
+    addSource(app, "PROJECT", score.source, "A project file, or a run folder for its newest checkpoint");
+    addPath(app, "FILE", score.file, "JSON lines with prompt, completion and any other columns")->required();
+    app.add_flag("--rewards-only", score.rewardsOnly, "Load no model, and print no log-probabilities");
+}
+
+template <typename Job>
+void addCommand(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
+    const auto job = std::make_shared<Job>();
+    CLI::App& sub = *app.add_subcommand(name, help);
+    sub.add_flag("--no-gui")->group("");
+    describe(sub, *job);
+    sub.callback([job, &chosen] { chosen = *job; });
+}
+
+}  // namespace
+
+Invocation parseArguments(int argc, char** argv) {
+    CLI::App app("Cohort fine-tunes language models with GRPO.", "cohort");
+    app.set_version_flag("--version", concat("cohort ", kVersion));
+    app.footer("Exit status: 0 done, 1 failed, 2 bad input, 3 found a difference, 128 + signal when stopped.");
+    bool headless = false;
+    command::Train bare;
+    app.add_flag("--no-gui", headless, "Work without the window. With a project and no command, train it");
+    addPath(app, "PROJECT", bare.project.path, "The project to open; by default the bundled example");
+    addOverrides(app, bare.project);
+    addPath(app, "--out", bare.out, "")->group("");
+
+    std::optional<Command> chosen;
+    app.require_subcommand(0, 1);
+    addCommand<command::Train>(app, chosen, "train", "Train a project, and print its run folder");
+    addCommand<command::Resume>(app, chosen, "resume", "Go on with a run from its newest whole checkpoint");
+    addCommand<command::Fork>(app, chosen, "fork", "Start a new run from any step of another");
+    addCommand<command::Verify>(app, chosen, "verify", "Run steps again and compare them with the record");
+    addCommand<command::Diff>(app, chosen, "diff", "Show how two runs differ, and where they part");
+    addCommand<command::Pin>(app, chosen, "pin", "Keep a checkpoint from being pruned");
+    addCommand<command::Init>(app, chosen, "init", "Write an example project");
+    addCommand<command::Preview>(app, chosen, "preview", "Print each training prompt as the model will see it");
+    addCommand<command::Score>(app, chosen, "score", "Print the rewards and log-probabilities of given completions");
+
+    try {
+        app.parse(argc, argv);
+        const bool bareArguments = !bare.project.path.empty() || !bare.project.overrides.empty() || bare.out;
+        if (chosen && bareArguments) throw CLI::ValidationError("the command comes first, then its arguments");
+        if (chosen) return *chosen;
+        if (headless && bare.project.path.empty()) throw CLI::ValidationError("--no-gui needs a command or a project");
+        if (headless) return Command(bare);
+        if (bare.out) throw CLI::ValidationError("--out needs --no-gui");
+        return OpenWindow{bare.project};
+    } catch (const CLI::Success& request) {
+        return Exit{app.exit(request)};
+    } catch (const CLI::ParseError& error) {
+        const auto commands = app.get_subcommands();
+        std::cerr << "error: " << error.what() << "; see cohort "
+                  << (commands.empty() ? "" : commands.front()->get_name() + ' ') << "--help\n";
+        return Exit{kExitBadInput};
+    }
+}
+
+}  // namespace cohort

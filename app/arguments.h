@@ -1,0 +1,29 @@
+#pragma once
+
+#include <variant>
+
+#include "runner/commands.h"
+
+namespace cohort {
+
+constexpr int kExitDone = 0;
+constexpr int kExitFailed = 1;
+constexpr int kExitBadInput = 2;
+constexpr int kExitDiffers = 3;
+constexpr int kExitSignal = 128;  ///< Plus the signal's number.
+
+/// Open the window. An empty path stands for the bundled example.
+struct OpenWindow {
+    command::Source project;
+};
+
+/// Help or a usage error has been printed, and nothing is left to do.
+struct Exit {
+    int status = kExitDone;
+};
+
+using Invocation = std::variant<Command, OpenWindow, Exit>;
+
+Invocation parseArguments(int argc, char** argv);
+
+}  // namespace cohort

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runner/events.h"
+
+namespace cohort {
+
+/// Shows the engine's events in a terminal: results on standard output, the rest on standard error.
+/// A terminal gets a progress bar that is redrawn in place; a file or pipe gets plain lines.
+class Console {
+public:
+    Console();
+
+    void show(const Event& event);
+    void note(const std::string& text);
+
+    /// Whether some result could not be written.
+    bool lostOutput() const { return lostOutput_; }
+
+private:
+    void on(const event::Activity& activity);
+    void on(const event::Message& message);
+    void on(const event::RunStarted& started);
+    void on(const event::Completions& /*completions*/) {}
+    void on(const event::StepFinished& step);
+    void on(const event::Output& output);
+    void on(const event::Finished& finished);
+
+    void clearStatus();
+    void drawStatus();
+
+    bool interactive_;
+    bool statusShown_ = false;
+    bool lostOutput_ = false;
+    event::Activity activity_;
+    std::optional<event::StepFinished> progress_;  ///< From the start of a run.
+};
+
+}  // namespace cohort

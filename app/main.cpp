@@ -1,0 +1,48 @@
+#include <QtGlobal>
+
+#include <csignal>
+#include <iostream>
+
+#include "arguments.h"
+#include "base/error.h"
+#include "headless.h"
+#include "run/layout.h"
+#include "runner/workspace.h"
+#include "ui/application.h"
+
+namespace cohort {
+namespace {
+
+bool hasDisplay() {
+    return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
+           !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+int openWindow(int& argc, char** argv, command::Source project) {
+    if (project.path.empty()) project.path = defaultExampleProject();
+    if (hasDisplay()) return runWindow(argc, argv, projectFileOf(project.path), project.overrides);
+    if (RunLayout{project.path}.exists()) {
+        throw badInput(project.path.string(), "there is no display to show this run on",
+                       "to go on with it, use cohort --no-gui resume");
+    }
+    std::cerr << "There is no display, so " << project.path.string() << " is trained here.\n";
+    return runHeadless(argc, argv, command::Train{project});
+}
+
+}  // namespace
+}  // namespace cohort
+
+int main(int argc, char** argv) {
+    using namespace cohort;
+    // A limit on file size then fails the write, like a full disk, and does not kill the process.
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        const Invocation invocation = parseArguments(argc, argv);
+        if (const auto* command = std::get_if<Command>(&invocation)) return runHeadless(argc, argv, *command);
+        if (const auto* window = std::get_if<OpenWindow>(&invocation)) return openWindow(argc, argv, window->project);
+        return std::get<Exit>(invocation).status;
+    } catch (const Error& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return error.kind() == Error::Kind::BadInput ? kExitBadInput : kExitFailed;
+    }
+}

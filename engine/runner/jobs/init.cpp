@@ -1,0 +1,15 @@
+#include "base/strings.h"
+#include "project/examples.h"
+#include "runner/jobs/jobs.h"
+
+namespace cohort {
+
+event::Finished runJob(const command::Init& init, const JobContext& context) {
+    const std::string example = init.example.value_or(exampleNames().front());
+    const std::filesystem::path file = init.out.value_or(example + ".yaml");
+    writeExample(example, file);
+    context.send(event::Output{file.string()});
+    return {.message = "To train it: cohort --no-gui train " + shellWord(file.string())};
+}
+
+}  // namespace cohort

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runner/runner.h"
+
+// One function, and one file, for each command.
+
+namespace cohort {
+
+event::Finished runJob(const command::Train& train, const JobContext& context);
+event::Finished runJob(const command::Resume& resume, const JobContext& context);
+event::Finished runJob(const command::Fork& fork, const JobContext& context);
+event::Finished runJob(const command::Verify& verify, const JobContext& context);
+event::Finished runJob(const command::Diff& diff, const JobContext& context);
+event::Finished runJob(const command::Pin& pin, const JobContext& context);
+event::Finished runJob(const command::Init& init, const JobContext& context);
+event::Finished runJob(const command::Preview& preview, const JobContext& context);
+event::Finished runJob(const command::Score& score, const JobContext& context);
+
+}  // namespace cohort

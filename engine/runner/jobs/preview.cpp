@@ -1,0 +1,22 @@
+#include "project/project_file.h"
+#include "runner/jobs/jobs.h"
+#include "runner/model_assets.h"
+#include "runner/prompt_set.h"
+
+namespace cohort {
+
+event::Finished runJob(const command::Preview& preview, const JobContext& context) {
+    Project project = loadProject(projectFileOf(preview.project.path), preview.project.overrides);
+    const Dataset data = Dataset::open(project.data.train, project.data, Dataset::Use::Train);
+    const ModelAssets assets(project.model, context);
+    const auto limit = PromptLimit::of(project, assets.config().contextLimit);
+    const Prompter prompter = makePrompter(project, assets.tokenizer());
+    forEachUsableRow(data, prompter, limit, context, [&](const Row& row, const Prompt& prompt) {
+        const Json answer = row.answer ? Json(*row.answer) : Json();
+        context.send(event::Output{dumpJson({{"text", prompt.text}, {"tokens", prompt.tokens}, {"answer", answer}})});
+        return true;
+    });
+    return {};
+}
+
+}  // namespace cohort

@@ -1,0 +1,68 @@
+#include <set>
+
+#include "run/checkpoints.h"
+#include "runner/jobs/jobs.h"
+#include "runner/saved_run.h"
+#include "runner/training.h"
+
+namespace cohort {
+namespace {
+
+/// Any other change would make the run's own record impossible to replay.
+void checkResumable(const std::vector<std::string>& changedSettings) {
+    const std::set<std::string> allowed{
+        "run.steps",  "run.checkpoint_every", "run.keep_checkpoints",        "run.eval_every",
+        "run.device", "run.threads",          "model.gradient_checkpointing"};
+    // Where things are may change. What they hold is pinned by hash.
+    const std::set<std::string> places{"model.name", "data.train", "data.eval"};
+    for (const auto& key : changedSettings) {
+        const bool rewardPlace =
+            key.starts_with("rewards.") &&
+            (key.ends_with(".python") || key.ends_with(".working_folder") || key.ends_with(".timeout"));
+        if (allowed.contains(key) || places.contains(key) || rewardPlace) continue;
+        throw badInput("--set " + key, "cannot change in the middle of a run",
+                       "start a new run from this one: cohort --no-gui fork");
+    }
+}
+
+}  // namespace
+
+event::Finished runJob(const command::Resume& resume, const JobContext& context) {
+    const RunFolder run = RunFolder::open(resume.run.path);
+    const SavedRun saved(run.folder, context);
+    checkResumable(saved.changedSettings(resume.run.overrides));
+    Project project = saved.project(resume.run.overrides);
+    project.run.steps = resume.steps.value_or(project.run.steps);
+    const int64_t recorded = saved.history().lastStep();
+    if (project.run.steps < recorded) {
+        throw badInput("--steps", concat("the run has already done ", recorded, " steps"),
+                       "give the total to reach, or go back with cohort --no-gui fork");
+    }
+
+    Manifest manifest = saved.manifest();
+    Experiment experiment(project, manifest.scheduleSteps, context);
+    Manifest now = experiment.manifest();
+    if (const auto changed = saved.changedInputs(now.hashes); !changed.empty()) {
+        const std::string problem = "changed since the run started: " + join(changed);
+        if (!resume.acceptChanges) {
+            throw badInput(run.folder.string(), problem, "put back what was there, or go on with --accept-changes");
+        }
+        context.warn(problem);
+        manifest.hashes = now.hashes;
+        manifest.hashes.merge(hashInputCopies(run));
+    }
+
+    saved.restore(experiment, recorded);
+    const int64_t step = experiment.stepsDone();
+    if (step < project.run.steps) {
+        saved.warnOfEnvironment(experiment, step, step + 1);
+        context.info(step == 0 ? "No checkpoint to go on from: starting again" : concat("Resuming after step ", step));
+        manifest.starts.push_back({step, experiment.environment()});
+    }
+    manifest.write(run);
+    run.writeProject(experiment.project());
+    Checkpoints(run).setAsideAfter(step, [&](std::string text) { context.warn(std::move(text)); });
+    return trainToTheEnd(experiment, run, saved.history(), context);
+}
+
+}  // namespace cohort

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <limits>
+
+#include "model/model_files.h"
+#include "objective/advantages.h"
+#include "project/project_file.h"
+#include "reward/reward_set.h"
+#include "run/checkpoints.h"
+#include "run/records.h"
+#include "runner/jobs/jobs.h"
+#include "runner/model_assets.h"
+#include "runner/prompt_set.h"
+#include "train/budget.h"
+#include "train/teacher.h"
+
+namespace cohort {
+namespace {
+
+/// The project's model as it starts, or as a run's newest checkpoint has it.
+Transformer loadScoringModel(Project& project, const ModelAssets& assets, const std::filesystem::path& source,
+                             const JobContext& context) {
+    ModelSource model{.config = assets.config(), .lora = {.rank = 0}};
+    const Placement placement = placeModel(project, model.config).second;
+    if (const RunLayout run{source}; run.exists()) {
+        const auto step = Checkpoints(run).newestWhole(std::numeric_limits<int64_t>::max(),
+                                                       [&](std::string text) { context.warn(std::move(text)); });
+        if (!step) throw badInput(source.string(), "the run has no checkpoint", "resume it, or score its project.yaml");
+        context.info("Scoring with " + run.checkpoint(*step).string());
+        model.lora = project.lora;
+        (model.lora.rank > 0 ? model.adapter : model.base) =
+            trainedWeights(run.checkpoint(*step), model.config, model.lora);
+    }
+    if (!model.base) model.base = assets.weights(model.config);
+    return {model, placement, Training::Off};
+}
+
+/// Each completion's log-probabilities, at temperature 1.
+std::vector<Sample> readCompletions(const Transformer& model, const Prompter& prompter, const Project& project,
+                                    const std::vector<Completion>& completions, const std::stop_token& stop) {
+    std::vector<Sample> samples(completions.size());
+    std::vector<Tokens> prompts(completions.size());
+    std::vector<Lesson> lessons;
+    for (size_t i = 0; i < completions.size(); ++i) {
+        const Row& row = *completions[i].row;
+        prompts[i] = prompter.build(row.prompt, row.where).tokens;
+        samples[i].tokens = completions[i].tokens;
+        const int64_t length = std::ssize(prompts[i]) + std::ssize(samples[i].tokens);
+        if (const auto limit = model.config().contextLimit; limit && length > *limit) {
+            throw badInput(row.where, concat(length, " tokens do not fit the model's ", *limit, " positions"),
+                           "shorten the row");
+        }
+        if (samples[i].tokens.empty()) continue;
+        if (lessons.empty() || *lessons.back().prompt != prompts[i]) lessons.push_back({&prompts[i]});
+        lessons.back().samples.push_back(&samples[i]);
+    }
+    const TeacherSettings settings{1, project.run.microBatchTokens.value_or(autoMicroBatchTokens(model))};
+    Teacher(model, settings, stop).read(lessons, &Sample::logprobs);
+    return samples;
+}
+
+/// Without a model, only a Python reward can want token ids, and most do not.
+std::optional<Tokenizer> tokenizerForRewards(const Project& project, const JobContext& context) {
+    const auto isPython = [](const RewardSettings& reward) { return reward.type == "python"; };
+    if (std::none_of(project.rewards.begin(), project.rewards.end(), isPython)) return std::nullopt;
+    try {
+        return ModelAssets(project.model, context).tokenizer();
+    } catch (const Error& error) {
+        context.warn(concat("completion_ids will be empty, for want of the tokenizer: ", error.what()));
+        return std::nullopt;
+    }
+}
+
+}  // namespace
+
+event::Finished runJob(const command::Score& score, const JobContext& context) {
+    Project project = loadProject(projectFileOf(score.source.path), score.source.overrides);
+    const Dataset data = Dataset::openCompletions(score.file, project.data);
+    RewardSet rewards(
+        project.rewards, project.seed, [&](std::string text) { context.info(std::move(text)); }, context.stop);
+    std::vector<Row> rows;
+    for (int64_t index = 0; index < data.size(); ++index)
+        rewards.check(rows.emplace_back(data.row(index)), project.data);
+
+    std::optional<ModelAssets> assets;
+    if (!score.rewardsOnly) assets.emplace(project.model, context);
+    const auto tokenizer = assets ? assets->tokenizer() : tokenizerForRewards(project, context);
+    std::vector<Completion> completions;
+    for (const Row& row : rows) {
+        const std::string text = completionText(row);
+        completions.push_back({&row, text, tokenizer ? tokenizer->encode(text, /*addSpecialTokens=*/false) : Tokens{}});
+    }
+
+    std::vector<Sample> samples;
+    if (assets) {
+        const Prompter prompter = makePrompter(project, *tokenizer);
+        const Transformer model = loadScoringModel(project, *assets, score.source.path, context);
+        samples = readCompletions(model, prompter, project, completions, context.stop);
+    }
+
+    // In batches of a step's size, which is what a reward's time limit was chosen for.
+    const size_t batch = static_cast<size_t>(project.rollout.promptsPerStep) * project.rollout.groupSize;
+    for (size_t first = 0; first < completions.size(); first += batch) {
+        const auto some = std::span(completions).subspan(first, std::min(batch, completions.size() - first));
+        const auto scores = rewards.score(
+            some, {.maxSteps = project.run.steps, .batch = static_cast<int64_t>(first / batch)}, context.stop);
+        for (size_t i = 0; i < scores.size(); ++i) {
+            Json line = {{"reward", numberOrNull(weightedReward(scores[i], rewards.weights()))},
+                         {"rewards", scoresJson(scores[i], rewards.names())}};
+            if (assets) {
+                line["tokens"] = samples[first + i].tokens;
+                line["logprobs"] = shortestJson(samples[first + i].logprobs);
+            }
+            context.send(event::Output{dumpJson(line)});
+        }
+    }
+    return {};
+}
+
+}  // namespace cohort

@@ -1,0 +1,85 @@
+#include "runner/model_assets.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "hub/file_hash.h"
+
+namespace cohort {
+namespace {
+
+constexpr std::string_view kTinyModel = "builtin:tiny";
+
+constexpr std::array kDescribingFiles{"config.json",           "generation_config.json",  "tokenizer.json",
+                                      "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja"};
+
+}  // namespace
+
+ModelAssets::ModelAssets(const ModelSettings& settings, const JobContext& context)
+    : name_(settings.name), context_(context) {
+    const bool local = name_.starts_with("builtin:") || name_.starts_with('/');
+    if (!local) {
+        context_.activity("Looking up " + name_);
+        const Snapshot snapshot = fetch(false, settings.revision);
+        folder_ = snapshot.folder;
+        commit_ = snapshot.commit;
+    } else if (settings.revision != ModelSettings().revision) {
+        throw badInput("model.revision", "only a model on the hub has revisions", "leave it out");
+    } else if (name_.starts_with('/')) {
+        folder_ = name_;
+        if (!std::filesystem::is_directory(folder_)) throw badInput(name_, "no such folder", "check model.name");
+    } else if (name_ != kTinyModel) {
+        throw badInput("model.name", "there is no model " + inQuotes(name_), concat("use ", kTinyModel));
+    }
+}
+
+Snapshot ModelAssets::fetch(bool withWeights, const std::string& revision) const {
+    const HubObserver observer{[this](const std::string& file, int64_t done, int64_t total) {
+                                   context_.send(event::Activity{"Downloading " + file, done, total});
+                               },
+                               [this](const std::string& text) { context_.warn(text); }};
+    return fetchModel(HubSettings::fromEnvironment(), {name_, revision, withWeights}, observer, context_.stop);
+}
+
+ModelConfig ModelAssets::config() const {
+    return builtIn() ? tinyConfig() : ModelConfig::load(folder_);
+}
+
+Tokenizer ModelAssets::tokenizer() const {
+    return builtIn() ? Tokenizer::bytes() : Tokenizer::load(folder_);
+}
+
+WeightSource ModelAssets::weights(const ModelConfig& config) const {
+    if (!commit_.empty()) fetch(true, commit_);
+    context_.activity("Loading " + name_);
+    return [source = builtIn() ? randomWeights(kTinySeed) : folderWeights(folder_, config), stop = context_.stop](
+               const std::string& name, at::IntArrayRef shape) {
+        throwIfStopped(stop);
+        return source(name, shape);
+    };
+}
+
+InputHashes ModelAssets::hashes() const {
+    if (builtIn()) return {};
+    std::vector<std::filesystem::path> files = weightFiles(folder_);
+    for (const char* name : kDescribingFiles) {
+        if (std::filesystem::exists(folder_ / name)) files.push_back(folder_ / name);
+    }
+    InputHashes hashes;
+    for (const auto& file : files) hashes["model/" + file.filename().string()] = sha256OfFile(file, context_.stop);
+    return hashes;
+}
+
+std::pair<DeviceChoice, Placement> placeModel(Project& project, const ModelConfig& config) {
+    const DeviceChoice choice = chooseDevice(project.run.device);
+    const bool storedAsBf16 = config.source.value("dtype", config.source.value("torch_dtype", Json())) == "bfloat16";
+    const Placement placement{choice.device, chooseDtype(project.model.dtype, choice, storedAsBf16),
+                              project.model.attention == "eager"};
+    project.run.device = choice.device.str();
+    project.run.threads = project.run.threads.value_or(autoThreads());
+    project.model.dtype = dtypeName(placement.weights);
+    prepareDevice(choice.device, *project.run.threads);
+    return {choice, placement};
+}
+
+}  // namespace cohort

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "hub/hub.h"
+#include "model/transformer.h"
+#include "project/project.h"
+#include "run/manifest.h"
+#include "runner/runner.h"
+#include "system/device.h"
+#include "text/tokenizer.h"
+
+namespace cohort {
+
+/// The files of a project's model: built in, in a folder, or on the hub. Weights are fetched only when asked for.
+class ModelAssets {
+public:
+    ModelAssets(const ModelSettings& settings, const JobContext& context);
+
+    /// The hub's commit. Empty for other models.
+    const std::string& commit() const { return commit_; }
+
+    ModelConfig config() const;
+    Tokenizer tokenizer() const;
+    WeightSource weights(const ModelConfig& config) const;
+
+    /// Of the weights, the configuration and the tokenizer. Call weights() first.
+    InputHashes hashes() const;
+
+private:
+    bool builtIn() const { return folder_.empty(); }
+    Snapshot fetch(bool withWeights, const std::string& revision) const;
+
+    std::string name_;
+    const JobContext& context_;
+    std::filesystem::path folder_;
+    std::string commit_;
+};
+
+/// Chooses and prepares the device, and replaces `auto` in the project's device, threads and dtype with the choice.
+std::pair<DeviceChoice, Placement> placeModel(Project& project, const ModelConfig& config);
+
+}  // namespace cohort

@@ -1,0 +1,95 @@
+#include "runner/saved_run.h"
+
+#include <set>
+
+#include "project/project_file.h"
+#include "run/checkpoints.h"
+#include "run/run_folder.h"
+
+namespace cohort {
+
+SavedRun::SavedRun(const std::filesystem::path& folder, const JobContext& context)
+    : layout_{std::filesystem::weakly_canonical(std::filesystem::absolute(folder))},
+      manifest_(Manifest::read(layout_)),
+      history_(History::read(layout_)),
+      context_(context) {
+    for (const auto& damage : {history_.metrics.damage, history_.trace.damage}) {
+        if (!damage) continue;
+        context.warn(
+            concat(*damage, ": this line is cut off or damaged, so the record ends at step ", history_.lastStep()));
+    }
+}
+
+Project SavedRun::project(const std::vector<std::string>& overrides) const {
+    return loadProject(layout_.project(), overrides);
+}
+
+std::vector<std::string> SavedRun::changedSettings(const std::vector<std::string>& overrides) const {
+    return changedKeys(settingsAsText(project(), layout_), settingsAsText(project(overrides), layout_));
+}
+
+std::vector<std::string> SavedRun::changedInputs(InputHashes now) const {
+    now.merge(hashInputCopies(layout_));
+    return changedKeys(manifest_.hashes, now);
+}
+
+void SavedRun::warnOfEnvironment(const Experiment& experiment, int64_t from, int64_t to) const {
+    std::set<std::string> changes;
+    // From the newest start back: each accounts for the steps that no later one took over.
+    for (auto start = manifest_.starts.rbegin(); start != manifest_.starts.rend() && to > from; ++start) {
+        if (start->step >= to) continue;
+        for (auto& change : describeChanges(start->environment, experiment.environment()))
+            changes.insert(std::move(change));
+        to = start->step;
+    }
+    if (changes.empty()) return;
+    context_.warn("the bits may differ from the run's own, since the environment does: " +
+                  join({changes.begin(), changes.end()}, "; "));
+}
+
+void SavedRun::restore(Experiment& experiment, int64_t step) const {
+    const auto found =
+        Checkpoints(layout_).newestWhole(step, [&](std::string text) { context_.warn(std::move(text)); });
+    if (found.value_or(0) < manifest_.ownFrom()) {
+        throw badInput(layout_.folder.string(),
+                       concat("this fork began at step ", manifest_.ownFrom(),
+                              ", and has no whole checkpoint from there to step ", step),
+                       "fork " + manifest_.parent->folder + " again");
+    }
+    if (found) experiment.load(layout_.checkpoint(*found));
+}
+
+std::optional<std::string> SavedRun::replay(Experiment& experiment, int64_t step) const {
+    if (experiment.stepsDone() < step) warnOfEnvironment(experiment, experiment.stepsDone(), step);
+    while (experiment.stepsDone() < step) {
+        context_.activity(concat("Replaying step ", experiment.stepsDone() + 1, " of ", step));
+        const StepReport report = experiment.step();
+        const std::string where = concat("step ", report.step, ": ");
+        if (const auto part = firstDifference(report.trace, history_.trace.steps.at(report.step))) {
+            return concat(where, "the ", *part, " differ from those in ", layout_.trace().string());
+        }
+        if (!report.sampled) continue;
+        if (const auto difference = firstDifference(layout_.rollout(report.step), *report.sampled))
+            return where + *difference;
+    }
+    return std::nullopt;
+}
+
+void SavedRun::checkReplayable(int64_t step, const std::string& option) const {
+    if (step > history_.lastStep()) {
+        throw badInput(option, concat("the run's record ends at step ", history_.lastStep()), "choose an earlier step");
+    }
+    if (step < manifest_.ownFrom()) {
+        throw badInput(option, concat("this run took its steps up to ", manifest_.ownFrom(), " from its parent"),
+                       "for those, use " + manifest_.parent->folder);
+    }
+}
+
+std::map<std::string, std::string> settingsAsText(const Project& project, const RunLayout& run) {
+    const Json settings = projectToJson(project, run.folder);
+    std::map<std::string, std::string> text;
+    for (const auto& item : settings.items()) text[item.key()] = dumpJson(item.value());
+    return text;
+}
+
+}  // namespace cohort

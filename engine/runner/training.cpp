@@ -1,0 +1,146 @@
+#include "runner/training.h"
+
+#include <cmath>
+#include <set>
+
+#include "run/checkpoints.h"
+
+namespace cohort {
+namespace {
+
+class TrainingLoop {
+public:
+    TrainingLoop(Experiment& experiment, const RunFolder& run, const History& history, const JobContext& context)
+        : experiment_(experiment),
+          settings_(experiment.project().run),
+          run_(run),
+          context_(context),
+          writer_(run, history, experiment.stepsDone(), experiment.rewards().names()),
+          saved_(experiment.stepsDone()),
+          recorded_(saved_) {}
+
+    event::Finished run() {
+        context_.send(event::RunStarted{run_.folder, saved_, settings_.steps, experiment_.describeDevice(),
+                                        experiment_.rewards().names()});
+        try {
+            if (evaluatesAt(saved_) && !writer_.evaluated(saved_)) {
+                announce(saved_, writer_.addEvaluation(saved_, evaluate()));
+            }
+            while (experiment_.stepsDone() < settings_.steps) step();
+        } catch (const Stopped&) {
+            checkpoint();
+            return {event::Finished::Outcome::Stopped, concat("Stopped after step ", saved_, ". ", howToResume())};
+        } catch (const Error&) {
+            rescue();
+            throw;
+        }
+        return {event::Finished::Outcome::Done,
+                concat("Finished ", saved_, " steps. The trained weights are in ", run_.checkpoint(saved_).string())};
+    }
+
+private:
+    bool due(int every, int64_t step) const { return step == settings_.steps || (every > 0 && step % every == 0); }
+    bool evaluatesAt(int64_t step) const {
+        return experiment_.canEvaluate() && (step == 0 || due(settings_.evalEvery, step));
+    }
+    std::string howToResume() const { return "To go on: cohort --no-gui resume " + shellWord(run_.folder.string()); }
+
+    void step() {
+        throwIfStopped(context_.stop);
+        context_.activity("Training");
+        StepReport report = experiment_.step();
+        if (report.sampled) context_.send(event::Completions{report.step, false, report.sampled});
+        stepSeconds_ = stepSeconds_ == 0 ? report.metrics.at("step_time")
+                                         : std::lerp(stepSeconds_, report.metrics.at("step_time"), 0.15);
+        warnAbout(report);
+
+        std::optional<Evaluation> evaluation;
+        try {
+            if (evaluatesAt(report.step)) evaluation = evaluate();
+        } catch (const std::exception&) {
+            // The step itself is whole. A resume makes up for the evaluation.
+            record(report, std::nullopt);
+            throw;
+        }
+        if (evaluation) report.metrics.insert(evaluation->metrics.begin(), evaluation->metrics.end());
+        record(report, evaluation);
+        if (due(settings_.checkpointEvery, report.step)) checkpoint();
+    }
+
+    Evaluation evaluate() {
+        context_.activity("Evaluating");
+        Evaluation evaluation = experiment_.evaluate();
+        evalSeconds_ = evaluation.metrics.at("eval_time");
+        context_.send(event::Completions{experiment_.stepsDone(), true, evaluation.groups});
+        return evaluation;
+    }
+
+    void record(const StepReport& report, const std::optional<Evaluation>& evaluation) {
+        writer_.addStep(report, evaluation);
+        recorded_ = report.step;
+        announce(report.step, report.metrics);
+    }
+
+    void announce(int64_t step, const Metrics& metrics) const {
+        const int64_t left = settings_.steps - step;
+        const int every = settings_.evalEvery > 0 ? settings_.evalEvery : settings_.steps;
+        const int64_t evaluations = left == 0 ? 0 : (settings_.steps - 1) / every - step / every + 1;
+        const double seconds =
+            static_cast<double>(left) * stepSeconds_ + static_cast<double>(evaluations) * evalSeconds_;
+        context_.send(event::StepFinished{step, settings_.steps, metrics, stepSeconds_ > 0 ? seconds : 0});
+    }
+
+    void warnAbout(const StepReport& report) {
+        if (!std::isfinite(report.metrics.at("grad_norm"))) {
+            context_.warn(concat("step ", report.step,
+                                 ": the gradient is not finite, so it was not applied; if this "
+                                 "repeats, lower optimizer.learning_rate"));
+        }
+        for (const auto& name : experiment_.rewards().names()) {
+            const double missing = report.metrics.at("rewards/" + name + "/missing");
+            if (missing == 0 || !warnedOfMissing_.insert(name).second) continue;
+            context_.warn(concat("step ", report.step, ": reward ", name, " gave no value for ", missing,
+                                 " samples; from here on these are counted in rewards/", name, "/missing"));
+        }
+    }
+
+    void checkpoint() {
+        if (recorded_ == saved_ || recorded_ != experiment_.stepsDone()) return;
+        context_.activity("Saving a checkpoint");
+        writer_.sync();
+        const Checkpoints checkpoints(run_);
+        checkpoints.write(recorded_, [&](const std::filesystem::path& folder) { experiment_.save(folder); });
+        saved_ = recorded_;
+        checkpoints.prune(settings_.keepCheckpoints, writer_.heldOutRewards());
+    }
+
+    /// Saves what it can after a failure, without hiding that failure behind another.
+    void rescue() {
+        try {
+            checkpoint();
+        } catch (const Error& error) {
+            context_.warn(concat("no new checkpoint could be saved: ", error.what()));
+        }
+        context_.info(concat("The run is safe up to step ", saved_, ". ", howToResume()));
+    }
+
+    Experiment& experiment_;
+    const RunSettings& settings_;
+    const RunFolder& run_;
+    const JobContext& context_;
+    HistoryWriter writer_;
+    int64_t saved_;     ///< The step that a resume would start from.
+    int64_t recorded_;  ///< The last step in the history.
+    double stepSeconds_ = 0;
+    double evalSeconds_ = 0;
+    std::set<std::string> warnedOfMissing_;
+};
+
+}  // namespace
+
+event::Finished trainToTheEnd(Experiment& experiment, const RunFolder& run, const History& history,
+                              const JobContext& context) {
+    return TrainingLoop(experiment, run, history, context).run();
+}
+
+}  // namespace cohort

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "run/history.h"
+#include "run/run_folder.h"
+#include "runner/experiment.h"
+
+namespace cohort {
+
+/// Trains from where the experiment stands to the project's last step, recording into `run`. What `history` holds
+/// beyond that point is forgotten. If it is stopped, or a step fails, it first saves the last whole step.
+event::Finished trainToTheEnd(Experiment& experiment, const RunFolder& run, const History& history,
+                              const JobContext& context);
+
+}  // namespace cohort

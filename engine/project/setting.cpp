@@ -196,12 +196,12 @@ struct SettingDescriber {
 
     template <typename Value>
     std::string describe(const std::optional<Value>* /*field*/) const {
-        return describe(static_cast<const Value*>(nullptr)) + (setting.emptyIsAuto ? ", or auto" : ", or null");
+        return concat(describe(static_cast<const Value*>(nullptr)), setting.emptyIsAuto ? ", or auto" : ", or null");
     }
 
     template <typename Value>
     std::string describe(const std::vector<Value>* /*field*/) const {
-        return describe(static_cast<const Value*>(nullptr)) + ", or a list of such";
+        return concat(describe(static_cast<const Value*>(nullptr)), ", or a list of such");
     }
 
     std::string bounds() const {

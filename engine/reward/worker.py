@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import asyncio
-import functools
 import importlib.abc
 import importlib.machinery
 import importlib.util
@@ -191,7 +190,9 @@ class Worker:
         return {"files": source_files(self.file)}
 
     def find(self, name: str) -> Callable[..., Any]:
-        found: Any = functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), self.module)
+        found: Any = self.module
+        for part in name.split("."):
+            found = getattr(found, part, None)
         if inspect.isclass(found):
             raise RewardError(f"{name} is a class", "make an instance of it in the file and name that")
         if not callable(found):

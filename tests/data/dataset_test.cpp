@@ -1,0 +1,170 @@
+#include "data/dataset.h"
+
+#include <QRegularExpression>
+#include <QStringEncoder>
+
+#include <set>
+
+#include "support/testing.h"
+
+namespace cohort {
+namespace {
+
+Dataset openText(std::string_view content, const DataSettings& settings = {}) {
+    const testing::Scratch scratch;
+    return Dataset::open({scratch.write("train.jsonl", content).string()}, settings, Dataset::Use::Train);
+}
+
+std::string encoded(const QString& text, QStringConverter::Encoding encoding) {
+    return QByteArray(QStringEncoder(encoding).encode(text)).toStdString();
+}
+
+std::set<std::string> promptsOf(const Dataset& dataset) {
+    std::set<std::string> prompts;
+    for (int64_t i = 0; i < dataset.size(); ++i) prompts.insert(dataset.row(i).prompt.get<std::string>());
+    return prompts;
+}
+
+}  // namespace
+
+class DatasetTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    // Defined below the class, since moc cannot read raw strings.
+    void readsFilesAsPeopleSaveThem();
+    void keepsNumbersAsWritten();
+    void namesAMissingColumnAndItsLine();
+    void checksPrompts();
+    void namesTheCauseForOtherFormats();
+    void indexesAMillionRows();
+    void readsCompletions();
+    void builtinSplitsAreDisjointWhateverTheColumnSettings();
+    void builtinAnswersAreRight();
+};
+COHORT_TEST(DatasetTest)
+
+void DatasetTest::readsFilesAsPeopleSaveThem() {
+    const QString plain = QString::fromUtf8("{\"prompt\": \"é 😀\", \"answer\": 1}\n\n  \n{\"prompt\": \"b\"}");
+    const QString windows = QString(plain).replace("\n", "\r\n") + "\r\n\r\n";
+    const QString marked = QChar(0xFEFF) + windows;
+    for (const std::string& content :
+         {plain.toStdString(), windows.toStdString(), "\xEF\xBB\xBF" + windows.toStdString(),
+          QString(plain).replace('\n', '\r').toStdString(), encoded(marked, QStringConverter::Utf16LE),
+          encoded(marked, QStringConverter::Utf16BE), encoded(plain, QStringConverter::Utf16LE),
+          encoded(plain, QStringConverter::Utf16BE), encoded(marked, QStringConverter::Utf32LE)}) {
+        const Dataset dataset = openText(content);
+        QCOMPARE(dataset.size(), 2);
+        QCOMPARE(dataset.row(0).prompt.get<std::string>(), std::string("é 😀"));
+        QCOMPARE(dataset.row(1).where, std::string("train.jsonl:4"));
+        QCOMPARE(dataset.row(1).index, 1);
+        QVERIFY(!dataset.row(1).answer);
+        QVERIFY(dataset.bytes() == content);
+        QCOMPARE(join(dataset.columnNames()), std::string("prompt, answer"));
+    }
+}
+
+void DatasetTest::keepsNumbersAsWritten() {
+    for (const std::string number : {"18.50", "1e3", "-0", "123456789012345678901234567890", "true", "7"}) {
+        const auto line = R"({"prompt": "\"answer\": 1,", "x": {"answer": 2}, "\u0061nswer" : )" + number;
+        QCOMPARE(openText(line + " }").row(0).answer.value(), number);
+        QCOMPARE(openText(line + R"(, "y": [{"answer": 3}]})").row(0).answer.value(), number);
+    }
+    QVERIFY(!openText(R"({"prompt": "a", "answer": null})").row(0).answer);
+}
+
+void DatasetTest::namesAMissingColumnAndItsLine() {
+    const Dataset dataset =
+        openText("{\"question\": \"a\"}\n\n{\"problem\": \"b\", \"answer\": 1}\n", {.promptColumn = "question"});
+    VERIFY_BAD_INPUT(dataset.row(1),
+                     R"(train.jsonl:3: no column "question" (found "problem", "answer"); set data.prompt_column)");
+}
+
+void DatasetTest::checksPrompts() {
+    QVERIFY(openText(R"({"prompt": [{"role": "user", "content": "hi"}]})").row(0).prompt.is_array());
+    VERIFY_BAD_INPUT(openText(R"({"prompt": null})"), "train.jsonl:1", "text or a list");
+    VERIFY_BAD_INPUT(openText(R"({"prompt": []})"), "text or a list");
+    VERIFY_BAD_INPUT(openText(R"({"prompt": ["hi"]})"), "item 1", "role");
+    VERIFY_BAD_INPUT(openText(R"({"prompt": [{"from": "human", "value": "hi"}]})"), "item 1", "role");
+}
+
+void DatasetTest::namesTheCauseForOtherFormats() {
+    VERIFY_BAD_INPUT(openText("[\n{\"prompt\": \"a\"}\n]"), "a JSON array", "JSON Lines");
+    VERIFY_BAD_INPUT(openText("{\n  \"prompt\": \"a\"\n}"), "indented JSON");
+    VERIFY_BAD_INPUT(openText("prompt,answer\na,1\n"), "CSV");
+    VERIFY_BAD_INPUT(openText("prompt\tanswer\na\t1\n"), "TSV");
+    VERIFY_BAD_INPUT(openText("PAR1\x15\x04"), "Parquet");
+    VERIFY_BAD_INPUT(openText("\x1F\x8B\x08"), "gzip");
+    VERIFY_BAD_INPUT(openText("{'prompt': 'a'}"), "double quotes");
+    VERIFY_BAD_INPUT(openText("{\"prompt\": \"caf\xE9\"}"), "train.jsonl:1", "UTF-8");
+    VERIFY_BAD_INPUT(openText(std::string_view("\xFF\xFE{\0\"", 5)), "UTF-16", "cut off");
+    VERIFY_BAD_INPUT(openText("\n \n"), "no rows");
+    VERIFY_BAD_INPUT(openText(""), "no rows");
+    VERIFY_BAD_INPUT(openText("{\"prompt\": \"a\"}\n{\"prompt\": \"b").row(1), "train.jsonl:2", "not valid JSON");
+
+    const testing::Scratch scratch;
+    VERIFY_BAD_INPUT(Dataset::open({(scratch / "openai/gsm8k").string()}, {}, Dataset::Use::Train), "Hub datasets");
+    VERIFY_BAD_INPUT(Dataset::open({(scratch / "a.jsonl").string()}, {}, Dataset::Use::Eval), "no such file",
+                     "data.eval");
+    VERIFY_BAD_INPUT(Dataset::open({scratch.path().string()}, {}, Dataset::Use::Train), "folder");
+}
+
+void DatasetTest::indexesAMillionRows() {
+    std::string content;
+    for (int i = 0; i < 1'000'000; ++i) content += "{\"prompt\":\"" + std::to_string(i) + "\"}\n";
+    const Dataset dataset = openText(content);
+    QCOMPARE(dataset.size(), 1'000'000);
+    QCOMPARE(dataset.row(999'999).prompt.get<std::string>(), std::string("999999"));
+    QCOMPARE(dataset.row(999'999).where, std::string("train.jsonl:1000000"));
+}
+
+void DatasetTest::readsCompletions() {
+    const testing::Scratch scratch;
+    const auto file = scratch.write("c.jsonl", R"({"prompt": "a", "completion": "x", "gold": 2}
+{"question": "b", "completion": [{"role": "assistant", "content": "y"}]}
+{"prompt": "c"}
+{"prompt": "d", "completion": 4})");
+    const Dataset dataset = Dataset::openCompletions(file, {.promptColumn = "question", .answerColumn = "gold"});
+    QCOMPARE(completionText(dataset.row(0)), std::string("x"));
+    QCOMPARE(dataset.row(0).answer.value(), std::string("2"));
+    QCOMPARE(completionText(dataset.row(1)), std::string("y"));
+    QCOMPARE(dataset.row(1).prompt.get<std::string>(), std::string("b"));
+    VERIFY_BAD_INPUT(dataset.row(2), "c.jsonl:3", "no column \"completion\"");
+    VERIFY_BAD_INPUT(dataset.row(3), "c.jsonl:4", "neither text");
+}
+
+void DatasetTest::builtinSplitsAreDisjointWhateverTheColumnSettings() {
+    const DataSettings settings{.promptColumn = "question", .answerColumn = "solution"};
+    for (const char* task : {"builtin:arithmetic", "builtin:copy"}) {
+        const Dataset train = Dataset::open({task}, settings, Dataset::Use::Train);
+        const Dataset test = Dataset::open({task}, settings, Dataset::Use::Eval);
+        QCOMPARE(test.size(), 100);
+        QVERIFY(train.row(0).answer);
+        auto prompts = promptsOf(train);
+        prompts.merge(promptsOf(test));
+        QCOMPARE(std::ssize(prompts), train.size() + test.size());
+        QVERIFY(Dataset::open({task, "test"}, {}, Dataset::Use::Train).bytes() == test.bytes());
+    }
+    VERIFY_BAD_INPUT(Dataset::open({"builtin:sums"}, {}, Dataset::Use::Train), "builtin:arithmetic");
+    VERIFY_BAD_INPUT(Dataset::open({"builtin:copy", "dev"}, {}, Dataset::Use::Train), "train or test");
+}
+
+void DatasetTest::builtinAnswersAreRight() {
+    const QRegularExpression question(R"(^What is (\d+) ([-+]) (\d+)\?$)");
+    const Dataset sums = Dataset::open({"builtin:arithmetic"}, {}, Dataset::Use::Train);
+    for (int64_t i = 0; i < sums.size(); ++i) {
+        const Row row = sums.row(i);
+        const auto parts = question.match(QString::fromStdString(row.prompt.get<std::string>()));
+        QVERIFY(parts.hasMatch());
+        const int expected = parts.captured(1).toInt() + (parts.captured(2) + parts.captured(3)).toInt();
+        QCOMPARE(row.answer.value(), std::to_string(expected));
+    }
+    const Dataset copies = Dataset::open({"builtin:copy"}, {}, Dataset::Use::Eval);
+    for (int64_t i = 0; i < copies.size(); ++i) {
+        QCOMPARE(copies.row(i).answer.value(), copies.row(i).prompt.get<std::string>().substr(3));
+    }
+}
+
+}  // namespace cohort
+
+#include "dataset_test.moc"

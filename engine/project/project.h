@@ -25,6 +25,7 @@ struct ModelSettings {
     std::string quantization = "none";
     std::string attention = "auto";           ///< auto, or eager for the plain reference
     std::optional<std::string> chatTemplate;  ///< Jinja text, or an absolute file name: see chatTemplateFile.
+    std::optional<std::string> templateDate;  ///< YYYY-MM-DD. Empty: today.
     std::optional<bool> gradientCheckpointing;
 };
 

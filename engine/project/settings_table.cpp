@@ -1,4 +1,6 @@
 // Every setting, one row each. Parsing, --set, saving and docs/settings.md all come from here.
+#include <QDate>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -29,6 +31,11 @@ void checkName(const YamlNode& value, const std::string& key) {
 void checkDevice(const YamlNode& value, const std::string& key) {
     if (Regex("auto|cpu|cuda(:(0|[1-9][0-9]?))?", key).fullMatch(value.text)) return;
     throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "use auto, cpu, cuda or cuda:N");
+}
+
+void checkDate(const YamlNode& value, const std::string& key) {
+    if (QDate::fromString(QString::fromStdString(value.text), "yyyy-MM-dd").isValid()) return;
+    throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "use auto, or a day such as 2025-01-31");
 }
 
 void checkGroupSize(const YamlNode& value, const std::string& key) {
@@ -80,6 +87,9 @@ std::vector<Setting> modelRows(ModelSettings& model) {
         {.key = "model.chat_template", .field = &model.chatTemplate,
          .help = "Jinja text, or a file of it, to use in place of the model's template.",
          .location = Location::Template},
+        {.key = "model.template_date", .field = &model.templateDate,
+         .help = "The day, as YYYY-MM-DD, for templates that put the date in the prompt. `auto`: the day the run starts.",
+         .emptyIsAuto = true, .check = checkDate},
         {.key = "model.gradient_checkpointing", .field = &model.gradientCheckpointing,
          .help = "Saves memory by computing activations again in the backward pass.", .emptyIsAuto = true},
     };
@@ -158,6 +168,8 @@ std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
         {.key = "objective.beta", .field = &objective.beta,
          .help = "The weight of the KL penalty towards the starting model. 0 needs no reference.", .range = kFromZero,
          .otherNames = {"kl_coef"}},
+        {.key = "objective.use_bias_correction_kl", .field = &objective.biasCorrectedKl,
+         .help = "Weigh the KL penalty by the probability ratio, which makes its gradient unbiased."},
         {.key = "objective.epsilon", .field = &objective.epsilon,
          .help = "The probability ratio is clipped below at 1 - epsilon.", .range = {0, 1}},
         {.key = "objective.epsilon_high", .field = &objective.epsilonHigh,

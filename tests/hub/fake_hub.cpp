@@ -4,6 +4,7 @@
 #include <QTcpSocket>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/random.h"
 
@@ -41,6 +42,8 @@ QByteArray seededBytes(uint64_t seed, qsizetype count) {
 }
 
 WebServer::WebServer(std::function<WebResponse(const WebRequest&)> answer) : answer_(std::move(answer)) {
+    // Clients hang up on purpose, and Qt Test takes the signal for a crash.
+    std::signal(SIGPIPE, SIG_IGN);
     if (!server_.listen(QHostAddress::LocalHost)) qFatal("cannot listen on 127.0.0.1");
     QObject::connect(&server_, &QTcpServer::newConnection, &server_, [this] {
         QTcpSocket* socket = server_.nextPendingConnection();

@@ -244,6 +244,7 @@ Expression ExpressionParser::test(Expression value) {
     Expression call = node(Kind::Test, expectName(), std::move(value));
     const bool isWord = peek().kind == Token::Kind::Name && !sees("else") && !sees("or") && !sees("and") && !sees("if");
     if (isWord || peek().kind == Token::Kind::Literal || sees("[") || sees("{")) {
+        call.labels.emplace_back();
         attach(call, postfix(primary()));
     } else {
         call = withArguments(std::move(call));
@@ -253,11 +254,16 @@ Expression ExpressionParser::test(Expression value) {
 
 Expression ExpressionParser::withArguments(Expression call) {
     if (!accept("(")) return call;
+    bool named = false;
     while (!sees(")")) {
-        if (sees("*") || sees("**")) throw Fault("unpacking arguments is not supported", peek().line);
-        if (!call.labels.empty() || sees("=", 1)) {
+        if (sees("*") || sees("**")) {
+            call.labels.push_back(next().text);
+        } else if (named || sees("=", 1)) {
+            named = true;
             call.labels.push_back(expectName());
             expect("=");
+        } else {
+            call.labels.emplace_back();
         }
         attach(call, expression());
         if (!accept(",")) break;

@@ -35,9 +35,20 @@ Value loopVariable(const Values& items, int64_t index) {
 
 /// The operands after the first, as the arguments of a call, filter or test.
 Arguments argumentsOf(const Expression& call, const Values& operands) {
-    const auto firstNamed = operands.end() - std::ssize(call.labels);
-    Arguments arguments{Values(operands.begin() + 1, firstNamed), {}};
-    for (ptrdiff_t i = 0; i < std::ssize(call.labels); ++i) arguments.named.set(call.labels[i], firstNamed[i]);
+    Arguments arguments;
+    for (size_t i = 0; i < call.labels.size(); ++i) {
+        const std::string& label = call.labels[i];
+        const Value& operand = operands[i + 1];
+        if (label.empty()) {
+            arguments.positional.push_back(operand);
+        } else if (label == "*") {
+            for (const Value& item : operand.iterate()) arguments.positional.push_back(item);
+        } else if (label == "**") {
+            for (const auto& [name, item] : operand.dict().entries()) arguments.named.set(name.text(), item);
+        } else {
+            arguments.named.set(label, operand);
+        }
+    }
     return arguments;
 }
 

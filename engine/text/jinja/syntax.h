@@ -35,7 +35,9 @@ struct Expression {
     std::string name;  ///< Of a variable, attribute, filter, test or operator.
     Value value;       ///< Of a literal.
     std::vector<Expression> operands;
-    std::vector<std::string> labels;  ///< The names of the last arguments; the symbols of a comparison.
+
+    /// One for each operand after the first. For an argument: its name, `*`, `**` or nothing. In a chain: the symbol.
+    std::vector<std::string> labels;
 };
 
 struct Statement {

@@ -1,0 +1,4 @@
+# Small programs through which the comparisons in tests/peers reach the engine.
+add_executable(peer_text "${CMAKE_CURRENT_LIST_DIR}/peer_text.cpp")
+target_link_libraries(peer_text PRIVATE cohort_text)
+cohort_use_precompiled_header(peer_text qt)

@@ -1,0 +1,70 @@
+// Answers each JSON line on standard input with one on standard output: {"result": ...} or {"error": "..."}.
+#include <iostream>
+
+#include "base/error.h"
+#include "text/jinja/template.h"
+#include "text/prompter.h"
+
+namespace cohort {
+namespace {
+
+template <typename Type>
+Json orNull(const std::optional<Type>& value) {
+    return value ? Json(*value) : Json();
+}
+
+Json describe(const Tokenizer& tokenizer) {
+    return {{"size", tokenizer.size()},
+            {"end", tokenizer.endTokens()},
+            {"start", orNull(tokenizer.startToken())},
+            {"pad", orNull(tokenizer.padToken())},
+            {"named", tokenizer.namedTokens()}};
+}
+
+Json buildPrompt(const Tokenizer& tokenizer, const Json& request) {
+    PromptSettings settings;
+    if (request.contains("template")) settings.chatTemplate = request["template"].get<std::string>();
+    if (request.contains("system")) settings.systemPrompt = request["system"].get<std::string>();
+    if (request.contains("chat")) settings.chat = request["chat"].get<bool>();
+    settings.date = request.value("date", "");
+    const Prompt prompt = Prompter(tokenizer, settings).build(request.at("prompt"), "prompt");
+    return {{"text", prompt.text}, {"tokens", prompt.tokens}};
+}
+
+Json answer(Tokenizer& tokenizer, const Json& request) {
+    const auto text = [&](const char* key) { return request.at(key).get<std::string>(); };
+    const std::string action = text("do");
+    if (action == "encode") return tokenizer.encode(text("text"), request.value("special", false));
+    if (action == "decode") return tokenizer.decode(request.at("ids").get<Tokens>(), request.value("skip", false));
+    if (action == "prompt") return buildPrompt(tokenizer, request);
+    if (action == "render") {
+        return jinja::Template(text("template"), "template").render(request.at("variables"), text("date"));
+    }
+    if (action == "save") {
+        tokenizer.save(text("folder"));
+    } else if (action == "load") {
+        tokenizer = request.contains("folder") ? Tokenizer::load(text("folder")) : Tokenizer::bytes();
+    } else {
+        throw badInput("request", inQuotes(action) + " is not known");
+    }
+    return describe(tokenizer);
+}
+
+}  // namespace
+}  // namespace cohort
+
+int main() try {
+    cohort::Tokenizer tokenizer = cohort::Tokenizer::bytes();
+    for (std::string line; std::getline(std::cin, line);) {
+        cohort::Json reply;
+        try {
+            reply["result"] = cohort::answer(tokenizer, cohort::parseJson(line, "request", ""));
+        } catch (const cohort::Error& error) {
+            reply = {{"error", error.what()}};
+        }
+        std::cout << cohort::dumpJson(reply) << '\n' << std::flush;
+    }
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}

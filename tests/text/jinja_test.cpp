@@ -1,0 +1,98 @@
+#include "base/json.h"
+#include "base/random.h"
+#include "support/testing.h"
+#include "text/jinja/template.h"
+
+namespace cohort {
+namespace {
+
+std::string rendered(const std::string& source, const Json& variables = Json::object()) {
+    return jinja::Template(source, "t").render(variables, "2024-02-09");
+}
+
+std::string repeatedText(const std::string& text, int times) {
+    std::string out;
+    for (int i = 0; i < times; ++i) out += text;
+    return out;
+}
+
+Json recordedCases() {
+    return readJsonFile(COHORT_SOURCE_DIR "/tests/text/jinja_cases.json");
+}
+
+}  // namespace
+
+class JinjaTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void rendersWhatJinja2Renders() {
+        const Json recorded = recordedCases();
+        for (const Json& example : recorded["cases"]) {
+            const auto source = example["template"].get<std::string>();
+            if (example["output"].is_null()) {
+                VERIFY_BAD_INPUT(rendered(source, recorded["variables"]), "t:1: ");
+            } else {
+                QCOMPARE(rendered(source, recorded["variables"]), example["output"].get<std::string>());
+            }
+        }
+    }
+
+    void formatsTheGivenDate() {
+        QCOMPARE(rendered("{{ strftime_now('%a %d %b %Y, %B %-d, %H:%M%z') }}{{ strftime_now('') }}"),
+                 std::string("Fri 09 Feb 2024, February 9, 00:00"));
+        VERIFY_BAD_INPUT(jinja::Template("{{ strftime_now('%Y') }}", "t").render(Json::object(), "soon"), "\"soon\"");
+    }
+
+    void errorsNameLineAndCause() {
+        VERIFY_BAD_INPUT(rendered("a\n{% for x in y %}\nb\n"), "t:2: ", "endfor");
+        VERIFY_BAD_INPUT(rendered("{% if x %}\n{% endfor %}"), "t:2: ", "endfor before endif");
+        VERIFY_BAD_INPUT(rendered("{# a\nb #}\n{{ 'a' +\n nobody.name }}"), "t:4: ", "\"nobody\" is undefined");
+        VERIFY_BAD_INPUT(rendered("{% macro f() %}\n{{ 1 // 0 }}{% endmacro %}\n{{ f() }}"), "t:2: ", "by zero");
+        VERIFY_BAD_INPUT(rendered("{% include 'other' %}"), "\"include\" is not supported");
+        VERIFY_BAD_INPUT(rendered("{{ [1] | random }}"), "\"random\" is not supported");
+    }
+
+    void limitsWorkMemoryAndRecursion() {
+        const auto repeating = [](const std::string& value) {
+            return "{% set ns = namespace(x='a') %}{% for i in range(999) %}{% set ns.x = " + value + " %}{% endfor %}";
+        };
+        VERIFY_BAD_INPUT(rendered("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"),
+                         "steps");
+        VERIFY_BAD_INPUT(rendered("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}"), "too deeply");
+        VERIFY_BAD_INPUT(rendered("{{ 'a' * 10 ** 12 }}"), "32 MiB");
+        VERIFY_BAD_INPUT(rendered("{% for i in range(99) %}{{ 'a' * 10 ** 6 }}{% endfor %}"), "32 MiB");
+        VERIFY_BAD_INPUT(rendered(repeating("[ns.x, ns.x]")), "32 MiB");
+        VERIFY_BAD_INPUT(rendered(repeating("[ns.x]")), "too deeply");
+        VERIFY_BAD_INPUT(rendered("{{ 2 ** 64 }}"), "64 bits");
+        VERIFY_BAD_INPUT(rendered("{{ " + repeatedText("(", 9999)), "too deeply");
+        VERIFY_BAD_INPUT(rendered(repeatedText("{% if 1 %}", 9999)), "too deeply");
+        VERIFY_BAD_INPUT(rendered("{{ 1" + repeatedText("+1", 9999) + " }}"), "too long");
+        QCOMPARE(rendered(repeating("ns")), std::string());
+    }
+
+    void damagedTemplatesRenderOrAreRefused() {
+        const Json recorded = recordedCases();
+        const RandomKey key(1, Purpose::Task);
+        uint64_t draw = 0;
+        for (const Json& example : recorded["cases"]) {
+            const auto source = example["template"].get<std::string>();
+            const auto place = [&] { return key.below(draw++, std::ssize(source)); };
+            for (int round = 0; round < 30; ++round) {
+                std::string damaged = source.substr(0, place());
+                damaged += source.substr(place());
+                try {
+                    rendered(damaged, recorded["variables"]);
+                } catch (const Error& error) {
+                    QVERIFY2(error.kind() == Error::Kind::BadInput, damaged.c_str());
+                }
+            }
+        }
+    }
+};
+
+COHORT_TEST(JinjaTest)
+
+}  // namespace cohort
+
+#include "jinja_test.moc"

@@ -30,15 +30,16 @@ class AppearanceTest : public QObject {
         ui.sendStep(0, {{"eval_reward", 0.14}});
         for (int step = 1; step <= steps; ++step) {
             const RandomKey key = RandomKey(1, Purpose::Task).with(step);
+            const auto noise = [&](uint64_t draw) { return 2.5 * (key.uniform(draw) - key.uniform(draw + 10)); };
             const double skill = 0.14 + 0.65 * (1 - std::exp(-step / 30.0));
-            const double reward = std::clamp(std::round(16 * (skill + 0.12 * key.normal(0))) / 16, 0.0, 1.0);
+            const double reward = std::clamp(std::round(16 * (skill + 0.12 * noise(0))) / 16, 0.0, 1.0);
             Metrics metrics{{"reward", reward},
                             {"rewards/math/mean", reward},
-                            {"rewards/tidy/mean", skill + 0.05 * key.normal(1)},
-                            {"loss", 1e-8 * key.normal(2)},
-                            {"grad_norm", 0.6 * std::exp(0.4 * key.normal(3))},
-                            {"completions/mean_length", 60 - 60 * skill + 3 * key.normal(4)},
-                            {"entropy", 1.4 - skill + 0.08 * key.normal(5)},
+                            {"rewards/tidy/mean", skill + 0.05 * noise(1)},
+                            {"loss", 1e-8 * noise(2)},
+                            {"grad_norm", 0.6 * std::exp(0.4 * noise(3))},
+                            {"completions/mean_length", 60 - 60 * skill + 3 * noise(4)},
+                            {"entropy", 1.4 - skill + 0.08 * noise(5)},
                             {"frac_reward_zero_std", std::floor(2.4 * skill * key.uniform(20)) / 2},
                             {"step_time", 1.4 + 0.1 * key.uniform(21)}};
             if (withKl) metrics["kl"] = 0.0004 * step * (1 + key.uniform(22));
@@ -102,8 +103,7 @@ private Q_SLOTS:
         ui.find<QTabWidget>().setCurrentIndex(1);
         look(ui, "failed", "tidy raised");
 
-        ui.window->openProject(
-            {ui.scratch.write("bad.yaml", std::string(kGoodProject) + "rollout: {group_sise: 4}"), {}});
+        ui.window->openProject({ui.scratch.write("bad.yaml", concat(kGoodProject, "rollout: {group_sise: 4}")), {}});
         look(ui, "bad-project", "group_sise");
     }
 

@@ -30,7 +30,7 @@ private Q_SLOTS:
         for (uint64_t seed = 0; seed < 200; ++seed) {
             const RandomKey key(seed, Purpose::Task);
             MetricPoints points(1 + key.with(0).below(0, 300));
-            for (size_t i = 0; i < points.size(); ++i) points[i] = {static_cast<double>(i), key.normal(i)};
+            for (size_t i = 0; i < points.size(); ++i) points[i] = {static_cast<double>(i), key.uniform(i)};
             const size_t buckets = 1 + key.with(0).below(1, 60);
             const MetricPoints thin = thinned(points, buckets);
             QVERIFY(thin.size() <= 2 * buckets + 2);

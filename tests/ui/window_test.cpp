@@ -65,7 +65,7 @@ private Q_SLOTS:
     }
 
     void aBadProjectDisablesStartUntilMended() {
-        const ScriptedWindow ui(std::string(kGoodProject) + "rollout: {group_sise: 4}\n");
+        const ScriptedWindow ui(concat(kGoodProject, "rollout: {group_sise: 4}\n"));
         QVERIFY(visibleText(ui.find<QWidget>("projectProblem")).contains("group_sise"));
         QVERIFY(!ui.action("start").isEnabled());
         QVERIFY(ui.action("start").toolTip().contains("group_sise"));
@@ -78,7 +78,7 @@ private Q_SLOTS:
 
     void startReadsTheFileAgain() {
         ScriptedWindow ui;
-        ui.scratch.write("project.yaml", std::string(kGoodProject) + "lora: {rank: 7}\n");
+        ui.scratch.write("project.yaml", concat(kGoodProject, "lora: {rank: 7}\n"));
         QVERIFY(ui.start().project.path == ui.scratch / "project.yaml");
         QVERIFY(visibleText(*ui.window).contains("LoRA rank 7"));
         ui.finish();

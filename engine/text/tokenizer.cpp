@@ -11,6 +11,13 @@
 #include "text/unicode.h"
 
 namespace cohort {
+
+/// The tokens that the post-processor puts around a text.
+struct TokenFrame {
+    Tokens before;
+    Tokens after;
+};
+
 namespace {
 
 constexpr const char* kTokenizerFile = "tokenizer.json";
@@ -35,12 +42,6 @@ std::vector<unicode::Form> readNormalizer(const nlohmann::json& section, const s
     }
     return forms;
 }
-
-/// The tokens that the post-processor puts around a text.
-struct TokenFrame {
-    Tokens before;
-    Tokens after;
-};
 
 TokenFrame readPostProcessor(const nlohmann::json& section, const std::string& where) {
     TokenFrame frame;

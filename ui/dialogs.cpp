@@ -6,6 +6,7 @@
 #include <QPushButton>
 #include <QUrl>
 
+#include "cohort_version.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/icons.h"
 
@@ -70,8 +71,7 @@ void showProblem(QWidget* parent, const QString& summary, const QString& detail)
 }
 
 void showAbout(QWidget* parent) {
-    const QString version = QCoreApplication::applicationVersion();
-    QMessageBox* box = makeMessageBox(parent, QMessageBox::NoIcon, ("Cohort " + version).trimmed(),
+    QMessageBox* box = makeMessageBox(parent, QMessageBox::NoIcon, QString("Cohort ") + kVersion,
                                       "A workbench for fine-tuning language models with GRPO.\n\n"
                                       "Free software under the GNU GPL, version 3 or later, with no warranty. "
                                       "Built with Qt, QCustomPlot and LibTorch.");

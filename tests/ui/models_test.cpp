@@ -100,7 +100,7 @@ private Q_SLOTS:
             return cells.join('|');
         };
         QCOMPARE(rowText(1, {}), "… 3+3? ↵ answer:||||");
-        QCOMPARE(rowText(0, model.index(0, 0)), "it is ↵ 4|1|+0.5|cut off at 64|right");
+        QCOMPARE(rowText(0, model.index(0, 0)), "it is ↵ 4|1|+0.5|64, cut off|right");
         QCOMPARE(rowText(1, model.index(0, 0)), "(blank)|none|0|3|math: none · style: tidy");
         QCOMPARE(model.details(model.index(0, 0)).back().text, "system\nBe brief.\n2+2?\nanswer:");
 

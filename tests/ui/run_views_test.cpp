@@ -110,7 +110,7 @@ private Q_SLOTS:
         auto& tree = ui.find<QTreeView>();
         sendAnswers(ui, 1);
         sendAnswers(ui, 2);
-        QVERIFY(detailsOf(ui).contains("<b>2/0"));
+        QTRY_VERIFY(detailsOf(ui).contains("<b>2/0"));
 
         const QModelIndex second = tree.model()->index(1, 0, tree.model()->index(0, 0));
         QTest::mouseClick(tree.viewport(), Qt::LeftButton, {}, tree.visualRect(second).center());
@@ -139,7 +139,7 @@ private Q_SLOTS:
         ui.startRun();
         sendAnswers(ui, 1, true);
         sendAnswers(ui, 2);
-        QVERIFY(detailsOf(ui).contains("<b>2/0"));
+        QTRY_VERIFY(detailsOf(ui).contains("<b>2/0"));
         ui.find<QComboBox>().setCurrentText("Held-out");
         QVERIFY(detailsOf(ui).contains("<b>1/0"));
         QVERIFY(!detailsOf(ui).contains("advantage"));

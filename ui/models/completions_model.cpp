@@ -16,20 +16,15 @@ constexpr quintptr kPromptRowId = ~quintptr{0};
 struct ColumnSpec {
     const char* title;
     const char* help;
-    Qt::AlignmentFlag alignment;
 };
 
 constexpr std::array<ColumnSpec, CompletionsModel::ColumnCount> kColumnSpecs{{
-    {"Prompt and completions", "Each prompt, and the completions that are compared with each other.", Qt::AlignLeft},
-    {"Reward", "The weighted sum of the rewards.", Qt::AlignRight},
-    {"Advantage", "How much better than the rest of its group. Training favours those above 0.", Qt::AlignRight},
-    {"Tokens", "The completion's length. It is cut off when it reaches rollout.max_tokens.", Qt::AlignRight},
-    {"Reasons", "Why each reward gave its score.", Qt::AlignLeft},
+    {"Prompt and completions", "Each prompt, and the completions that are compared with each other."},
+    {"Reward", "The weighted sum of the rewards."},
+    {"Advantage", "How much better than the rest of its group. Training favours those above 0."},
+    {"Tokens", "The completion's length. It is cut off when it reaches rollout.max_tokens."},
+    {"Reasons", "Why each reward gave its score."},
 }};
-
-QVariant columnAlignment(int column) {
-    return (kColumnSpecs.at(column).alignment | Qt::AlignVCenter).toInt();
-}
 
 /// The length of the whole lines that open every prompt: a template's system message, which would make all rows look
 /// alike. The last two lines stay, since in a chat they hold the question and the cue to answer.
@@ -88,8 +83,8 @@ Passages CompletionsModel::details(const QModelIndex& item) const {
         QStringList scores;
         for (size_t i = 0; i < sample->scores.size(); ++i) {
             const Score& score = sample->scores[i];
-            scores << rewardName(i) + ' ' + scoreText(score.value) +
-                          (score.reason.empty() ? "" : ": " + toQString(score.reason));
+            scores << rewardName(i) + ": " + scoreText(score.value) +
+                          (score.reason.empty() ? "" : " · " + toQString(score.reason));
         }
         QString heading = "Reward " + scoreText(sample->reward);
         if (!completions_.evaluation) heading += ", advantage " + formatSigned(sample->advantage);
@@ -131,8 +126,7 @@ QVariant CompletionsModel::data(const QModelIndex& item, int role) const {
             if (sample == nullptr) return plainToolTip(toQString(groupAt(item).prompt));
             if (column == TextColumn) return plainToolTip(toQString(sample->text));
             return column == ReasonsColumn ? plainToolTip(cellText(*sample, column)) : QVariant();
-        case Qt::TextAlignmentRole:
-            return columnAlignment(column);
+
         case kToneRole:
             return static_cast<int>(sample != nullptr ? cellTone(*sample, column) : Tone::Prompt);
         default:
@@ -144,7 +138,7 @@ QVariant CompletionsModel::headerData(int section, Qt::Orientation orientation, 
     if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
     if (role == Qt::DisplayRole) return QString(kColumnSpecs.at(section).title);
     if (role == Qt::ToolTipRole) return plainToolTip(kColumnSpecs.at(section).help);
-    return role == Qt::TextAlignmentRole ? columnAlignment(section) : QVariant();
+    return {};
 }
 
 const Group& CompletionsModel::groupAt(const QModelIndex& item) const {
@@ -168,7 +162,7 @@ QString CompletionsModel::cellText(const Sample& sample, int column) const {
         case AdvantageColumn:
             return formatSigned(sample.advantage);
         case LengthColumn:
-            return (sample.finish == FinishReason::Length ? "cut off at " : "") + QString::number(sample.tokens.size());
+            return QString::number(sample.tokens.size()) + (sample.finish == FinishReason::Length ? ", cut off" : "");
         default:
             break;
     }

@@ -41,7 +41,7 @@ HeadlineFigure recentStepTime(const RunState& run) {
     for (size_t i = points.size() - count; i < points.size(); ++i) seconds += points[i].value;
     seconds /= static_cast<double>(count);
     return {caption, seconds < 1 ? formatFigure(seconds * 1000) + " ms" : formatFigure(seconds) + " s",
-            count > 1 ? "mean of " + QString::number(count) : ""};
+            count > 1 ? "mean of the last " + QString::number(count) : ""};
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ QString RunState::statusLine() const {
 
 RunModel::RunModel() {
     pace_.setSingleShot(true);
-    pace_.setInterval(std::chrono::milliseconds(150));
+    pace_.setInterval(std::chrono::milliseconds(250));
     connect(&pace_, &QTimer::timeout, this, &RunModel::changed);
 }
 

@@ -9,6 +9,8 @@
 #include <QStyledItemDelegate>
 #include <QTreeView>
 
+#include <chrono>
+
 #include "ui/widgets/parts.h"
 #include "ui/widgets/passage_view.h"
 #include "ui/widgets/theme.h"
@@ -41,11 +43,12 @@ protected:
     }
 };
 
-QString completionsCaption(const event::Completions& shown, const event::Completions& latest) {
+QString completionsCaption(const event::Completions& shown, const event::Completions& latest, bool following) {
     if (!shown.groups) return "None yet";
     QString caption = "Step " + QString::number(shown.step) + ", " + counted(std::ssize(*shown.groups), "prompt");
-    if (latest.groups != shown.groups)
+    if (!following && latest.groups != shown.groups) {
         caption += " (held while you read; the latest is step " + QString::number(latest.step) + ')';
+    }
     return caption;
 }
 
@@ -65,6 +68,8 @@ CompletionsView::CompletionsView(const RunModel& run)
     follow_->setToolTip("Turns itself off when you select or scroll, so that nothing moves while you read.");
     details_->setObjectName("details");
     details_->setAccessibleName("The selected completion");
+    dwell_.setSingleShot(true);
+    dwell_.setInterval(std::chrono::seconds(1));
     setUpTree();
 
     auto* bar = new QHBoxLayout;
@@ -89,14 +94,11 @@ CompletionsView::CompletionsView(const RunModel& run)
     holdWhenRead();
     connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &CompletionsView::showDetails);
     connect(follow_, &QCheckBox::toggled, this, [this](bool following) {
-        if (following) tree_->clearSelection();
-        refresh();
+        if (following) follow();
     });
-    connect(kind_, &QComboBox::currentIndexChanged, this, [this] {
-        follow_->setChecked(true);
-        refresh();
-    });
-    connect(&run_, &RunModel::cleared, this, [this] { follow_->setChecked(true); });
+    connect(kind_, &QComboBox::currentIndexChanged, this, &CompletionsView::follow);
+    connect(&run_, &RunModel::cleared, this, &CompletionsView::follow);
+    connect(&dwell_, &QTimer::timeout, this, &CompletionsView::refresh);
     connect(&run_, &RunModel::changed, this, &CompletionsView::refresh);
     refresh();
 }
@@ -114,14 +116,15 @@ void CompletionsView::setUpTree() {
     header->setSectionsMovable(false);
     header->setStretchLastSection(false);
     header->setSectionResizeMode(CompletionsModel::TextColumn, QHeaderView::Stretch);
-    header->setSectionResizeMode(CompletionsModel::ReasonsColumn, QHeaderView::Stretch);
+    connect(header, &QHeaderView::geometriesChanged, this,
+            [header] { header->resizeSection(CompletionsModel::ReasonsColumn, header->width() / 4); });
     // Fixed widths: columns that fitted their contents would twitch at every step.
     const auto fit = [&](int column, const QString& widest) {
         header->resizeSection(column, fontMetrics().horizontalAdvance(widest) + 14);
     };
     fit(CompletionsModel::RewardColumn, "Reward");
     fit(CompletionsModel::AdvantageColumn, "Advantage");
-    fit(CompletionsModel::LengthColumn, "cut off at 1024");
+    fit(CompletionsModel::LengthColumn, "1024, cut off");
 }
 
 void CompletionsView::holdWhenRead() {
@@ -145,9 +148,16 @@ const event::Completions& CompletionsView::latest() const {
     return heldOut ? run_.state().heldOut : run_.state().training;
 }
 
+void CompletionsView::follow() {
+    follow_->setChecked(true);
+    tree_->clearSelection();
+    dwell_.stop();
+    refresh();
+}
+
 void CompletionsView::refresh() {
-    if (follow_->isChecked() && latest().groups != model_->completions().groups) showLatest();
-    caption_->setText(completionsCaption(model_->completions(), latest()));
+    if (follow_->isChecked() && !dwell_.isActive() && latest().groups != model_->completions().groups) showLatest();
+    caption_->setText(completionsCaption(model_->completions(), latest(), follow_->isChecked()));
 }
 
 void CompletionsView::showLatest() {
@@ -156,6 +166,7 @@ void CompletionsView::showLatest() {
     tree_->setColumnHidden(CompletionsModel::AdvantageColumn, latest().evaluation);
     for (int row = 0; row < model_->rowCount(); ++row) tree_->setFirstColumnSpanned(row, {}, true);
     tree_->expandAll();
+    if (latest().groups) dwell_.start();
     showDetails();
 }
 

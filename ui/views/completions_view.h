@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 
 #include "ui/models/completions_model.h"
@@ -24,6 +25,7 @@ private:
     void setUpTree();
     void holdWhenRead();
     const event::Completions& latest() const;
+    void follow();
     void refresh();
     void showLatest();
     void showDetails();
@@ -35,6 +37,7 @@ private:
     QCheckBox* follow_;
     QTreeView* tree_;
     PassageView* details_;
+    QTimer dwell_;  ///< Runs while the completions are too new to be replaced.
 };
 
 }  // namespace cohort

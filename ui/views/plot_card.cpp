@@ -68,6 +68,8 @@ PlotCard::PlotCard(PlotSpec spec)
 
     plot_->setAccessibleName(spec_.title + " plot");
     plot_->setLocale(QLocale::c());
+    // Outlining a thick line as one path is slow, and the time comes out of training.
+    plot_->setPlottingHint(QCP::phFastPolylines);
     plot_->setFocusPolicy(Qt::NoFocus);
     // QCustomPlot would swallow the wheel, and the page would not scroll.
     plot_->setAttribute(Qt::WA_TransparentForMouseEvents);
@@ -136,7 +138,7 @@ void PlotCard::setUpAxes() {
     plot_->xAxis->setNumberPrecision(0);
     plot_->xAxis->grid()->setVisible(false);
     plot_->yAxis->setNumberFormat("g");
-    plot_->yAxis->ticker()->setTickCount(large ? 4 : 2);
+    plot_->yAxis->ticker()->setTickCount(large ? 4 : 3);
     plot_->yAxis->setBasePen(Qt::NoPen);
     plot_->yAxis->setTickPen(Qt::NoPen);
     plot_->axisRect()->setMinimumMargins({2, 6, 10, 2});
@@ -177,8 +179,8 @@ void PlotCard::applyColors() {
     placeholder_->setColor(colors.faint);
     placeholder_->setBrush(colors.surface);
     raw_->setPen(blend(colors.surface, colors.curve, 0.32F));
-    smooth_->setPen(QPen(colors.curve, spec_.heldOutMetric.empty() ? 1.5 : 2.2, Qt::SolidLine, Qt::RoundCap));
-    heldOut_->setPen(QPen(colors.heldOut, 1, Qt::DashLine));
+    smooth_->setPen(QPen(colors.curve, spec_.heldOutMetric.empty() ? 1.5 : 2.2));
+    heldOut_->setPen(QPen(colors.heldOut, 0, Qt::DashLine));
     heldOut_->setScatterStyle(QCPScatterStyle(QCPScatterStyle::ssCircle, colors.surface, colors.heldOut, 9));
     plot_->replot(QCustomPlot::rpQueuedReplot);
 }

@@ -38,6 +38,7 @@ RunStatusBar::RunStatusBar(const RunModel& run)
       device_(new ElidedLabel({}, PlainLabel::Emphasis::Faint)),
       folder_(new ElidedLabel({}, PlainLabel::Emphasis::Faint)) {
     setSizeGripEnabled(false);
+    setContentsMargins(0, 0, kCardGap, 0);
     progress_->setAccessibleName("Progress");
     progress_->setTextVisible(false);
     progress_->setFixedSize(160, 10);

@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QPlainTextEdit>
 #include <QToolButton>
+#include <QtMath>
 
 #include "ui/widgets/theme.h"
 
@@ -56,7 +57,7 @@ void Banner::setMessage(const QString& message) {
 void Banner::fitLines(int lines) {
     constexpr int kMostLines = 5;
     text_->setVerticalScrollBarPolicy(lines > kMostLines ? Qt::ScrollBarAlwaysOn : Qt::ScrollBarAlwaysOff);
-    text_->setFixedHeight(std::clamp(lines, 1, kMostLines) * (text_->fontMetrics().lineSpacing() + 1) + 2);
+    text_->setFixedHeight(std::clamp(lines, 1, kMostLines) * qCeil(QFontMetricsF(text_->font()).lineSpacing()) + 2);
 }
 
 }  // namespace cohort

@@ -18,11 +18,11 @@ constexpr auto kRoleColors = std::to_array<RoleColors>({
     {QPalette::Window, 0xF1F3F5, 0x26292E},
     {QPalette::Base, 0xFFFFFF, 0x1B1D21},
     {QPalette::AlternateBase, 0xF6F7F9, 0x222529},
-    {QPalette::Button, 0xF1F3F5, 0x33373D},
+    {QPalette::Button, 0xF1F3F5, 0x2A2D33},
     {QPalette::WindowText, 0x1D2329, 0xE4E7EB},
     {QPalette::Text, 0x1D2329, 0xE4E7EB},
     {QPalette::ButtonText, 0x1D2329, 0xE4E7EB},
-    {QPalette::PlaceholderText, 0x626C77, 0x9AA3AD},
+
     {QPalette::Highlight, 0x0F6FC0, 0x2B74B8},
     {QPalette::HighlightedText, 0xFFFFFF, 0xFFFFFF},
     {QPalette::Link, 0x0F6FC0, 0x56B4E9},
@@ -47,6 +47,10 @@ constexpr auto kThemeKey = "theme";
 
 void applyTheme(Theme theme) {
     QApplication::setPalette(theme == Theme::System ? QPalette() : themePalette(theme == Theme::Dark));
+    // Faint labels use this role, and Qt's own colour for it is too pale to read.
+    QPalette palette = QApplication::palette();
+    palette.setColor(QPalette::PlaceholderText, Colors(palette).faint);
+    QApplication::setPalette(palette);
 }
 
 Theme savedTheme() {

@@ -30,22 +30,24 @@ Tensor reference::activateBackward(Activation kind, const Tensor& dy, const Tens
 }
 
 Tensor activate(Activation kind, const Tensor& x) {
-    if (kind != Activation::SwiGlu || !cpu::handles(x)) return reference::activate(kind, x);
-    Tensor result = x.new_empty({x.size(0), x.size(1) / 2});
+    if (kind == Activation::Gelu || !cpu::handles(x)) return reference::activate(kind, x);
+    const bool gated = kind == Activation::SwiGlu;
+    Tensor result = x.new_empty({x.size(0), x.size(1) / (gated ? 2 : 1)});
     const cpu::Matrix in(x);
     const cpu::Matrix out(result);
-    cpu::forEachRow(in, [&](int64_t row) { cpu::routines().swiglu(in[row], out[row], out.width()); });
+    const auto routine = gated ? cpu::routines().swiglu : cpu::routines().gelu;
+    cpu::forEachRow(in, [&](int64_t row) { routine(in[row], out[row], out.width()); });
     return result;
 }
 
 Tensor activateBackward(Activation kind, const Tensor& dy, const Tensor& x) {
-    if (kind != Activation::SwiGlu || !cpu::handles(x)) return reference::activateBackward(kind, dy, x);
+    if (kind == Activation::Gelu || !cpu::handles(x)) return reference::activateBackward(kind, dy, x);
     Tensor result = x.new_empty(x.sizes());
     const cpu::Matrix in(x);
     const cpu::Matrix upstream(dy);
     const cpu::Matrix out(result);
-    cpu::forEachRow(
-        in, [&](int64_t row) { cpu::routines().swigluBackward(upstream[row], in[row], out[row], upstream.width()); });
+    const auto routine = kind == Activation::SwiGlu ? cpu::routines().swigluBackward : cpu::routines().geluBackward;
+    cpu::forEachRow(in, [&](int64_t row) { routine(upstream[row], in[row], out[row], upstream.width()); });
     return result;
 }
 

@@ -140,17 +140,22 @@ private Q_SLOTS:
         }
     }
 
-    void gatesSmallAndHugeValues() {
-        for (const double bound : {3.0, 200.0}) {
-            const Tensor x = randomTensor({4, 2 * 21}, 1, bound), dy = randomTensor({4, 21}, 2);
-            const Tensor input = leaf(x);
-            const auto halves = input.chunk(2, 1);
-            const Tensor expected = halves[0] * halves[0].sigmoid() * halves[1];
-            expected.backward(dy.to(at::kDouble));
-            VERIFY_CLOSE(activate(Activation::SwiGlu, x), expected, kFp32);
-            VERIFY_CLOSE(reference::activate(Activation::SwiGlu, x), expected, kFp32);
-            VERIFY_CLOSE(activateBackward(Activation::SwiGlu, dy, x), input.grad(), kFp32);
-            VERIFY_CLOSE(reference::activateBackward(Activation::SwiGlu, dy, x), input.grad(), kFp32);
+    void activatesSmallAndHugeValues() {
+        const auto plain = [](Activation kind, const Tensor& x) {
+            if (kind == Activation::SwiGlu) return x.chunk(2, 1)[0] * x.chunk(2, 1)[0].sigmoid() * x.chunk(2, 1)[1];
+            if (kind == Activation::Gelu) return x * (1 + (x / std::numbers::sqrt2).erf()) / 2;
+            return x * (1 + (std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x.pow(3))).tanh()) / 2;
+        };
+        for (const Activation kind : {Activation::SwiGlu, Activation::Gelu, Activation::GeluTanh}) {
+            for (const double bound : {3.0, 200.0}) {
+                const Tensor x = randomTensor({4, 42}, 1, bound), input = leaf(x);
+                const Tensor expected = plain(kind, input), dy = randomTensor(expected.sizes(), 2);
+                expected.backward(dy.to(at::kDouble));
+                VERIFY_CLOSE(activate(kind, x), expected, kFp32);
+                VERIFY_CLOSE(reference::activate(kind, x), expected, kFp32);
+                VERIFY_CLOSE(activateBackward(kind, dy, x), input.grad(), kFp32);
+                VERIFY_CLOSE(reference::activateBackward(kind, dy, x), input.grad(), kFp32);
+            }
         }
     }
 

@@ -62,6 +62,9 @@ struct Routines {
     /// `gateUp` holds `count` gates, then `count` values.
     void (*swiglu)(const float* gateUp, float* out, int64_t count);
     void (*swigluBackward)(const float* dy, const float* gateUp, float* dGateUp, int64_t count);
+    /// The tanh form.
+    void (*gelu)(const float* x, float* out, int64_t count);
+    void (*geluBackward)(const float* dy, const float* x, float* dx, int64_t count);
     /// Turns the pairs (x[i], x[half + i]) by the given angles, or back if `direction` is -1.
     void (*rotate)(float* x, const float* cos, const float* sin, float direction, int64_t half);
 };

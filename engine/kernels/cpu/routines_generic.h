@@ -199,6 +199,27 @@ void swigluBackward(const float* dy, const float* gateUp, float* dGateUp, int64_
     });
 }
 
+// x · (1 + tanh(u)) / 2 is x · sigmoid(2u), with u = √(2/π) · (x + 0.044715 x³).
+constexpr float kGeluLinear = 1.5957691216F;
+constexpr float kGeluCubic = kGeluLinear * 0.044715F;
+
+COHORT_INLINE Floats geluGate(Floats x) {
+    return 1 / (1 + exponential(-x * (kGeluLinear + kGeluCubic * x * x)));
+}
+
+void gelu(const float* x, float* out, int64_t count) {
+    sweep(count, [&](auto part) { part.put(out, part.get(x) * geluGate(part.get(x))); });
+}
+
+void geluBackward(const float* dy, const float* x, float* dx, int64_t count) {
+    sweep(count, [&](auto part) {
+        const Floats value = part.get(x);
+        const Floats gate = geluGate(value);
+        const Floats steepness = kGeluLinear + 3 * kGeluCubic * value * value;
+        part.put(dx, part.get(dy) * gate * (1 + value * (1 - gate) * steepness));
+    });
+}
+
 void rotate(float* x, const float* cos, const float* sin, float direction, int64_t half) {
     sweep(half, [&](auto part) {
         const Floats first = part.get(x);
@@ -226,6 +247,8 @@ constexpr Routines routinesNamed(const char* name) {
             .rmsNormBackward = rmsNormBackward,
             .swiglu = swiglu,
             .swigluBackward = swigluBackward,
+            .gelu = gelu,
+            .geluBackward = geluBackward,
             .rotate = rotate};
 }
 

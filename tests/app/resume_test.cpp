@@ -1,0 +1,226 @@
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "app/cohort_process.h"
+#include "app/run_comparison.h"
+#include "base/random.h"
+#include "run/history.h"
+
+namespace cohort::testing {
+
+class ResumeTest : public QObject {
+    Q_OBJECT
+
+    static bool writingCheckpoint(const RunLayout& run) {
+        std::error_code vanished;
+        for (const auto& entry : std::filesystem::directory_iterator(run.checkpoints(), vanished)) {
+            if (entry.path().extension() == ".partial" && !std::filesystem::is_empty(entry, vanished)) return true;
+        }
+        return false;
+    }
+
+    /// Trains "straight" for the project's 6 steps, and "run" for `steps`.
+    static void trainBoth(const Scratch& scratch, int steps) {
+        writeQuickProject(scratch);
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "straight"}), 0);
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"}, {concat("run.steps=", steps)}), 0);
+    }
+
+    static void finishAndCompare(const Scratch& scratch, const Arguments& settings) {
+        const int64_t total = History::read({scratch / "run"}).lastStep() + 3;
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", concat(total)}), 0);
+        Arguments straight = settings;
+        straight.push_back(concat("run.steps=", total));
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "straight"}, straight), 0);
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+    }
+
+private Q_SLOTS:
+    void survivesThirtyKills_data() {
+        QTest::addColumn<Arguments>("settings");
+        QTest::newRow("LoRA, fp32, two passes") << Arguments{"objective.num_iterations=2", "run.checkpoint_every=1"};
+        QTest::newRow("LoRA, bf16, KL") << Arguments{"model.dtype=bf16", "objective.beta=0.04"};
+        QTest::newRow("full, fp32, KL") << Arguments{"lora.rank=0", "objective.beta=0.04"};
+        QTest::newRow("full, bf16") << Arguments{"lora.rank=0", "model.dtype=bf16"};
+    }
+
+    void survivesThirtyKills() {
+        QFETCH(Arguments, settings);
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: python, file: r.py, function: noisy}]");
+        scratch.write("r.py",
+                      "import random\n\ndef noisy(completions, **kwargs):\n"
+                      "    return [len(c) + random.random() for c in completions]\n");
+        settings.emplace_back("run.steps=100000");
+        const RunLayout run{scratch / "run"};
+        const RandomKey key = RandomKey(1, Purpose::Task).with(QTest::currentDataTag());
+        int duringCheckpoints = 0;
+        for (int kill = 0; kill < 30; ++kill) {
+            CohortProcess process(scratch, kill == 0 ? headless({"train", "p.yaml", "--out", "run"}, settings)
+                                                     : headless({"resume", "run"}));
+            // Some kills land while a resume is still tidying the folder, and some are aimed at a checkpoint.
+            const bool early = kill % 5 == 4 && !RunLayout::stepsIn(run.checkpoints()).empty();
+            QVERIFY2(process.waitForText(early ? "Resuming" : "Training on"), process.result().err.c_str());
+            std::this_thread::sleep_for(std::chrono::microseconds(key.below(kill, early ? 5000 : 60000)));
+            while (!early && kill % 3 == 0 && !writingCheckpoint(run)) QVERIFY(!process.waitForFinished(0));
+            process.kill();
+            QCOMPARE(process.result().status, -1);
+            duringCheckpoints += writingCheckpoint(run) ? 1 : 0;
+        }
+        QVERIFY(duringCheckpoints > 0);
+        finishAndCompare(scratch, settings);
+    }
+
+    void aSignalSavesTheLastStepAndTheRunIsLockedMeanwhile() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        const Arguments settings{"run.steps=100000", "run.checkpoint_every=0", "run.eval_every=1"};
+        for (const int number : {SIGINT, SIGTERM}) {
+            CohortProcess process(scratch, number == SIGINT ? headless({"train", "p.yaml", "--out", "run"}, settings)
+                                                            : headless({"resume", "run"}));
+            QVERIFY(process.waitForText("grad_norm"));
+            const auto pid = static_cast<pid_t>(process.processId());
+            ::kill(pid, SIGSTOP);
+            VERIFY_EXIT(runCohort(scratch, {"resume", "run"}), 1, "another process");
+            ::kill(pid, SIGCONT);
+            ::kill(pid, number);
+            VERIFY_EXIT(process.result(), 128 + number, "Stopped after step", "resume");
+            const RunLayout run{scratch / "run"};
+            QVERIFY(std::filesystem::exists(run.checkpoint(History::read(run).lastStep())));
+        }
+        finishAndCompare(scratch, settings);
+    }
+
+    void aSecondSignalStopsAtOnce() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        CohortProcess process(
+            scratch, headless({"train", "p.yaml", "--out", "run"}, {"run.steps=100000", "run.checkpoint_every=0"}));
+        QVERIFY(process.waitForText("grad_norm"));
+        // Held back, so that both arrive before the first can be acted on.
+        for (const int number : {SIGSTOP, SIGINT, SIGTERM, SIGCONT})
+            ::kill(static_cast<pid_t>(process.processId()), number);
+        QVERIFY(process.result().status > 128);
+        QVERIFY(RunLayout::stepsIn(scratch / "run/checkpoints").empty());
+    }
+
+    void aFlippedByteFallsBackToTheLastGoodCheckpoint() {
+        const Scratch scratch;
+        trainBoth(scratch, 6);
+        const std::string file = "run/checkpoints/step-000006/optimizer.safetensors";
+        std::string bytes = readFile(scratch / file);
+        bytes[bytes.size() / 2] ^= 1;
+        scratch.write(file, bytes);
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run"}), 0, "optimizer.safetensors does not match", "after step 4");
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+        QVERIFY(readFile(scratch / "run/checkpoints/step-000006.set-aside-1/optimizer.safetensors") == bytes);
+    }
+
+    void aHalfWrittenMetricsLineIsMadeWhole() {
+        const Scratch scratch;
+        trainBoth(scratch, 4);
+        File(scratch / "run/metrics.jsonl", File::Mode::Append).write("{\"step\":5,\"rew");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "6"}), 0, "metrics.jsonl:6", "cut off");
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+
+        // A line that a checkpoint had already covered.
+        std::filesystem::resize_file(scratch / "run/metrics.jsonl",
+                                     std::filesystem::file_size(scratch / "run/metrics.jsonl") - 9);
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run"}), 0, "metrics.jsonl:7", "after step 4");
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+    }
+
+    void aFullDiskLosesNothing() {
+        const Scratch scratch;
+        trainBoth(scratch, 4);
+        const auto saved = filesUnder(scratch / "run/checkpoints");
+        for (const rlim_t bytes : {0, 4000, 20000}) {
+            CohortProcess process(scratch, headless({"resume", "run", "--steps", "6"}), [bytes] {
+                const rlimit limit{bytes, bytes};
+                ::setrlimit(RLIMIT_FSIZE, &limit);
+            });
+            VERIFY_EXIT(process.result(), 1, "run/", "free some disk space");
+            QVERIFY(filesUnder(scratch / "run/checkpoints") == saved);
+        }
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "6"}), 0);
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+    }
+
+    void aReadOnlyFolderIsLeftAsItWas() {
+        const Scratch scratch;
+        trainBoth(scratch, 4);
+        const auto before = filesUnder(scratch / "run");
+        // Root gives up its power to write anywhere.
+        const auto asUser = [&](const Arguments& arguments) {
+            return CohortProcess(scratch, headless(arguments), [] { ::prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE); })
+                .result();
+        };
+        QProcess::execute("chmod", {"-R", "a-w", (scratch / "run").c_str()});
+        const Result resumed = asUser({"resume", "run", "--steps", "6"});
+        const Result verified = asUser({"verify", "run"});
+        QProcess::execute("chmod", {"-R", "u+w", (scratch / "run").c_str()});
+        VERIFY_EXIT(resumed, 1, "run/", "permissions");
+        VERIFY_EXIT(verified, 0);
+        QVERIFY(filesUnder(scratch / "run") == before);
+    }
+
+    void changedInputsAreNamedAndLaterEditsDoNotReachTheRun() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: python, file: r.py, function: f}]");
+        scratch.write(
+            "r.py",
+            "from helper import size\n\ndef f(completions, **kwargs):\n    return [size(c) for c in completions]\n");
+        scratch.write("helper.py", "size = len\n");
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "straight"}), 0);
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "old place"}, {"run.steps=4"}), 0);
+        scratch.write("helper.py", "raise SystemExit\n");
+        std::filesystem::rename(scratch / "old place", scratch / "run");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "6"}), 0);
+        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
+
+        File(scratch / "train.jsonl", File::Mode::Append).write(R"({"prompt": "one more"})");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "8"}), 2, "data.train", "--accept-changes");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run"}, {"objective.beta=1"}), 2, "objective.beta", "fork");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "8", "--accept-changes"}, {"run.threads=1"}), 0,
+                    "bits may differ", "threads: 2 → 1");
+    }
+
+    void anExtendedScheduleKeepsItsLastRate() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"},
+                              {"run.steps=4", "optimizer.lr_scheduler_type=linear"}),
+                    0);
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "6"}), 0);
+        const auto metrics = jsonLines(readFile(scratch / "run/metrics.jsonl"));
+        for (const int step : {4, 5, 6}) QCOMPARE(metrics.at(step).at("learning_rate").get<double>(), 0.0025);
+    }
+
+    void pruningKeepsTheNewestTheBestAndThePinned() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: python, file: r.py, function: f}]");
+        scratch.write("r.py",
+                      "def f(completions, trainer_state, **kwargs):\n"
+                      "    return [-abs(trainer_state.global_step - 4)] * len(completions)\n");
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"},
+                              {"run.steps=2", "run.keep_checkpoints=1", "run.eval_every=2"}),
+                    0);
+        VERIFY_EXIT(runCohort(scratch, {"pin", "run", "--step", "1"}), 2, "use one of 2");
+        VERIFY_EXIT(runCohort(scratch, {"pin", "run", "--step", "2"}), 0);
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "12"}), 0);
+        std::vector<int64_t> kept;
+        for (const auto& entry : RunLayout::stepsIn(scratch / "run/checkpoints")) kept.push_back(entry.first);
+        QCOMPARE(kept, (std::vector<int64_t>{2, 4, 12}));
+    }
+};
+
+COHORT_TEST(ResumeTest)
+
+}  // namespace cohort::testing
+
+#include "resume_test.moc"

@@ -11,11 +11,9 @@ include(LibTorch)
 include(Layers)
 include(Embed)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenMP REQUIRED)
 
 # One line a layer, bottom first. A layer can include only the layers that it names, and those that they name.
-cohort_precompiled_header(torch HEADERS <ATen/core/Tensor.h> <ATen/TensorOperators.h>
-                          LINKS LibTorch::cpu OpenMP::OpenMP_CXX)
+cohort_precompiled_header(torch HEADERS <ATen/core/Tensor.h> <ATen/TensorOperators.h> LINKS LibTorch::cpu)
 cohort_layer(engine/base TORCH)
 cohort_layer(engine/kernels TORCH USES base)
 cohort_layer(engine/model TORCH USES kernels)

@@ -10,7 +10,6 @@ constexpr int kExitDone = 0;
 constexpr int kExitFailed = 1;
 constexpr int kExitBadInput = 2;
 constexpr int kExitDiffers = 3;
-constexpr int kExitSignal = 128;  ///< Plus the signal's number.
 
 /// Open the window. An empty path stands for the bundled example.
 struct OpenWindow {

@@ -5,6 +5,7 @@
 
 #include <QString>
 
+#include <cmath>
 #include <iomanip>
 #include <iostream>
 
@@ -30,7 +31,8 @@ std::string progressBar(int64_t done, int64_t total) {
 std::string figure(const Metrics& metrics, const char* name, const char* label, int decimals, const char* unit = "") {
     const auto found = metrics.find(name);
     if (found == metrics.end()) return {};
-    return concat("  ", label, std::fixed, std::setprecision(decimals), found->second, unit);
+    const bool roundsToZero = std::abs(found->second) < 0.5 * std::pow(10, -decimals);  // Never "-0.000".
+    return concat("  ", label, std::fixed, std::setprecision(decimals), roundsToZero ? 0 : found->second, unit);
 }
 
 std::string timeLeft(const event::StepFinished& step) {

@@ -1,37 +1,23 @@
 #include "headless.h"
 
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <QCoreApplication>
-#include <QSocketNotifier>
 
-#include <atomic>
 #include <clocale>
-#include <csignal>
 
 #include "arguments.h"
 #include "console.h"
 #include "runner/runner.h"
+#include "runner/stop_signals.h"
 
 namespace cohort {
 namespace {
-
-// A signal handler can reach nothing but globals.
-std::atomic<int> firstSignal = 0;
-std::atomic<int> wakeUp = -1;
-
-void onSignal(int number) {
-    if (firstSignal.exchange(number) != 0) ::_exit(kExitSignal + number);
-    ::eventfd_write(wakeUp, 1);
-}
 
 int exitStatus(event::Finished::Outcome outcome) {
     switch (outcome) {
         case event::Finished::Outcome::Done:
             return kExitDone;
         case event::Finished::Outcome::Stopped:
-            return kExitSignal + firstSignal;
+            return StopSignals::exitStatus().value_or(kExitFailed);
         case event::Finished::Outcome::BadInput:
             return kExitBadInput;
         case event::Finished::Outcome::Differs:
@@ -50,15 +36,10 @@ int runHeadless(int& argc, char** argv, const Command& command) {
     Console console;
     Runner runner(execute);
 
-    wakeUp = ::eventfd(0, EFD_CLOEXEC);
-    QSocketNotifier signalled(wakeUp, QSocketNotifier::Read);
-    QObject::connect(&signalled, &QSocketNotifier::activated, [&] {
-        signalled.setEnabled(false);
+    const StopSignals stopSignals([&] {
         console.note("Stopping. A second signal stops at once, without a checkpoint.");
         runner.stop();
     });
-    for (const int number : {SIGINT, SIGTERM}) std::signal(number, onSignal);
-
     QObject::connect(&runner, &Runner::reported, [&](const Event& event) {
         console.show(event);
         if (const auto* finished = std::get_if<event::Finished>(&event))

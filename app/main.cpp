@@ -20,7 +20,7 @@ bool hasDisplay() {
 
 int openWindow(int& argc, char** argv, command::Source project) {
     if (project.path.empty()) project.path = defaultExampleProject();
-    if (hasDisplay()) return runWindow(argc, argv, projectFileOf(project.path), project.overrides);
+    if (hasDisplay()) return runWindow(argc, argv, {projectFileOf(project.path), project.overrides});
     if (RunLayout{project.path}.exists()) {
         throw badInput(project.path.string(), "there is no display to show this run on",
                        "to go on with it, use cohort --no-gui resume");

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
+#include "runner/commands.h"
 
 namespace cohort {
 
-/// Shows the window until the user closes it, and returns the exit status. With no `project` it opens the bundled
-/// example. `overrides` apply to `project` alone. No QCoreApplication may exist yet.
-int runWindow(int& argc, char** argv, const std::optional<std::filesystem::path>& project,
-              const std::vector<std::string>& overrides);
+/// Shows the window on a project until it is closed, and returns the exit status. No QCoreApplication may exist yet.
+int runWindow(int& argc, char** argv, const command::Source& project);
 
 }  // namespace cohort

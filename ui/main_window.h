@@ -23,6 +23,9 @@ public:
     /// Does nothing during a run.
     void openProject(command::Source source);
 
+    /// Closes without asking, once any run has saved its checkpoint.
+    void stopAndQuit();
+
 protected:
     void changeEvent(QEvent* event) override;
     void closeEvent(QCloseEvent* event) override;
@@ -38,7 +41,6 @@ private:
     void createFromExample(const std::string& name);
     void start();
     void stop();
-    void stopAndQuit();
     void receive(const Event& report);
 
     ProjectModel project_;

@@ -9,30 +9,32 @@ namespace {
 
 constexpr int64_t kSeedStepPerRank = 12345;
 
-/// Calls `visit(name, generator)` on each generator that work on `device` can draw from, under its lock.
+/// Calls `visit(name, generator)` on the CPU's generator, and on every GPU's if `device` is one, under its lock.
 template <typename Visit>
 void visitGenerators(at::Device device, const Visit& visit) {
-    const auto visitOne = [&](const char* name, at::Device owner) {
+    const auto visitOne = [&](at::Device owner) {
         at::Generator generator = at::globalContext().defaultGenerator(owner);
         const std::scoped_lock lock(generator.mutex());
-        visit(name, generator);
+        visit(owner.str(), generator);
     };
-    visitOne("cpu", at::kCPU);
-    if (device.is_cuda()) visitOne("cuda", device);
+    visitOne(at::kCPU);
+    const c10::DeviceIndex gpus = device.is_cuda() ? at::detail::getCUDAHooks().deviceCount() : c10::DeviceIndex{0};
+    for (c10::DeviceIndex index = 0; index < gpus; ++index) visitOne({at::kCUDA, index});
 }
 
 }  // namespace
 
 void seedGenerators(int64_t seed, at::Device device, int rank) {
-    visitGenerators(device, [&](const char*, at::Generator& generator) {
+    visitGenerators(device, [&](const std::string&, at::Generator& generator) {
         generator.set_current_seed(static_cast<uint64_t>(seed) + kSeedStepPerRank * rank);
     });
 }
 
 GeneratorStates GeneratorStates::capture(at::Device device) {
     GeneratorStates snapshot;
-    visitGenerators(
-        device, [&](const char* name, at::Generator& generator) { snapshot.states_[name] = generator.get_state(); });
+    visitGenerators(device, [&](const std::string& name, at::Generator& generator) {
+        snapshot.states_[name] = generator.get_state();
+    });
     return snapshot;
 }
 
@@ -48,7 +50,7 @@ void GeneratorStates::save(const std::filesystem::path& file) const {
 }
 
 void GeneratorStates::restore(at::Device device) const {
-    visitGenerators(device, [&](const char* name, at::Generator& generator) {
+    visitGenerators(device, [&](const std::string& name, at::Generator& generator) {
         if (const auto found = states_.find(name); found != states_.end()) generator.set_state(found->second);
     });
 }

@@ -7,7 +7,7 @@
 
 namespace cohort {
 
-/// Seeds LibTorch's generators: the CPU's, and the device's if it is a GPU. Cohort's own draws need no state.
+/// Seeds LibTorch's generators: the CPU's, and every GPU's if `device` is one. Cohort's own draws need no state.
 void seedGenerators(int64_t seed, at::Device device, int rank = 0);
 
 /// The state of LibTorch's generators at one moment.
@@ -18,7 +18,7 @@ public:
 
     void save(const std::filesystem::path& file) const;
 
-    /// States of other kinds of device are passed over, so that a GPU's snapshot loads anywhere.
+    /// States of devices that are not here are passed over, so that a GPU's snapshot loads anywhere.
     void restore(at::Device device) const;
 
 private:

@@ -45,6 +45,10 @@ Tensor Layer::forward(const Tensor& x, const BatchLayout& batch, const Tensor& c
     return mlpOut_.forward(activate(activation_, tape.expanded), tape.mlpOutLowRank).add_(tape.middle);
 }
 
+void Layer::refill(const Tensor& cache, const BatchLayout& batch, const LayerTape& recorded, const Tensor& rows) const {
+    cache.index_copy_(0, batch.slots, keysAndValues(recorded.qkv).index_select(0, rows));
+}
+
 Tensor Layer::backward(const Tensor& dy, const BatchLayout& batch, const Tensor& cache, const Tensor& dCache,
                        const LayerTape& tape) const {
     Tensor d = mlpOut_.backward(dy, activate(activation_, tape.expanded), tape.mlpOutLowRank);

@@ -29,7 +29,9 @@ private:
 struct BatchLayout {
     Attention attention;
     std::optional<Angles> angles;
-    Tensor slots;  ///< Where each row's key and value go in the cache.
+    Tensor tokens;
+    Tensor positions;  ///< Only where they are learned.
+    Tensor slots;      ///< Where each row's key and value go in the cache.
 };
 
 /// What a layer's backward pass needs of its forward pass. Norms and the activation are cheaper to compute again.
@@ -51,6 +53,9 @@ public:
     Layer(const ModelLoader& loader, int64_t index);
 
     Tensor forward(const Tensor& x, const BatchLayout& batch, const Tensor& cache, LayerTape& tape) const;
+
+    /// Stores the keys and values of some rows of a recorded tape.
+    void refill(const Tensor& cache, const BatchLayout& batch, const LayerTape& recorded, const Tensor& rows) const;
 
     /// `dCache` holds what later tokens want of this batch's keys and values, and gains what this batch wants of
     /// earlier ones. The batch's own slots are left zeroed.

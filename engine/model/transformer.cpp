@@ -1,6 +1,7 @@
 #include "model/transformer.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/error.h"
 #include "model/lora.h"
@@ -83,45 +84,79 @@ int64_t Transformer::tapeBytesPerToken() const {
     return config_.layers * values * bytes;
 }
 
-Tensor Transformer::forward(const Batch& batch, const Tensor& cache, Tape* tape, const std::stop_token& stop) const {
+BatchLayout Transformer::layOut(const Batch& batch) const {
     const at::Device device = placement_.device;
-    BatchLayout layout{Attention(config_.attention, batch.spans, device, placement_.plainAttention), std::nullopt,
-                       toTensor(batch.slots, device)};
-    if (!config_.ropeFrequencies.empty()) layout.angles = Angles::at(batch.positions, config_.ropeFrequencies, device);
-
     checkIndices(batch.tokens, config_.vocabulary, "token id");
-    const Tensor tokens = toTensor(batch.tokens, device);
-    Tensor x = embedding_.value.index_select(0, tokens).to(placement_.activations());
-    Tensor positions;
+    BatchLayout layout{.attention = Attention(config_.attention, batch.spans, device, placement_.plainAttention),
+                       .tokens = toTensor(batch.tokens, device),
+                       .slots = toTensor(batch.slots, device)};
     if (config_.contextLimit) {
         checkIndices(batch.positions, *config_.contextLimit, "position");
-        positions = toTensor(batch.positions, device);
-        x.add_(positions_.value.index_select(0, positions));
+        layout.positions = toTensor(batch.positions, device);
+    } else {
+        layout.angles = Angles::at(batch.positions, config_.ropeFrequencies, device);
     }
+    return layout;
+}
 
-    std::vector<LayerTape> kept;
+Tensor Transformer::runLayers(const BatchLayout& layout, const Tensor& cache, const std::stop_token& stop,
+                              const std::function<void(int64_t, LayerTape&&)>& keep) const {
+    Tensor x = embedding_.value.index_select(0, layout.tokens).to(placement_.activations());
+    if (layout.positions.defined()) x.add_(positions_.value.index_select(0, layout.positions));
     for (int64_t index = 0; index < config_.layers; ++index) {
         throwIfStopped(stop);
         LayerTape saved;
         x = layers_[index].forward(x, layout, cache[index], saved);
-        if (tape != nullptr) kept.push_back(tape->checkpointed ? LayerTape{saved.input} : std::move(saved));
+        keep(index, std::move(saved));
     }
-    if (tape != nullptr) *tape = {tape->checkpointed, std::move(layout), tokens, positions, std::move(kept), x};
-    return finalNorm_.forward(x);
+    return x;
 }
 
-void Transformer::backward(Tape tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
+Tensor Transformer::forward(const Batch& batch, const Tensor& cache, Recording* recording,
+                            const std::stop_token& stop) const {
+    const auto keep = [&](int64_t stage, const LayerTape& saved) {
+        if (recording != nullptr) recording->keep(stage, saved);
+    };
+    if (recording != nullptr) recording->begin(batch.rows());
+    const Tensor last = runLayers(layOut(batch), cache, stop, keep);
+    keep(config_.layers, {last});
+    return finalNorm_.forward(last);
+}
+
+Tape Transformer::tape(const Batch& batch, const Tensor& cache, bool checkpointed, const std::stop_token& stop) const {
+    const BatchLayout layout = layOut(batch);
+    const auto kept = std::make_shared<std::vector<LayerTape>>();
+    const Tensor last = runLayers(layout, cache, stop, [&](int64_t /*layer*/, LayerTape&& saved) {
+        kept->push_back(checkpointed ? LayerTape{saved.input} : std::move(saved));
+    });
+    const auto take = [this, kept, layout, cache, checkpointed](int64_t index) {
+        LayerTape saved = std::move(kept->at(index));
+        if (checkpointed) layers_[index].forward(Tensor(saved.input), layout, cache[index], saved);
+        return saved;
+    };
+    return {layout, take, last};
+}
+
+Tape Transformer::recall(const Batch& batch, const Tensor& cache, const Recording& recording,
+                         const std::vector<int64_t>& rows) const {
+    const BatchLayout layout = layOut(batch);
+    const Tensor where = toTensor(rows, placement_.device);
+    for (int64_t index = 0; index < config_.layers; ++index) {
+        layers_[index].refill(cache[index], layout, recording.stage(index), where);
+    }
+    const auto take = [&recording, where](int64_t stage) { return recording.gather(stage, where); };
+    return {layout, take, take(config_.layers).input};
+}
+
+void Transformer::backward(const Tape& tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
                            const std::stop_token& stop) const {
-    const BatchLayout& layout = tape.layout.value();
     Tensor d = finalNorm_.backward(dHidden, tape.last);
     for (int64_t index = config_.layers - 1; index >= 0; --index) {
         throwIfStopped(stop);
-        LayerTape saved = std::move(tape.layers[index]);
-        if (tape.checkpointed) layers_[index].forward(Tensor(saved.input), layout, cache[index], saved);
-        d = layers_[index].backward(d, layout, cache[index], dCache[index], saved);
+        d = layers_[index].backward(d, tape.layout, cache[index], dCache[index], tape.take(index));
     }
-    if (embedding_.trainable()) embedding_.grad.index_add_(0, tape.tokens, atLeastFp32(d));
-    if (positions_.trainable()) positions_.grad.index_add_(0, tape.positions, atLeastFp32(d));
+    if (embedding_.trainable()) embedding_.grad.index_add_(0, tape.layout.tokens, atLeastFp32(d));
+    if (positions_.trainable()) positions_.grad.index_add_(0, tape.layout.positions, atLeastFp32(d));
 }
 
 }  // namespace cohort

@@ -1,22 +1,20 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <stop_token>
 #include <vector>
 
 #include "model/batch.h"
 #include "model/layer.h"
+#include "model/recording.h"
 
 namespace cohort {
 
 /// What a backward pass needs of its forward pass.
 struct Tape {
-    bool checkpointed = false;  ///< Keep only each layer's input, and compute the rest again.
-    std::optional<BatchLayout> layout;
-    Tensor tokens;
-    Tensor positions;
-    std::vector<LayerTape> layers;
-    Tensor last;
+    BatchLayout layout;
+    std::function<LayerTape(int64_t layer)> take;  ///< Once for each layer.
+    Tensor last;                                   ///< The last layer's output.
 };
 
 struct ModelSource {
@@ -53,15 +51,29 @@ public:
     int64_t tapeBytesPerToken() const;
 
     /// Stores the batch's keys and values, and returns the rows that the head reads.
-    Tensor forward(const Batch& batch, const Tensor& cache, Tape* tape = nullptr,
+    Tensor forward(const Batch& batch, const Tensor& cache, Recording* recording = nullptr,
                    const std::stop_token& stop = {}) const;
 
+    /// The same, for training. If `checkpointed`, the tape keeps only each layer's input and computes the rest again.
+    Tape tape(const Batch& batch, const Tensor& cache, bool checkpointed, const std::stop_token& stop) const;
+
+    /// The same with no arithmetic, for tokens that are these rows of a recording made with the present weights.
+    Tape recall(const Batch& batch, const Tensor& cache, const Recording& recording,
+                const std::vector<int64_t>& rows) const;
+
+    /// The rows that the head reads.
+    Tensor hidden(const Tape& tape) const { return finalNorm_.forward(tape.last); }
+
     /// Adds to the weights' gradients. Later tokens go first: they leave in `dCache` what earlier ones need.
-    void backward(Tape tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
+    void backward(const Tape& tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
                   const std::stop_token& stop = {}) const;
 
 private:
     explicit Transformer(const ModelLoader& loader);
+
+    BatchLayout layOut(const Batch& batch) const;
+    Tensor runLayers(const BatchLayout& layout, const Tensor& cache, const std::stop_token& stop,
+                     const std::function<void(int64_t layer, LayerTape&&)>& keep) const;
 
     ModelConfig config_;
     LoraSettings lora_;

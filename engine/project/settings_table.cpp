@@ -75,7 +75,7 @@ std::vector<Setting> modelRows(ModelSettings& model) {
         {.key = "model.revision", .field = &model.revision, .help = "A branch, tag or commit on the hub.",
          .otherNames = {"model_revision"}},
         {.key = "model.dtype", .field = &model.dtype,
-         .help = "The precision of the arithmetic. Trained weights keep an fp32 copy.",
+         .help = "The model's precision: see [hardware](hardware.md). Trained weights keep an fp32 copy.",
          .choices = {"auto", "bf16", "fp32"},
          .spellings = {{"bfloat16", "bf16"}, {"bf16-mixed", "bf16"}, {"bf16-true", "bf16"}, {"torch.bfloat16", "bf16"},
                        {"float32", "fp32"}, {"32", "fp32"}, {"32-true", "fp32"}, {"torch.float32", "fp32"}},

@@ -16,7 +16,9 @@ private:
         if (!gold.value) return {std::nullopt, "the row's answer is not a number"};
         const FinalNumber given = finalNumber(completion.text);
         if (given.text.empty()) return {0, "no final number; expected " + inQuotes(gold.text)};
-        if (!given.value) return {0, inQuotes(given.text) + " is not a plain number; expected " + inQuotes(gold.text)};
+        if (!given.value) {
+            return {0, "no number stands alone at " + inQuotes(given.text) + "; expected " + inQuotes(gold.text)};
+        }
         if (*given.value == *gold.value) return {1, inQuotes(given.text) + " is right"};
         return {0, "got " + inQuotes(given.text) + ", expected " + inQuotes(gold.text)};
     }

@@ -14,8 +14,8 @@ namespace cohort {
 /// Groups that are decoded together, in one cache. Every sample has its own stretch of slots, so nothing is ever moved.
 class Sampler::Wave {
 public:
-    Wave(const Sampler& sampler, const std::stop_token& stop)
-        : sampler_(sampler), model_(sampler.model_), settings_(sampler.settings_), stop_(stop) {}
+    Wave(const Sampler& sampler, const std::stop_token& stop, RolloutRecording* recording)
+        : sampler_(sampler), model_(sampler.model_), settings_(sampler.settings_), stop_(stop), recording_(recording) {}
 
     bool empty() const { return groups_.empty(); }
 
@@ -54,8 +54,9 @@ public:
             Batch batch;
             for (const Active& active : active_) {
                 batch.add({&active.sample->tokens.back(), 1}, active.prompt, {active.firstSlot, position});
+                noteRows(active.sample->tokens, batch);
             }
-            logits = logitsOf(model_.forward(batch, cache_, nullptr, stop_));
+            logits = logitsOf(forward(batch));
         }
         groups_.clear();
         active_.clear();
@@ -76,6 +77,18 @@ private:
     Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
     Tensor logitsOf(const Tensor& hidden) const { return matrixProduct(hidden, model_.head().value.t()); }
 
+    Tensor forward(const Batch& batch) const {
+        return model_.forward(batch, cache_, recording_ != nullptr ? &recording_->activations : nullptr, stop_);
+    }
+
+    /// Notes where the batch's newest span, a piece of `sequence`, is about to be recorded.
+    void noteRows(const Tokens& sequence, const Batch& batch) const {
+        if (recording_ == nullptr) return;
+        auto& rows = recording_->rowsOf[&sequence];
+        for (int64_t row = batch.spans.back().row; row < batch.rows(); ++row)
+            rows.push_back(recording_->activations.rows() + row);
+    }
+
     /// Computes every prompt, and returns the last row of each.
     Tensor prefill() const {
         std::vector<Tensor> pieces;
@@ -83,9 +96,10 @@ private:
         std::vector<int64_t> lastRows;
         for (const auto& [group, slots] : groups_) {
             batch.addPrompt(group->promptTokens, slots.first);
+            noteRows(group->promptTokens, batch);
             lastRows.push_back(batch.rows() - 1);
             if (batch.rows() < sampler_.prefillTokens_ && group != groups_.back().first) continue;
-            pieces.push_back(model_.forward(batch, cache_, nullptr, stop_).index_select(0, onDevice(lastRows)));
+            pieces.push_back(forward(batch).index_select(0, onDevice(lastRows)));
             batch = {};
             lastRows.clear();
         }
@@ -119,6 +133,7 @@ private:
     const Transformer& model_;
     const RolloutSettings& settings_;
     const std::stop_token& stop_;
+    RolloutRecording* recording_;
     std::vector<std::pair<Group*, Slots>> groups_;
     std::vector<Active> active_;
     int64_t slots_ = 0;
@@ -145,20 +160,21 @@ Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary 
     std::sort(stopTokens_.begin(), stopTokens_.end());
 }
 
-void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop) const {
-    run(groups, settings_.groupSize, key, stop);
+void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop,
+                     RolloutRecording* recording) const {
+    run(groups, settings_.groupSize, key, stop, recording);
 }
 
 void Sampler::greedy(std::vector<Group>& groups, const std::stop_token& stop) const {
-    run(groups, 1, std::nullopt, stop);
+    run(groups, 1, std::nullopt, stop, nullptr);
 }
 
 void Sampler::run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
-                  const std::stop_token& stop) const {
+                  const std::stop_token& stop, RolloutRecording* recording) const {
     DrawRule rule =
         key ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP} : DrawRule{.topK = 1};
     rule.vocabulary = std::ssize(vocabulary_.tokenBytes);
-    Wave wave(*this, stop);
+    Wave wave(*this, stop, recording);
     for (size_t index = 0; index < groups.size(); ++index) {
         Group& group = groups[index];
         group.samples.assign(samples, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -17,6 +18,12 @@ struct Vocabulary {
     Tokens endTokens;
 };
 
+/// A rollout's activations, and the rows that hold each prompt and each sample's tokens (all but its last).
+struct RolloutRecording {
+    Recording activations;
+    std::map<const Tokens*, std::vector<int64_t>> rowsOf;
+};
+
 /// Samples groups of completions. A prompt is computed once, its samples share its keys, and a sample that has
 /// finished leaves the batch.
 class Sampler {
@@ -26,7 +33,8 @@ public:
             int64_t prefillTokens);
 
     /// Fills each group's samples. The draws for sample s of group g come from `key.with(g).with(s)`.
-    void sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop) const;
+    void sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop,
+                RolloutRecording* recording = nullptr) const;
 
     /// One completion a group, always taking the likeliest token.
     void greedy(std::vector<Group>& groups, const std::stop_token& stop) const;
@@ -34,8 +42,8 @@ public:
 private:
     class Wave;
 
-    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
-             const std::stop_token& stop) const;
+    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key, const std::stop_token& stop,
+             RolloutRecording* recording) const;
 
     const Transformer& model_;
     RolloutSettings settings_;

@@ -11,6 +11,7 @@
 #include "kernels/cpu/dispatch.h"
 #include "model/lora.h"
 #include "runner/prompt_set.h"
+#include "system/memory.h"
 #include "train/budget.h"
 
 namespace cohort {

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "system/memory.h"
 
 namespace cohort {
 namespace {
@@ -35,7 +36,9 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
 
 }  // namespace
 
-Runner::Runner(Engine engine, QObject* parent) : QObject(parent), engine_(std::move(engine)) {}
+Runner::Runner(Engine engine, QObject* parent) : QObject(parent), engine_(std::move(engine)) {
+    keepFreedMemory();
+}
 
 Runner::~Runner() {
     stop();
@@ -53,6 +56,7 @@ void Runner::start(Command command) {
     if (thread_) thread_->wait();
     thread_.reset(QThread::create([this, job = std::move(command), context = JobContext{send, stop_.get_token()}] {
         context.send(runToTheEnd(engine_, job, context));
+        releaseFreedMemory();
     }));
     thread_->setObjectName("engine");
     thread_->start();

@@ -3,8 +3,6 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <dlfcn.h>
-#include <malloc.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -90,23 +88,12 @@ void prepareDevice(c10::Device device, int threads) {
     autoThreads();  // Noted before it is overwritten.
     at::set_num_threads(threads);
 
-    // A step frees and takes the same large blocks again and again. Kept in the heap, they cost no page faults.
-    ::mallopt(M_ARENA_MAX, 1);
-    ::mallopt(M_MMAP_MAX, 0);
-    ::mallopt(M_TRIM_THRESHOLD, -1);
-
     if (device.is_cuda()) {
         // cuBLAS repeats its results only with a workspace of fixed size.
         ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
         at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
         at::globalContext().setDeterministicFillUninitializedMemory(false);
     }
-}
-
-int64_t peakMemoryBytes() {
-    rusage usage{};
-    ::getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss * 1024;
 }
 
 }  // namespace cohort

@@ -24,10 +24,7 @@ std::string dtypeName(c10::ScalarType type);
 /// One for each core that this process may use.
 int autoThreads();
 
-/// Sets up the calling thread, and the process, for exact and fast work on the device. Every such setting is here.
+/// Sets up the calling thread, and the process, for exact and fast work on the device.
 void prepareDevice(c10::Device device, int threads);
-
-/// The most that this process has held in RAM.
-int64_t peakMemoryBytes();
 
 }  // namespace cohort

@@ -5,11 +5,11 @@
 namespace cohort {
 namespace {
 
-/// The cache and the tape are never alive together, so each may take all of this.
+/// What a micro-batch's tape may take, and likewise the sampler's cache.
 int64_t workingBytes(const Transformer& model) {
     int64_t weightBytes = 0;
     for (const Weight& weight : model.weights()) weightBytes += static_cast<int64_t>(weight.value.nbytes());
-    const int64_t least = model.placement().device.is_cpu() ? 448'000'000 : 2'000'000'000;
+    const int64_t least = model.placement().device.is_cpu() ? 500'000'000 : 2'000'000'000;
     return std::max(least, weightBytes / 4);
 }
 

@@ -44,6 +44,7 @@ public:
         for (const Lesson& lesson : lessons) {
             slots.push_back(prompts_.addPrompt(*lesson.prompt, prompts_.rows()));
             lastRows_.push_back(prompts_.rows() - 1);
+            addRecordedRows(*lesson.prompt, recordedPrompts_);
         }
         // A prompt that fills the budget by itself still gets micro-batches of a useful size.
         const int64_t room = std::max(settings_.microBatchTokens - prompts_.rows(), settings_.microBatchTokens / 2);
@@ -62,8 +63,8 @@ public:
         for (const Piece& piece : pieces_) mostRows = std::max(mostRows, piece.batch.rows());
         cache_ = model_.newCache(prompts_.rows() + mostRows);
 
-        Tape tape = newTape();
-        promptEnds_ = forward(prompts_, tape).index_select(0, onDevice(lastRows_));
+        std::optional<Tape> tape;
+        promptEnds_ = forward(prompts_, recordedPrompts_, tape).index_select(0, onDevice(lastRows_));
         if (training_) {
             dCache_ = cache_.new_zeros(cache_.sizes(), at::kFloat);
             dPromptEnds_ = promptEnds_.new_zeros(promptEnds_.sizes(), at::kFloat);
@@ -72,16 +73,17 @@ public:
             runPiece(piece, grader);
             cut.push_back(std::ssize(piece.samples));
         }
-        if (!training_) return;
+        if (!tape) return;
         const Tensor dHidden = promptEnds_.new_zeros({prompts_.rows(), promptEnds_.size(1)});
         dHidden.index_copy_(0, onDevice(lastRows_), dPromptEnds_.to(dHidden.scalar_type()));
-        model_.backward(std::move(tape), dHidden, cache_, dCache_, stop_);
+        model_.backward(*tape, dHidden, cache_, dCache_, stop_);
     }
 
 private:
     struct Piece {
         std::vector<Sample*> samples;
         Batch batch;
+        std::vector<int64_t> recorded;
         std::vector<int64_t> targets;
         std::vector<int64_t> sources;  ///< The row that predicts each target, among the prompts' ends, then the batch.
     };
@@ -90,6 +92,7 @@ private:
         const int64_t firstRow = piece.batch.rows();
         piece.samples.push_back(&sample);
         piece.batch.add(inputTokens(sample), prompt, {prompts_.rows() + firstRow, 0});
+        addRecordedRows(sample.tokens, piece.recorded);
         piece.targets.insert(piece.targets.end(), sample.tokens.begin(), sample.tokens.end());
         piece.sources.push_back(promptIndex);
         for (int64_t row = firstRow; row < piece.batch.rows(); ++row)
@@ -98,8 +101,9 @@ private:
 
     void runPiece(const Piece& piece, const Grader& grader) const {
         const int64_t rows = piece.batch.rows();
-        Tape tape = newTape();
-        const Tensor hidden = rows == 0 ? promptEnds_ : at::cat({promptEnds_, forward(piece.batch, tape)});
+        std::optional<Tape> tape;
+        const Tensor hidden =
+            rows == 0 ? promptEnds_ : at::cat({promptEnds_, forward(piece.batch, piece.recorded, tape)});
         const Tensor sources = onDevice(piece.sources);
         const Weight& head = model_.head();
         const OutputRows output{hidden.index_select(0, sources), head.value, onDevice(piece.targets),
@@ -114,24 +118,37 @@ private:
         dHidden.index_add_(0, sources, scored.slopes * dLogprobs.unsqueeze(1));
         const int64_t prompts = promptEnds_.size(0);
         dPromptEnds_.add_(dHidden.narrow(0, 0, prompts));
-        if (rows == 0) return;
+        if (!tape) return;
         const Tensor dRows = dHidden.narrow(0, prompts, rows).to(hidden.scalar_type());
-        model_.backward(std::move(tape), dRows, cache_, dCache_, stop_);
+        model_.backward(*tape, dRows, cache_, dCache_, stop_);
     }
 
-    Tape newTape() const {
-        return {settings_.gradientCheckpointing.value_or(longestSequence_ > settings_.microBatchTokens)};
+    void addRecordedRows(const Tokens& sequence, std::vector<int64_t>& rows) const {
+        if (settings_.recording == nullptr) return;
+        const auto& rowsOf = settings_.recording->rowsOf;
+        if (const auto found = rowsOf.find(&sequence); found != rowsOf.end()) {
+            rows.insert(rows.end(), found->second.begin(), found->second.end());
+        }
     }
+
+    /// Leaves `tape` empty unless training.
+    Tensor forward(const Batch& batch, const std::vector<int64_t>& recorded, std::optional<Tape>& tape) const {
+        if (!training_) return model_.forward(batch, cache_, nullptr, stop_);
+        const bool checkpointed =
+            settings_.gradientCheckpointing.value_or(longestSequence_ > settings_.microBatchTokens);
+        tape = settings_.recording != nullptr ? model_.recall(batch, cache_, settings_.recording->activations, recorded)
+                                              : model_.tape(batch, cache_, checkpointed, stop_);
+        return model_.hidden(*tape);
+    }
+
     Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
-    Tensor forward(const Batch& batch, Tape& tape) const {
-        return model_.forward(batch, cache_, training_ ? &tape : nullptr, stop_);
-    }
 
     const Transformer& model_;
     const TeacherSettings& settings_;
     const std::stop_token& stop_;
     bool training_;
     Batch prompts_;
+    std::vector<int64_t> recordedPrompts_;
     std::vector<int64_t> lastRows_;
     std::vector<Piece> pieces_;
     int64_t longestSequence_ = 0;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/transformer.h"
-#include "rollout/group.h"
+#include "rollout/sampler.h"
 
 namespace cohort {
 
@@ -25,7 +25,8 @@ void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const st
 struct TeacherSettings {
     double temperature = 1;
     int64_t microBatchTokens = 0;
-    std::optional<bool> gradientCheckpointing;  ///< Empty: only where one prompt and sample alone exceed the budget.
+    std::optional<bool> gradientCheckpointing;    ///< Empty: only where one prompt and sample alone exceed the budget.
+    const RolloutRecording* recording = nullptr;  ///< Spares teach() its forward pass. The weights must be the same.
 };
 
 /// Teacher forcing: runs finished samples through a model, in micro-batches. A prompt is computed once, however many

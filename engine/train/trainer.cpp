@@ -59,9 +59,11 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
     std::vector<Group>& groups = next.rollout;
 
     const bool samples = groups.empty();
+    std::optional<RolloutRecording> recording;
     if (samples) {
         groups = pickPrompts(prompts, next.promptsDrawn);
-        sampler_.sample(groups, RandomKey(settings_.seed, Purpose::Sampling).with(next.step), stop);
+        recording = RolloutRecording{Recording(rowsToRecord(groups))};
+        sampler_.sample(groups, RandomKey(settings_.seed, Purpose::Sampling).with(next.step), stop, &*recording);
         laps.end("sample_time");
 
         metrics.merge(score(groups, progress_));
@@ -75,7 +77,8 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
 
     optimizer_.clearGradients();
     const TeacherSettings teacher{settings_.rollout.temperature, settings_.microBatchTokens,
-                                  settings_.gradientCheckpointing};
+                                  settings_.gradientCheckpointing,
+                                  recording && recording->activations.whole() ? &*recording : nullptr};
     GradientReport gradient = accumulateGradient(policy_, reference_, groups,
                                                  {settings_.objective, teacher, settings_.rollout.maxTokens}, stop);
     const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
@@ -111,6 +114,15 @@ std::vector<Group> Trainer::pickPrompts(const Prompts& prompts, int64_t drawn) {
         groups.push_back(prompts.group(index));
     }
     return groups;
+}
+
+int64_t Trainer::rowsToRecord(const std::vector<Group>& groups) const {
+    // A GPU spends its sampling time starting kernels, so copying there would cost more than the forward pass it saves.
+    if (!policy_.placement().device.is_cpu() || settings_.gradientCheckpointing.value_or(false)) return 0;
+    const int64_t sampled = int64_t{settings_.rollout.groupSize} * (settings_.rollout.maxTokens - 1);
+    int64_t rows = 0;
+    for (const Group& group : groups) rows += std::ssize(group.promptTokens) + sampled;
+    return std::min(rows, 2 * settings_.microBatchTokens);
 }
 
 Evaluation Trainer::evaluate(const Prompts& prompts, const Scorer& score, const std::stop_token& stop) const {

@@ -64,6 +64,7 @@ public:
 
 private:
     std::vector<Group> pickPrompts(const Prompts& prompts, int64_t drawn);
+    int64_t rowsToRecord(const std::vector<Group>& groups) const;
 
     Transformer policy_;
     std::optional<Transformer> reference_;

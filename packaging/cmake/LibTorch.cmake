@@ -12,6 +12,18 @@ target_include_directories(LibTorch::cpu INTERFACE
 target_link_libraries(LibTorch::cpu INTERFACE
     "${COHORT_TORCH_DIR}/lib/libtorch_cpu.so" "${COHORT_TORCH_DIR}/lib/libc10.so")
 
+# For moc alone: this makes LibTorch's headers look empty, which saves it a minute of reading them.
+list(APPEND CMAKE_AUTOMOC_MOC_OPTIONS -DTORCH_STABLE_ONLY)
+
+# A wheel brings its own OpenMP runtime, and a process must have only one.
+find_package(OpenMP REQUIRED)
+target_compile_options(LibTorch::cpu INTERFACE ${OpenMP_CXX_FLAGS})
+if(EXISTS "${COHORT_TORCH_DIR}/lib/libgomp.so.1")
+    target_link_libraries(LibTorch::cpu INTERFACE "${COHORT_TORCH_DIR}/lib/libgomp.so.1")
+else()
+    target_link_libraries(LibTorch::cpu INTERFACE ${OpenMP_CXX_LIBRARIES})
+endif()
+
 # The CUDA library registers itself as it loads. No symbol of it is named, so the linker must be told to keep it.
 add_library(LibTorch::all INTERFACE IMPORTED)
 target_link_libraries(LibTorch::all INTERFACE LibTorch::cpu)

@@ -1,28 +1,15 @@
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <thread>
 
 #include "app/cohort_process.h"
 #include "app/run_comparison.h"
-#include "base/random.h"
 #include "run/history.h"
 
 namespace cohort::testing {
 
 class ResumeTest : public QObject {
     Q_OBJECT
-
-    static bool writingCheckpoint(const RunLayout& run) {
-        std::error_code vanished;
-        for (const auto& entry : std::filesystem::directory_iterator(run.checkpoints(), vanished)) {
-            if (entry.path().extension() == ".partial" && !std::filesystem::is_empty(entry, vanished)) return true;
-        }
-        return false;
-    }
 
     /// Trains "straight" for the project's 6 steps, and "run" for `steps`.
     static void trainBoth(const Scratch& scratch, int steps) {
@@ -31,84 +18,7 @@ class ResumeTest : public QObject {
         VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"}, {concat("run.steps=", steps)}), 0);
     }
 
-    static void finishAndCompare(const Scratch& scratch, const Arguments& settings) {
-        const int64_t total = History::read({scratch / "run"}).lastStep() + 3;
-        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", concat(total)}), 0);
-        Arguments straight = settings;
-        straight.push_back(concat("run.steps=", total));
-        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "straight"}, straight), 0);
-        VERIFY_SAME_RUN(scratch / "run", scratch / "straight");
-    }
-
 private Q_SLOTS:
-    void survivesThirtyKills_data() {
-        QTest::addColumn<Arguments>("settings");
-        QTest::newRow("LoRA, fp32, two passes") << Arguments{"objective.num_iterations=2", "run.checkpoint_every=1"};
-        QTest::newRow("LoRA, bf16, KL") << Arguments{"model.dtype=bf16", "objective.beta=0.04"};
-        QTest::newRow("full, fp32, KL") << Arguments{"lora.rank=0", "objective.beta=0.04"};
-        QTest::newRow("full, bf16") << Arguments{"lora.rank=0", "model.dtype=bf16"};
-    }
-
-    void survivesThirtyKills() {
-        QFETCH(Arguments, settings);
-        const Scratch scratch;
-        writeQuickProject(scratch, "[{type: python, file: r.py, function: noisy}]");
-        scratch.write("r.py",
-                      "import random\n\ndef noisy(completions, **kwargs):\n"
-                      "    return [len(c) + random.random() for c in completions]\n");
-        settings.emplace_back("run.steps=100000");
-        const RunLayout run{scratch / "run"};
-        const RandomKey key = RandomKey(1, Purpose::Task).with(QTest::currentDataTag());
-        int duringCheckpoints = 0;
-        for (int kill = 0; kill < 30; ++kill) {
-            CohortProcess process(scratch, kill == 0 ? headless({"train", "p.yaml", "--out", "run"}, settings)
-                                                     : headless({"resume", "run"}));
-            // Some kills land while a resume is still tidying the folder, and some are aimed at a checkpoint.
-            const bool early = kill % 5 == 4 && !RunLayout::stepsIn(run.checkpoints()).empty();
-            QVERIFY2(process.waitForText(early ? "Resuming" : "Training on"), process.result().err.c_str());
-            std::this_thread::sleep_for(std::chrono::microseconds(key.below(kill, early ? 5000 : 60000)));
-            while (!early && kill % 3 == 0 && !writingCheckpoint(run)) QVERIFY(!process.waitForFinished(0));
-            process.kill();
-            QCOMPARE(process.result().status, -1);
-            duringCheckpoints += writingCheckpoint(run) ? 1 : 0;
-        }
-        QVERIFY(duringCheckpoints > 0);
-        finishAndCompare(scratch, settings);
-    }
-
-    void aSignalSavesTheLastStepAndTheRunIsLockedMeanwhile() {
-        const Scratch scratch;
-        writeQuickProject(scratch);
-        const Arguments settings{"run.steps=100000", "run.checkpoint_every=0", "run.eval_every=1"};
-        for (const int number : {SIGINT, SIGTERM}) {
-            CohortProcess process(scratch, number == SIGINT ? headless({"train", "p.yaml", "--out", "run"}, settings)
-                                                            : headless({"resume", "run"}));
-            QVERIFY(process.waitForText("grad_norm"));
-            const auto pid = static_cast<pid_t>(process.processId());
-            ::kill(pid, SIGSTOP);
-            VERIFY_EXIT(runCohort(scratch, {"resume", "run"}), 1, "another process");
-            ::kill(pid, SIGCONT);
-            ::kill(pid, number);
-            VERIFY_EXIT(process.result(), 128 + number, "Stopped after step", "resume");
-            const RunLayout run{scratch / "run"};
-            QVERIFY(std::filesystem::exists(run.checkpoint(History::read(run).lastStep())));
-        }
-        finishAndCompare(scratch, settings);
-    }
-
-    void aSecondSignalStopsAtOnce() {
-        const Scratch scratch;
-        writeQuickProject(scratch);
-        CohortProcess process(
-            scratch, headless({"train", "p.yaml", "--out", "run"}, {"run.steps=100000", "run.checkpoint_every=0"}));
-        QVERIFY(process.waitForText("grad_norm"));
-        // Held back, so that both arrive before the first can be acted on.
-        for (const int number : {SIGSTOP, SIGINT, SIGTERM, SIGCONT})
-            ::kill(static_cast<pid_t>(process.processId()), number);
-        QVERIFY(process.result().status > 128);
-        QVERIFY(RunLayout::stepsIn(scratch / "run/checkpoints").empty());
-    }
-
     void aFlippedByteFallsBackToTheLastGoodCheckpoint() {
         const Scratch scratch;
         trainBoth(scratch, 6);

@@ -91,7 +91,7 @@ private Q_SLOTS:
 
         // As a machine with a GPU would have saved it.
         writeSafetensors(scratch / "both", {{"cpu", SafetensorsFile(scratch / "rng").read("cpu")},
-                                            {"cuda", toTensor(std::vector<uint8_t>(16))}});
+                                            {"cuda:0", toTensor(std::vector<uint8_t>(16))}});
         GeneratorStates::load(scratch / "both").restore(at::kCPU);
         QVERIFY(at::rand({3}).equal(next));
     }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "model/lora.h"
 #include "system/device.h"
+#include "system/memory.h"
 #include "train/budget.h"
 #include "train/trainer.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 void benchmark(const std::string& deviceSetting, const std::string& dtype, int steps) {
     const DeviceChoice device = chooseDevice(deviceSetting);
+    keepFreedMemory();
     prepareDevice(device.device, autoThreads());
     Json shape = tinyConfig().source;
     shape.update({{"vocab_size", 49152},

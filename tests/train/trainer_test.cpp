@@ -42,6 +42,25 @@ private Q_SLOTS:
         QCOMPARE(reports[1].metrics.at("rollout_step"), 1.0);
     }
 
+    void reusingTheSamplersActivationsChangesNoBit() {
+        TrainerSettings settings = tinySettings();
+        settings.rollout.stopIds = randomTokens(40, 1);
+        for (const int rank : {0, 2}) {
+            // The recording holds all of a step, all of some steps only, or never a whole one.
+            for (const int tokens : {256, 20, 4}) {
+                settings.microBatchTokens = tokens;
+                settings.gradientCheckpointing = false;
+                Trainer reusing = makeTrainer(adaptedSource(rank), settings);
+                settings.gradientCheckpointing = true;
+                Trainer recomputing = makeTrainer(adaptedSource(rank), settings);
+                train(reusing, 6);
+                train(recomputing, 6);
+                QVERIFY(flattened(reusing.policy(), &Weight::master)
+                            .equal(flattened(recomputing.policy(), &Weight::master)));
+            }
+        }
+    }
+
     void equalPromptsAreSeparateGroups() {
         Trainer trainer = makeTrainer(tinySource(2), tinySettings());
         const auto groups = train(trainer, 1, {2, [](int64_t row) { return Group{row, {1, 2, 3}}; }}).front().sampled;

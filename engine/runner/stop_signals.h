@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+class QSocketNotifier;
+
+namespace cohort {
+
+/// Turns the first SIGINT or SIGTERM into a call from the event loop. A second one ends the process at once.
+/// A program has one of these.
+class StopSignals {
+public:
+    explicit StopSignals(std::function<void()> onFirst);
+    ~StopSignals();
+
+    /// 128 plus the first signal's number, if there was one.
+    static std::optional<int> exitStatus();
+
+private:
+    std::unique_ptr<QSocketNotifier> notifier_;
+};
+
+}  // namespace cohort

@@ -10,6 +10,13 @@ Tensor centred(NormKind kind, const Tensor& x) {
     return kind == NormKind::Layer ? x - x.mean(-1, true) : x;
 }
 
+/// The same for one row, using `spare` if there is anything to take away.
+const float* centredRow(NormKind kind, const float* row, float* spare, int64_t width) {
+    if (kind != NormKind::Layer) return row;
+    cpu::routines().centre(row, spare, width);
+    return spare;
+}
+
 Tensor inverseRms(const Tensor& x, double epsilon) {
     return (x.square().mean(-1, true) + epsilon).rsqrt();
 }
@@ -32,30 +39,31 @@ Tensor reference::normalizeBackward(NormKind kind, const Tensor& dy, const Tenso
 
 Tensor normalize(NormKind kind, const Tensor& x, const Tensor& weight, double epsilon) {
     if (!cpu::handles(x)) return reference::normalize(kind, x, weight, epsilon);
-    const Tensor rows = centred(kind, x);
     Tensor result = x.new_empty(x.sizes());
-    const cpu::Matrix in(rows);
+    const cpu::Matrix in(x);
     const cpu::Matrix out(result);
     const float* scale = weight.const_data_ptr<float>();
     cpu::forEachRow(in, [&](int64_t row) {
-        cpu::routines().rmsNorm(in[row], scale, static_cast<float>(epsilon), out[row], in.width());
+        const float* values = centredRow(kind, in[row], out[row], in.width());
+        cpu::routines().rmsNorm(values, scale, static_cast<float>(epsilon), out[row], in.width());
     });
     return result;
 }
 
 Tensor normalizeBackward(NormKind kind, const Tensor& dy, const Tensor& x, const Tensor& weight, double epsilon) {
     if (!cpu::handles(x)) return reference::normalizeBackward(kind, dy, x, weight, epsilon);
-    const Tensor rows = centred(kind, x);
-    const Tensor result = x.new_empty(x.sizes());
-    const cpu::Matrix in(rows);
+    Tensor result = x.new_empty(x.sizes());
+    const cpu::Matrix in(x);
     const cpu::Matrix upstream(dy);
     const cpu::Matrix out(result);
     const float* scale = weight.const_data_ptr<float>();
     cpu::forEachRow(in, [&](int64_t row) {
-        cpu::routines().rmsNormBackward(upstream[row], in[row], scale, static_cast<float>(epsilon), out[row],
+        const float* values = centredRow(kind, in[row], out[row], in.width());
+        cpu::routines().rmsNormBackward(upstream[row], values, scale, static_cast<float>(epsilon), out[row],
                                         in.width());
+        centredRow(kind, out[row], out[row], in.width());
     });
-    return centred(kind, result);
+    return result;
 }
 
 }  // namespace cohort

@@ -18,7 +18,7 @@ void refuseOtherModels(const nlohmann::json& model, const std::string& where) {
     if (type != "BPE") throw tokenizer_json::unsupported(where, "the model " + inQuotes(type));
     for (const char* option : {"byte_fallback", "dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
         const nlohmann::json& value = tokenizer_json::member(model, option);
-        const bool off = value.is_null() || value == nlohmann::json(false) || value == 0 || value == "";
+        const bool off = value.is_null() || value == nlohmann::json(false) || value == 0 || value == nlohmann::json("");
         if (!off) throw tokenizer_json::unsupported(where, concat("BPE with ", option));
     }
 }

@@ -13,7 +13,7 @@ std::string translateEscape(std::string_view escape, bool inClass, const std::st
     // PCRE2's \s also takes U+180E, and its \w lacks the combining marks.
     if (escape == R"(\s)") return R"(\p{White_Space})";
     if (escape == R"(\S)") return R"(\P{White_Space})";
-    const std::string word = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})";
+    std::string word = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})";
     if (escape == R"(\w)" && inClass) return word;
     // Outside a class, Oniguruma also counts these six as word characters.
     if (escape == R"(\w)") return "[" + word + "²³¹¼½¾]";

@@ -53,7 +53,7 @@ private Q_SLOTS:
                                                      : headless({"resume", "run"}));
             // Some kills land while a resume is still tidying the folder, and some are aimed at a checkpoint.
             const bool early = kill % 5 == 4 && !RunLayout::stepsIn(run.checkpoints()).empty();
-            QVERIFY2(process.waitForText(early ? "Resuming" : "Training on"), process.result().err.c_str());
+            if (!process.waitForText(early ? "Resuming" : "Training on")) QFAIL(process.result().err.c_str());
             std::this_thread::sleep_for(std::chrono::microseconds(key.below(kill, early ? 5000 : 60000)));
             while (!early && kill % 3 == 0 && !writingCheckpoint(run)) QVERIFY(!process.waitForFinished(0));
             process.kill();

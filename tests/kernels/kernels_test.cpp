@@ -116,11 +116,16 @@ private Q_SLOTS:
     void aRowOfAProductHasTheSameBitsInAnyBatchOnAnyThreads() {
         const Tensor x = randomTensor({300, 900}, 1);
         const Tensor weight = randomTensor({130, 900}, 2).to(at::kBFloat16);
-        const Tensor all = matrixProduct(x, weight.t());
+        const auto scaledSum = [&](int64_t first, int64_t rows) {
+            Tensor out = x.narrow(0, first, rows).narrow(1, 0, 130).clone();
+            multiplyInto(out, Into::Add, x.narrow(0, first, rows), weight.t(), 0.3);
+            return out;
+        };
+        const Tensor all = scaledSum(0, 300);
         for (const int threads : {1, 3}) {
             at::set_num_threads(threads);
             for (const int rows : {1, 7, 16, 50}) {
-                QVERIFY(matrixProduct(x.narrow(0, 5, rows), weight.t()).equal(all.narrow(0, 5, rows)));
+                QVERIFY(scaledSum(5, rows).equal(all.narrow(0, 5, rows)));
             }
         }
     }

@@ -63,8 +63,9 @@ def relative_gap(actual, expected):
 )
 def test_losses_gradients_and_updates(cohort, tiny_models, name, rank, objective, optimizer):
     steps, group_size, max_tokens = (2, 3, 6) if name == SMOL else (4, 6, 14)
+    # TRL pads prompts on the left and gives no position ids, which shifts GPT-2's learned positions.
+    rows = [{"prompt": f"Count {i}" + " on" * (0 if name == "gpt2" else i), "limit": 2 + i} for i in range(8)]
     name = str(tiny_models.get(name, name))
-    rows = [{"prompt": "Count" + " on" * i + ":", "limit": 2 + i} for i in range(8)]
     (cohort.folder / "rewards.py").write_text(REWARDS)
     # A large epsilon keeps Adam from blowing the rounding of near-zero gradients up to full steps.
     optimizer = {"learning_rate": 5e-3, "lr_scheduler_type": "constant", "adam_epsilon": 1e-4, **optimizer}

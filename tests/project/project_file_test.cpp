@@ -238,27 +238,16 @@ private Q_SLOTS:
     void savedStringsReadBackTheSame() {
         Project project = load(kSmallest);
         project.data.systemPrompt = "";
-        project.rollout.stop = {"null",
-                                "~",
-                                "No",
-                                "on",
-                                "1e3",
-                                "010",
-                                "1:30",
-                                "2024-01-01",
-                                " a ",
-                                "a: b",
-                                "#",
-                                "- x",
-                                "\"'\\",
-                                "\r\n\t",
-                                "é😀",
-                                "\xC2\x85\xC2\xA0\xE2\x80\xA8\x7F",
-                                "\xEF\xBB\xBF"
-                                "a",
-                                std::string("a\0b", 3),
-                                "<<",
-                                "auto"};
+        project.rollout.stop = {"null",    "~",
+                                "No",      "on",
+                                "1e3",     "010",
+                                "1:30",    "2024-01-01",
+                                " a ",     "a: b",
+                                "#",       "- x",
+                                "\"'\\",   "\r\n\t",
+                                "é😀",      "\xC2\x85\xC2\xA0\xE2\x80\xA8\x7F",
+                                "\uFEFFa", std::string("a\0b", 3),
+                                "<<",      "auto"};
         project.optimizer.learningRate = 1e-7;
         QVERIFY(projectToJson(reloaded(project)) == projectToJson(project));
 

@@ -23,6 +23,7 @@ struct RewardBench {
 
     RewardSet load(const std::vector<std::string>& functions, int64_t seed = 1) {
         std::vector<RewardSettings> all;
+        all.reserve(functions.size());
         for (const auto& function : functions) all.push_back(settings(function));
         return {all, seed, [this](const std::string& line) { log.push_back(line); }};
     }

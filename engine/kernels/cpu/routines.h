@@ -56,6 +56,9 @@ struct Routines {
     SoftmaxSums (*exponentiate)(const float* x, float scale, float* out, int64_t count);
     void (*scale)(float* x, float factor, int64_t count);
 
+    /// out = x - mean x. May work in place.
+    void (*centre)(const float* x, float* out, int64_t count);
+    /// Like its backward pass, it may write over x.
     void (*rmsNorm)(const float* x, const float* weight, float epsilon, float* out, int64_t count);
     void (*rmsNormBackward)(const float* dy, const float* x, const float* weight, float epsilon, float* dx,
                             int64_t count);

@@ -6,7 +6,8 @@
 // The body of Routines, written once over vectors of any width. See routines.h for what each one computes.
 
 namespace cohort::cpu {
-namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
+// NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
+namespace {
 
 /// Two vectors of sums a row fill three quarters of the registers.
 constexpr int kTileRows = kLanes == 16 ? 12 : 6;
@@ -38,12 +39,16 @@ void multiplyTile(const Tile& tile) {
         }
     }
     const Tile out = tile;  // A copy, which the stores below cannot alias.
+    // Without a branch, so that the compiler fuses every one of these sums, or none.
+    static constexpr float kZeros[2 * kLanes] = {};
+    const float* base = out.accumulate ? out.c : kZeros;
+    const int64_t baseStride = out.accumulate ? out.cStride : 0;
 #pragma GCC unroll 12
     for (int row = 0; row < kTileRows; ++row) {
 #pragma GCC unroll 2
         for (int64_t v = 0; v < Vectors; ++v) {
-            float* c = out.c + row * out.cStride + v * kLanes;
-            store(c, (out.accumulate ? load(c) : Floats{}) + out.alpha * sums[row][v]);
+            const Floats before = load(base + row * baseStride + v * kLanes);
+            store(out.c + row * out.cStride + v * kLanes, before + out.alpha * sums[row][v]);
         }
     }
 }
@@ -163,6 +168,13 @@ void scale(float* x, float factor, int64_t count) {
     sweep(count, [&](auto part) { part.put(x, part.get(x) * factor); });
 }
 
+void centre(const float* x, float* out, int64_t count) {
+    Floats sum{};
+    sweep(count, [&](auto part) { sum += part.get(x); });
+    const float mean = sumLanes(sum) / static_cast<float>(count);
+    sweep(count, [&](auto part) { part.put(out, part.get(x) - mean); });
+}
+
 float inverseRms(const float* x, float epsilon, int64_t count) {
     Floats squares{};
     sweep(count, [&](auto part) { squares += part.get(x) * part.get(x); });
@@ -243,6 +255,7 @@ constexpr Routines routinesNamed(const char* name) {
             .addToRows = addToRows,
             .exponentiate = exponentiate,
             .scale = scale,
+            .centre = centre,
             .rmsNorm = rmsNorm,
             .rmsNormBackward = rmsNormBackward,
             .swiglu = swiglu,
@@ -253,4 +266,5 @@ constexpr Routines routinesNamed(const char* name) {
 }
 
 }  // namespace
+// NOLINTEND(misc-definitions-in-headers)
 }  // namespace cohort::cpu

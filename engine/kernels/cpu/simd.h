@@ -7,7 +7,8 @@
 // linkage, so the linker can never hand one set's code to another.
 
 namespace cohort::cpu {
-namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp)
+// NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
+namespace {
 
 constexpr int kLanes = COHORT_LANES;
 
@@ -91,4 +92,5 @@ COHORT_INLINE Floats exponential(Floats x) {
 }
 
 }  // namespace
+// NOLINTEND(misc-definitions-in-headers)
 }  // namespace cohort::cpu

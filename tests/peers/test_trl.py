@@ -58,7 +58,7 @@ def relative_gap(actual, expected):
         ("llama3", 0, {"num_iterations": 2, "epsilon": 0.05, "epsilon_high": 0.1}, {"max_grad_norm": 0.1}),
         ("gpt2", 4, {"loss_type": "grpo", "beta": 0.5, "use_bias_correction_kl": False}, {"adam_beta2": 0.9}),
         ("gpt2", 0, {"scale_rewards": "batch"}, {"lr_scheduler_type": "cosine", "warmup_steps": 1}),
-        (SMOL, 16, {"beta": 0.04}, {"learning_rate": 2e-4}),
+        (SMOL, 16, {"beta": 0.04}, {"learning_rate": 1e-3, "adam_epsilon": 1e-2}),
     ],
 )
 def test_losses_gradients_and_updates(cohort, tiny_models, name, rank, objective, optimizer):

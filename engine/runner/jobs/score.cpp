@@ -22,6 +22,7 @@ Transformer loadScoringModel(Project& project, const ModelAssets& assets, const 
     ModelSource model{.config = assets.config(), .lora = {.rank = 0}};
     const Placement placement = placeModel(project, model.config).second;
     if (const RunLayout run{source}; run.exists()) {
+        Manifest::read(run);  // Refuses a newer format.
         const auto step = Checkpoints(run).newestWhole(std::numeric_limits<int64_t>::max(),
                                                        [&](std::string text) { context.warn(std::move(text)); });
         if (!step) throw badInput(source.string(), "the run has no checkpoint", "resume it, or score its project.yaml");

@@ -33,7 +33,8 @@ void checkPrompt(const Row& row, const std::string& column) {
     if (row.prompt.is_string()) return;
     const std::string subject = "the column " + inQuotes(column);
     if (!row.prompt.is_array() || row.prompt.empty()) {
-        throw badInput(row.where, subject + " holds " + inQuotes(dumpJson(row.prompt)),
+        throw badInput(row.where,
+                       subject + (row.prompt.is_null() ? " is null" : " holds " + inQuotes(dumpJson(row.prompt))),
                        "a prompt is text or a list of {role, content}: mend the row or set data.prompt_column");
     }
     const auto broken = std::find_if_not(row.prompt.begin(), row.prompt.end(), isMessage);

@@ -1,7 +1,10 @@
 #include "objective/advantages.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "base/named.h"
 
@@ -25,16 +28,19 @@ constexpr std::array kScalings{
 }  // namespace
 
 Spread Spread::of(std::span<const std::optional<double>> values) {
-    // Welford's running mean never moves off a value that repeats, where a sum divided by the count would.
-    Spread spread;
-    double squares = 0;
+    std::vector<double> present;
     for (const auto& value : values) {
-        if (!value) continue;
-        const double distance = *value - spread.mean;
-        spread.mean += distance / static_cast<double>(++spread.count);
-        squares += distance * (*value - spread.mean);
+        if (value) present.push_back(*value);
     }
-    if (spread.count > 1) spread.deviation = std::sqrt(squares / static_cast<double>(spread.count - 1));
+    Spread spread{std::ssize(present), present.empty() ? 0 : present.front()};
+    // The sum of equal values, divided by their count, can round to another value.
+    if (std::adjacent_find(present.begin(), present.end(), std::not_equal_to<>()) == present.end()) return spread;
+
+    const auto count = static_cast<double>(spread.count);
+    spread.mean = std::accumulate(present.begin(), present.end(), 0.0) / count;
+    double squares = 0;
+    for (const double value : present) squares += (value - spread.mean) * (value - spread.mean);
+    spread.deviation = std::sqrt(squares / (count - 1));
     return spread;
 }
 

@@ -178,6 +178,17 @@ std::string yamlFloat(double value) {
     return text;
 }
 
+/// A no-break space or a code fence comes with text pasted from a web page, and is hard to see.
+std::string yamlMend(const std::string& text, const YAML::Exception& error) {
+    if (error.msg.find("escape") != std::string::npos) return "put text with backslashes in single quotes";
+    if (text.starts_with("```")) return "remove the ``` lines";
+    if (const size_t at = text.find("\u00A0"); at != std::string::npos) {
+        const auto line = 1 + std::count(text.data(), text.data() + at, '\n');
+        return concat("line ", line, " has a no-break space: type a plain one, and check quotes and indentation");
+    }
+    return "check quotes, brackets and indentation (spaces, not tabs) up to here";
+}
+
 }  // namespace
 
 const YamlNode* YamlNode::find(std::string_view name) const {
@@ -193,6 +204,10 @@ YamlNode* YamlNode::find(std::string_view name) {
 }
 
 YamlNode parseYaml(std::string text, const std::string& source, bool numberLines) {
+    // YAML takes a lone carriage return for a line break, and yaml-cpp does not.
+    for (size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+    }
     // yaml-cpp overlooks a quote that is never closed if the text ends in a line break, so end in a comment.
     if (text.find('\n', text.find_last_not_of(" \t\r\n")) != std::string::npos) text += '#';
     std::istringstream stream(text);
@@ -204,10 +219,7 @@ YamlNode parseYaml(std::string text, const std::string& source, bool numberLines
             if (i == 2) throw badInput(source, "not valid YAML", "look for a stray comma or ---");
         }
     } catch (const YAML::Exception& error) {
-        const bool isEscape = error.msg.find("escape") != std::string::npos;
-        throw badInput(builder.place(error.mark), "not valid YAML (" + error.msg + ")",
-                       isEscape ? "put text with backslashes in single quotes"
-                                : "check quotes, brackets and indentation (spaces, not tabs) up to here");
+        throw badInput(builder.place(error.mark), "not valid YAML (" + error.msg + ")", yamlMend(text, error));
     }
     return std::move(builder.root);
 }

@@ -164,6 +164,9 @@ private Q_SLOTS:
     void refusesBrokenYaml() {
         VERIFY_BAD_INPUT(load("new_key: 1\nformat: 2\n"), "p.yaml:2", "newer");
         VERIFY_BAD_INPUT(load(kSmallest + "seed: 1\nseed: 2\n"), "p.yaml:5", "duplicate key \"seed\"", "p.yaml:4");
+        VERIFY_BAD_INPUT(load("# old Mac\rmodel:\r  name: a: b\r"), "p.yaml:3", "not valid YAML");
+        VERIFY_BAD_INPUT(load("```yaml\n" + kSmallest + "```\n"), "remove the ``` lines");
+        VERIFY_BAD_INPUT(load("format:\u00A01\n" + kSmallest), "line 1 has a no-break space");
         VERIFY_BAD_INPUT(load("model:\n  name: a: b\n"), "p.yaml:2", "not valid YAML");
         VERIFY_BAD_INPUT(load(kSmallest + "name: \"open\nseed: 1\n"), "not valid YAML");
         VERIFY_BAD_INPUT(load(kSmallest + "name: \"\\d\"\n"), "single quotes");

@@ -1,39 +1,18 @@
 #include <algorithm>
-#include <limits>
 
-#include "model/model_files.h"
 #include "objective/advantages.h"
 #include "project/project_file.h"
 #include "reward/reward_set.h"
-#include "run/checkpoints.h"
+#include "run/layout.h"
 #include "run/records.h"
 #include "runner/jobs/jobs.h"
-#include "runner/model_assets.h"
 #include "runner/prompt_set.h"
+#include "runner/saved_policy.h"
 #include "train/budget.h"
 #include "train/teacher.h"
 
 namespace cohort {
 namespace {
-
-/// The project's model as it starts, or as a run's newest checkpoint has it.
-Transformer loadScoringModel(Project& project, const ModelAssets& assets, const std::filesystem::path& source,
-                             const JobContext& context) {
-    ModelSource model{.config = assets.config(), .lora = {.rank = 0}};
-    const Placement placement = placeModel(project, model.config).second;
-    if (const RunLayout run{source}; run.exists()) {
-        Manifest::read(run);  // Refuses a newer format.
-        const auto step = Checkpoints(run).newestWhole(std::numeric_limits<int64_t>::max(),
-                                                       [&](std::string text) { context.warn(std::move(text)); });
-        if (!step) throw badInput(source.string(), "the run has no checkpoint", "resume it, or score its project.yaml");
-        context.info("Scoring with " + run.checkpoint(*step).string());
-        model.lora = project.lora;
-        (model.lora.rank > 0 ? model.adapter : model.base) =
-            trainedWeights(run.checkpoint(*step), model.config, model.lora);
-    }
-    if (!model.base) model.base = assets.weights(model.config);
-    return {model, placement, Training::Off};
-}
 
 /// Each completion's log-probabilities, at temperature 1.
 std::vector<Sample> readCompletions(const Transformer& model, const Prompter& prompter, const Project& project,
@@ -94,7 +73,9 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
     std::vector<Sample> samples;
     if (assets) {
         const Prompter prompter = makePrompter(project, *tokenizer);
-        const Transformer model = loadScoringModel(project, *assets, score.source.path, context);
+        const auto checkpoint = findCheckpoint(score.source.path, std::nullopt, context);
+        if (checkpoint) context.info("Scoring with " + checkpoint->string());
+        const Transformer model = loadPolicy(project, *assets, checkpoint);
         samples = readCompletions(model, prompter, project, completions, context.stop);
     }
 

@@ -12,30 +12,46 @@ namespace cohort {
 namespace {
 
 const char* geluForm(Activation kind) {
-    return kind == Activation::GeluTanh ? "tanh" : "none";
+    return kind == Activation::Gelu ? "none" : "tanh";
+}
+
+Tensor curve(Activation kind, const Tensor& x) {
+    return kind == Activation::SwiGlu ? at::silu(x) : at::gelu(x, geluForm(kind));
+}
+
+Tensor curveBackward(Activation kind, const Tensor& dy, const Tensor& x) {
+    return kind == Activation::SwiGlu ? at::silu_backward(dy, x) : at::gelu_backward(dy, x, geluForm(kind));
+}
+
+const cpu::Curve& cpuCurve(Activation kind) {
+    const cpu::Routines& isa = cpu::routines();
+    return kind == Activation::SwiGlu ? isa.swiglu : kind == Activation::GeGlu ? isa.geglu : isa.gelu;
 }
 
 }  // namespace
 
 Tensor reference::activate(Activation kind, const Tensor& x) {
-    if (kind != Activation::SwiGlu) return at::gelu(x, geluForm(kind));
+    if (!isGated(kind)) return curve(kind, x);
     const auto halves = x.chunk(2, -1);
-    return at::silu(halves[0]) * halves[1];
+    return curve(kind, halves[0]) * halves[1];
 }
 
 Tensor reference::activateBackward(Activation kind, const Tensor& dy, const Tensor& x) {
-    if (kind != Activation::SwiGlu) return at::gelu_backward(dy, x, geluForm(kind));
+    if (!isGated(kind)) return curveBackward(kind, dy, x);
     const auto halves = x.chunk(2, -1);
-    return at::cat({at::silu_backward(dy * halves[1], halves[0]), dy * at::silu(halves[0])}, -1);
+    return at::cat({curveBackward(kind, dy * halves[1], halves[0]), dy * curve(kind, halves[0])}, -1);
+}
+
+void reference::softCap(const Tensor& x, double cap) {
+    x.copy_((atLeastFp32(x) / cap).tanh_().mul_(cap));
 }
 
 Tensor activate(Activation kind, const Tensor& x) {
     if (kind == Activation::Gelu || !cpu::handles(x)) return reference::activate(kind, x);
-    const bool gated = kind == Activation::SwiGlu;
-    Tensor result = x.new_empty({x.size(0), x.size(1) / (gated ? 2 : 1)});
+    Tensor result = x.new_empty({x.size(0), x.size(1) / (isGated(kind) ? 2 : 1)});
     const cpu::Matrix in(x);
     const cpu::Matrix out(result);
-    const auto routine = gated ? cpu::routines().swiglu : cpu::routines().gelu;
+    const auto routine = cpuCurve(kind).forward;
     cpu::forEachRow(in, [&](int64_t row) { routine(in[row], out[row], out.width()); });
     return result;
 }
@@ -46,9 +62,20 @@ Tensor activateBackward(Activation kind, const Tensor& dy, const Tensor& x) {
     const cpu::Matrix in(x);
     const cpu::Matrix upstream(dy);
     const cpu::Matrix out(result);
-    const auto routine = kind == Activation::SwiGlu ? cpu::routines().swigluBackward : cpu::routines().geluBackward;
+    const auto routine = cpuCurve(kind).backward;
     cpu::forEachRow(in, [&](int64_t row) { routine(upstream[row], in[row], out[row], upstream.width()); });
     return result;
+}
+
+void softCap(const Tensor& x, double cap) {
+    if (!cpu::handles(x)) return reference::softCap(x, cap);
+    const cpu::Matrix rows(x);
+    cpu::forEachRow(rows,
+                    [&](int64_t row) { cpu::routines().softCap(rows[row], static_cast<float>(cap), rows.width()); });
+}
+
+Tensor softCapSlope(const Tensor& capped, double cap) {
+    return (capped / cap).square_().neg_().add_(1);
 }
 
 }  // namespace cohort

@@ -8,6 +8,8 @@
 #include <limits>
 #include <span>
 
+#include "kernels/activation.h"
+
 namespace cohort {
 namespace {
 
@@ -19,7 +21,8 @@ int64_t keysSeen(const Span& span) {
     return span.shared.count + span.past.count + span.count;
 }
 
-Attention::Block makeBlock(std::span<const Span> pieces, int64_t queries, int64_t keys, at::Device device) {
+Attention::Block makeBlock(std::span<const Span> pieces, int64_t queries, int64_t keys, int64_t window,
+                           at::Device device) {
     std::vector<int64_t> table;
     std::vector<int64_t> kept;
     for (int64_t i = 0; i < std::ssize(pieces); ++i) {
@@ -42,9 +45,10 @@ Attention::Block makeBlock(std::span<const Span> pieces, int64_t queries, int64_
     const Tensor query = queryIndex.minimum(count - 1);
     const Tensor key = keyIndex.minimum(seen - 1);
     const Tensor lastVisible = (seen - count + query).view({-1, 1, 1, queries, 1});
+    const Tensor later = keyIndex > lastVisible;
     return {.queryRows = row + query,
             .keySlots = at::where(key < sharedCount, sharedFirst + key, ownFirst + key - sharedCount),
-            .hidden = keyIndex > lastVisible,
+            .hidden = window > 0 ? later.logical_or(keyIndex <= lastVisible - window) : later,
             .isQuery = queryIndex < count,
             .kept = toTensor(kept, device),
             .firstRow = pieces.front().row};
@@ -63,7 +67,7 @@ std::vector<Attention::Block> makeBlocks(const AttentionShape& shape, const std:
             const int64_t valuesPerKey = std::max(queries, piece.count) * shape.heads + 2 * shape.keyWidth();
             const int64_t values = (std::ssize(pieces) + 1) * std::max(keys, keysSeen(piece)) * valuesPerKey;
             if (!pieces.empty() && values > kMostBlockValues) {
-                blocks.push_back(makeBlock(pieces, queries, keys, device));
+                blocks.push_back(makeBlock(pieces, queries, keys, shape.window, device));
                 pieces.clear();
                 queries = keys = 0;
             }
@@ -72,7 +76,7 @@ std::vector<Attention::Block> makeBlocks(const AttentionShape& shape, const std:
             keys = std::max(keys, keysSeen(piece));
         }
     }
-    if (!pieces.empty()) blocks.push_back(makeBlock(pieces, queries, keys, device));
+    if (!pieces.empty()) blocks.push_back(makeBlock(pieces, queries, keys, shape.window, device));
     return blocks;
 }
 
@@ -87,7 +91,8 @@ public:
                                 .permute({2, 0, 3, 1, 4});
         keys = both[0];
         values = both[1];
-        const Tensor scores = atLeastFp32(queries.matmul(keys.transpose(2, 3))) * shape.scale;
+        scores = atLeastFp32(queries.matmul(keys.transpose(2, 3))) * shape.scale;
+        if (shape.cap > 0) reference::softCap(scores, shape.cap);
         weights = scores.view({pieces_, shape.kvHeads, -1, length_, keys.size(2)})
                       .masked_fill(block.hidden, -std::numeric_limits<double>::infinity())
                       .softmax(-1)
@@ -113,6 +118,7 @@ public:
     Tensor queries;
     Tensor keys;
     Tensor values;
+    Tensor scores;
     Tensor weights;
 
 private:
@@ -147,8 +153,9 @@ void Attention::backward(const Tensor& dOut, const Tensor& queries, const Tensor
         const Gathered in(shape_, block, queries, cache);
         const Tensor upstream = in.gather(dOut);
         const Tensor dWeights = atLeastFp32(upstream.matmul(in.values.transpose(2, 3)));
-        const Tensor dScores =
-            (in.weights * (dWeights - (in.weights * dWeights).sum(-1, true)) * shape_.scale).to(type);
+        Tensor dScores = in.weights * (dWeights - (in.weights * dWeights).sum(-1, true)) * shape_.scale;
+        if (shape_.cap > 0) dScores.mul_(softCapSlope(in.scores, shape_.cap));
+        dScores = dScores.to(type);
         in.scatter(dScores.matmul(in.keys), dQueries);
         const Tensor dKeys = dScores.transpose(2, 3).matmul(in.queries);
         const Tensor dValues = in.weights.to(type).transpose(2, 3).matmul(upstream);

@@ -29,6 +29,8 @@ struct AttentionShape {
     int64_t kvHeads = 0;
     int64_t headSize = 0;
     double scale = 1;
+    double cap = 0;      ///< Above 0, scores go through softCap.
+    int64_t window = 0;  ///< Above 0, a token sees only this many, itself included.
 
     int64_t queryWidth() const { return heads * headSize; }
     int64_t keyWidth() const { return kvHeads * headSize; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/activation.h"
 #include "kernels/cpu/rows.h"
 #include "kernels/matmul.h"
 
@@ -12,19 +13,31 @@ namespace {
 /// Calls `use(first, logprobs, dLogits)` for each chunk of rows.
 template <typename Use>
 void forEachChunk(const OutputRows& rows, const Use& use) {
-    // A GPU needs larger pieces than a CPU to stay busy.
-    const int64_t mostLogits = rows.hidden.is_cpu() ? 10'000'000 : 64'000'000;
+    const int64_t mostLogits = logitsInAChunk(rows.hidden.device());
     const int64_t total = rows.hidden.size(0);
     const int64_t chunks = (total * rows.weight.size(0) + mostLogits - 1) / mostLogits;
     for (int64_t chunk = 0; chunk < chunks; ++chunk) {
         const int64_t first = total * chunk / chunks;
         const int64_t count = total * (chunk + 1) / chunks - first;
-        const Tensor logits = matrixProduct(rows.hidden.narrow(0, first, count), rows.weight.t());
-        use(first, reduceLogits(logits, rows.targets.narrow(0, first, count), rows.temperature), logits);
+        const Tensor logits = outputLogits(rows.hidden.narrow(0, first, count), rows.weight, rows.cap);
+        const Tensor slope = rows.cap > 0 ? softCapSlope(logits, rows.cap) : Tensor();
+        const Tensor logprobs = reduceLogits(logits, rows.targets.narrow(0, first, count), rows.temperature);
+        use(first, logprobs, slope.defined() ? logits.mul_(slope) : logits);
     }
 }
 
 }  // namespace
+
+Tensor outputLogits(const Tensor& hidden, const Tensor& weight, double cap) {
+    Tensor logits = matrixProduct(hidden, weight.t());
+    if (cap > 0) softCap(logits, cap);
+    return logits;
+}
+
+int64_t logitsInAChunk(at::Device device) {
+    // A GPU needs larger pieces than a CPU to stay busy.
+    return device.is_cpu() ? 10'000'000 : 64'000'000;
+}
 
 Tensor reference::reduceLogits(const Tensor& logits, const Tensor& targets, double temperature) {
     const Tensor index = targets.unsqueeze(1);

@@ -10,7 +10,14 @@ struct OutputRows {
     Tensor weight;   ///< [vocabulary, width]
     Tensor targets;  ///< [rows], int64
     double temperature = 1;
+    double cap = 0;
 };
+
+/// hidden · weightᵀ, through softCap if `cap` is above 0.
+Tensor outputLogits(const Tensor& hidden, const Tensor& weight, double cap);
+
+/// The most logits that exist at once.
+int64_t logitsInAChunk(at::Device device);
 
 struct TargetLogProbs {
     Tensor logprobs;  ///< [rows], fp32

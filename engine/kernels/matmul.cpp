@@ -3,6 +3,14 @@
 #include "kernels/cpu/rows.h"
 
 namespace cohort {
+namespace {
+
+void checkShapes(const Tensor& out, const Tensor& a, at::IntArrayRef b) {
+    TORCH_CHECK(a.size(1) == b[0] && out.size(0) == a.size(0) && out.size(1) == b[1], "cannot multiply ", a.sizes(),
+                " by ", b, " into ", out.sizes());
+}
+
+}  // namespace
 
 void reference::multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha) {
     const Tensor matching = b.to(a.scalar_type());
@@ -15,9 +23,14 @@ void reference::multiplyInto(const Tensor& out, Into mode, const Tensor& a, cons
 }
 
 void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha) {
-    TORCH_CHECK(a.size(1) == b.size(0) && out.size(0) == a.size(0) && out.size(1) == b.size(1), "cannot multiply ",
-                a.sizes(), " by ", b.sizes(), " into ", out.sizes());
+    checkShapes(out, a, b.sizes());
     (cpu::handles(a) ? cpu::multiplyInto : reference::multiplyInto)(out, mode, a, b, alpha);
+}
+
+void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const QuantizedMatrix& b) {
+    checkShapes(out, a, b.sizes());
+    if (cpu::handles(a)) return cpu::multiplyByCodes(out, mode, a, b);
+    reference::multiplyInto(out, mode, a, dequantize(b), 1);
 }
 
 Tensor matrixProduct(const Tensor& a, const Tensor& b) {

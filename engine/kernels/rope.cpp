@@ -6,25 +6,26 @@
 
 namespace cohort {
 
-Angles Angles::at(const std::vector<int64_t>& positions, const std::vector<float>& frequencies, c10::Device device) {
+Angles Angles::at(const std::vector<int64_t>& positions, const Rope& rope, c10::Device device) {
     std::vector<float> cosines;
     std::vector<float> sines;
     for (const int64_t position : positions) {
-        for (const float frequency : frequencies) {
+        for (const float frequency : rope.frequencies) {
             // Rounded to fp32, as in the code that these models were trained with.
             const float angle = static_cast<float>(position) * frequency;
-            cosines.push_back(std::cos(angle));
-            sines.push_back(std::sin(angle));
+            cosines.push_back(std::cos(angle) * rope.magnitude);
+            sines.push_back(std::sin(angle) * rope.magnitude);
         }
     }
-    const int64_t half = std::ssize(frequencies);
+    const int64_t half = std::ssize(rope.frequencies);
     return {toTensor(cosines, device).view({-1, half}), toTensor(sines, device).view({-1, half})};
 }
 
-void reference::rotate(const Tensor& x, const Angles& angles, Turn turn) {
-    const Tensor pairs = x.view({x.size(0), -1, 2, angles.cos.size(1)});
-    const Tensor first = pairs.select(2, 0);
-    const Tensor second = pairs.select(2, 1);
+void reference::rotate(const Tensor& x, int64_t headSize, const Angles& angles, Turn turn) {
+    const Tensor heads = x.view({x.size(0), -1, headSize});
+    const int64_t pairs = angles.cos.size(1);
+    const Tensor first = heads.narrow(2, 0, pairs);
+    const Tensor second = heads.narrow(2, pairs, pairs);
     const Tensor cos = angles.cos.unsqueeze(1);
     const Tensor sin = angles.sin.unsqueeze(1) * static_cast<int>(turn);
     const Tensor turnedFirst = first * cos - second * sin;
@@ -32,13 +33,13 @@ void reference::rotate(const Tensor& x, const Angles& angles, Turn turn) {
     first.copy_(turnedFirst);
 }
 
-void rotate(const Tensor& x, const Angles& angles, Turn turn) {
-    if (!cpu::handles(x)) return reference::rotate(x, angles, turn);
+void rotate(const Tensor& x, int64_t headSize, const Angles& angles, Turn turn) {
+    if (!cpu::handles(x)) return reference::rotate(x, headSize, angles, turn);
     const cpu::Matrix rows(x);
     const cpu::Matrix cos(angles.cos);
     const cpu::Matrix sin(angles.sin);
     cpu::forEachRow(rows, [&](int64_t row) {
-        for (int64_t head = 0; head < rows.width(); head += 2 * cos.width()) {
+        for (int64_t head = 0; head < rows.width(); head += headSize) {
             cpu::routines().rotate(rows[row] + head, cos[row], sin[row], static_cast<float>(turn), cos.width());
         }
     });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -10,6 +11,8 @@
 #include "kernels/activation.h"
 #include "kernels/attention.h"
 #include "kernels/norm.h"
+#include "kernels/quantized.h"
+#include "kernels/rope.h"
 
 namespace cohort {
 
@@ -24,30 +27,53 @@ struct LinearLayout {
     std::vector<Projection> parts;
     int64_t inputs = 0;
     bool bias = false;
+
+    int64_t outputs() const;
 };
 
-/// Transformers' module names. Those inside a layer are relative to `layers` + its number.
+/// Transformers' module names. Those inside a layer are relative to `layers` + its number. An empty name is
+/// a module that the family lacks.
 struct ModuleNames {
     std::string body;  ///< Prefixes everything but the head. Some files leave it out.
     std::string embedding;
-    std::string positions;  ///< Empty in families with rotary positions.
+    std::string positions;
     std::string layers;
     std::string attentionNorm;
     std::string mlpNorm;
     std::string finalNorm;
     std::string head = "lm_head";
+    std::string queryNorm;  ///< Of each head, like the next.
+    std::string keyNorm;
+    std::string afterAttentionNorm;  ///< Of what is added to the residual stream, like the next.
+    std::string afterMlpNorm;
+    std::string storedPrefix;  ///< Precedes every name in the files of a larger model, of which this is a part.
+};
+
+/// What may differ from layer to layer.
+struct LayerKind {
+    int64_t window = 0;
+    std::optional<Rope> rope;
+    std::optional<Rope> longRope;  ///< See ModelConfig::allowFor.
+
+    bool operator==(const LayerKind&) const = default;
 };
 
 /// A model family is a description of the one transformer in these terms.
 struct ModelConfig {
+    std::string family;  ///< config.json's model_type
     int64_t vocabulary = 0;
     int64_t width = 0;
     int64_t layers = 0;
-    std::optional<int64_t> contextLimit;  ///< Only learned positions run out.
+    std::optional<int64_t> contextLimit;  ///< Where positions run out.
+    std::optional<int64_t> longRopeAbove;
     AttentionShape attention;
-    std::vector<float> ropeFrequencies;
+    std::vector<LayerKind> layerKinds;
+    std::vector<int64_t> kindOfLayer;
+    double embeddingScale = 1;
+    double logitCap = 0;  ///< Above 0, logits go through softCap.
     NormKind norm = NormKind::Rms;
     double normEpsilon = 0;
+    double normOffset = 0;  ///< Added to every norm's stored weight.
     Activation activation = Activation::SwiGlu;
     LinearLayout qkv;
     LinearLayout attentionOut;
@@ -55,12 +81,21 @@ struct ModelConfig {
     LinearLayout mlpOut;
     bool tiedHead = false;
     bool storedTransposed = false;  ///< GPT-2 stores its matrices as [inputs, outputs].
+    bool overflowsFp16 = false;     ///< Its activations outgrow that type.
     ModuleNames names;
+
+    std::optional<Quantization> storedQuantization;  ///< Of a checkpoint that bitsandbytes saved.
+    std::vector<std::string> unquantizedModules;     ///< Parts of the names that it left alone.
 
     Tokens endTokens;  ///< From config.json and generation_config.json. Their sampling defaults are never read.
     Json source;       ///< config.json, for saving.
 
     std::string layerPrefix(int64_t layer) const { return names.body + names.layers + std::to_string(layer) + '.'; }
+    std::array<const LinearLayout*, 4> linears() const { return {&qkv, &attentionOut, &mlpIn, &mlpOut}; }
+
+    /// LongRoPE has other frequencies for long sequences. They are chosen once, for all that a job will compute, since
+    /// a prompt's keys serve samples of every length.
+    void allowFor(int64_t longestSequence);
 
     static ModelConfig parse(const Json& json, const std::string& where);
     static ModelConfig load(const std::filesystem::path& folder);

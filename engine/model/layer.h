@@ -7,28 +7,17 @@
 #include "kernels/attention.h"
 #include "kernels/rope.h"
 #include "model/linear.h"
+#include "model/norm.h"
 
 namespace cohort {
 
-class Norm {
-public:
-    Norm(const ModelLoader& loader, const std::string& module);
-
-    Tensor forward(const Tensor& x) const;
-    Tensor backward(const Tensor& dy, const Tensor& x) const;
-    void listWeights(std::vector<Weight>& list) const { list.insert(list.end(), {weight_, bias_}); }
-
-private:
-    NormKind kind_;
-    double epsilon_;
-    Weight weight_;
-    Weight bias_;
-};
-
 /// What every layer needs to know of a batch.
 struct BatchLayout {
-    Attention attention;
-    std::optional<Angles> angles;
+    struct Kind {
+        Attention attention;
+        std::optional<Angles> angles;
+    };
+    std::vector<Kind> kinds;  ///< One for each of the model's layerKinds.
     Tensor tokens;
     Tensor positions;  ///< Only where they are learned.
     Tensor slots;      ///< Where each row's key and value go in the cache.
@@ -45,6 +34,11 @@ struct LayerTape {
     Tensor attentionOutLowRank;
     Tensor mlpInLowRank;
     Tensor mlpOutLowRank;
+    // What goes into the norms that only some families have.
+    Tensor rawQueries;
+    Tensor rawKeys;
+    Tensor attentionResult;
+    Tensor mlpResult;
 };
 
 /// A pre-norm transformer block: attention, then the MLP, each added to its input.
@@ -66,18 +60,26 @@ public:
     void freezeAdapters();
 
 private:
+    Layer(const ModelLoader& loader, const ModelConfig& config, const std::string& prefix, int64_t kind);
+
     Tensor queries(const Tensor& qkv) const { return qkv.narrow(1, 0, shape_.queryWidth()); }
+    Tensor keys(const Tensor& qkv) const { return qkv.narrow(1, shape_.queryWidth(), shape_.keyWidth()); }
     Tensor keysAndValues(const Tensor& qkv) const { return qkv.narrow(1, shape_.queryWidth(), 2 * shape_.keyWidth()); }
     void rotateQueriesAndKeys(const Tensor& qkv, const BatchLayout& batch, Turn turn) const;
 
     AttentionShape shape_;
     Activation activation_;
+    int64_t kind_;
     Norm attentionNorm_;
     Linear qkv_;
+    std::optional<Norm> queryNorm_;
+    std::optional<Norm> keyNorm_;
     Linear attentionOut_;
+    std::optional<Norm> afterAttentionNorm_;
     Norm mlpNorm_;
     Linear mlpIn_;
     Linear mlpOut_;
+    std::optional<Norm> afterMlpNorm_;
 };
 
 }  // namespace cohort

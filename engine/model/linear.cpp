@@ -1,22 +1,33 @@
 #include "model/linear.h"
 
+#include <functional>
+
 #include "kernels/matmul.h"
 #include "model/lora.h"
 
 namespace cohort {
+namespace {
 
-Linear::Linear(const ModelLoader& loader, const std::string& prefix, const LinearLayout& layout) {
+/// Multiplies by a part's own matrix, turned by `view`.
+template <typename View>
+void multiplyByPart(const Tensor& out, Into mode, const Tensor& a, const Weight& weight, const View& view) {
+    if (weight.quantized) return multiplyInto(out, mode, a, view(*weight.quantized));
+    multiplyInto(out, mode, a, view(weight.value));
+}
+
+}  // namespace
+
+Linear::Linear(const ModelLoader& loader, const std::string& prefix, const LinearLayout& layout)
+    : outputs_(layout.outputs()) {
     const Placement& placement = loader.base.placement;
     const at::TensorOptions activations = placement.options(placement.activations());
     const int64_t rank = loader.lora.rank;
-    int64_t outputs = 0;
     int64_t ranks = 0;
     for (const Projection& part : layout.parts) {
-        outputs += part.size;
         if (isLoraTarget(loader.lora, prefix + part.module)) ranks += rank;
     }
-    weight_ = at::empty({outputs, layout.inputs}, placement.options(placement.weights));
-    if (layout.bias) bias_ = at::empty({outputs}, activations);
+    if (!placement.quantization) weight_ = at::empty({outputs_, layout.inputs}, placement.options(placement.weights));
+    if (layout.bias) bias_ = at::empty({outputs_}, activations);
     if (ranks > 0) {
         down_ = at::empty({ranks, layout.inputs}, activations);
         scale_ = loader.lora.alpha / static_cast<double>(rank);
@@ -28,7 +39,9 @@ Linear::Linear(const ModelLoader& loader, const std::string& prefix, const Linea
         const Columns columns{first, size};
         const bool transposed = loader.config.storedTransposed;
         parts_.push_back(
-            {columns, loader.base.loadInto(weight_.narrow(0, first, size), module + ".weight", transposed),
+            {columns,
+             weight_.defined() ? loader.base.loadInto(weight_.narrow(0, first, size), module + ".weight", transposed)
+                               : loader.base.quantizedMatrix(module + ".weight", size, layout.inputs, transposed),
              layout.bias ? loader.base.loadInto(bias_.narrow(0, first, size), module + ".bias") : Weight{}});
         if (isLoraTarget(loader.lora, module)) {
             const int64_t firstRank = std::ssize(adapters_) * rank;
@@ -41,8 +54,28 @@ Linear::Linear(const ModelLoader& loader, const std::string& prefix, const Linea
     }
 }
 
+Tensor Linear::throughBase(const Tensor& x) const {
+    if (weight_.defined()) return matrixProduct(x, weight_.t());
+    Tensor y = x.new_empty({x.size(0), outputs_});
+    for (const Part& part : parts_) {
+        multiplyByPart(part.outputs.of(y), Into::Replace, x, part.weight,
+                       [](const auto& matrix) { return matrix.t(); });
+    }
+    return y;
+}
+
+Tensor Linear::backThroughBase(const Tensor& dy, const Tensor& x) const {
+    if (weight_.defined()) return matrixProduct(dy, weight_);
+    Tensor dx = x.new_empty(x.sizes());
+    for (const Part& part : parts_) {
+        const Into mode = part.outputs.first == 0 ? Into::Replace : Into::Add;
+        multiplyByPart(dx, mode, part.outputs.of(dy), part.weight, std::identity());
+    }
+    return dx;
+}
+
 Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
-    Tensor y = matrixProduct(x, weight_.t());
+    Tensor y = throughBase(x);
     if (bias_.defined()) y.add_(bias_);
     if (!adapters_.empty()) lowRank = matrixProduct(x, down_.t());
     for (const Adapter& adapter : adapters_) {
@@ -52,7 +85,7 @@ Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
 }
 
 Tensor Linear::backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank) const {
-    Tensor dx = matrixProduct(dy, weight_);
+    Tensor dx = backThroughBase(dy, x);
     for (const Part& part : parts_) {
         if (part.weight.trainable()) multiplyInto(part.weight.grad, Into::Add, part.outputs.of(dy).t(), x);
         if (part.bias.trainable()) part.bias.grad.add_(atLeastFp32(part.outputs.of(dy)).sum(0));

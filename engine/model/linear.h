@@ -49,7 +49,13 @@ private:
         Weight up;    ///< B
     };
 
-    Tensor weight_;  ///< [outputs, inputs]; the parts' weights are views of it, as are their biases of bias_.
+    Tensor throughBase(const Tensor& x) const;
+    Tensor backThroughBase(const Tensor& dy, const Tensor& x) const;
+
+    int64_t outputs_;
+    /// [outputs, inputs]; the parts' weights are views of it, as are their biases of bias_. Quantized parts are kept
+    /// apart instead, each with its own blocks and scales.
+    Tensor weight_;
     Tensor bias_;
     Tensor down_;  ///< Every adapter's A, stacked.
     std::vector<Part> parts_;

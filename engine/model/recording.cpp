@@ -13,7 +13,11 @@ constexpr std::array kTapeFields{&LayerTape::input,
                                  &LayerTape::qkvLowRank,
                                  &LayerTape::attentionOutLowRank,
                                  &LayerTape::mlpInLowRank,
-                                 &LayerTape::mlpOutLowRank};
+                                 &LayerTape::mlpOutLowRank,
+                                 &LayerTape::rawQueries,
+                                 &LayerTape::rawKeys,
+                                 &LayerTape::attentionResult,
+                                 &LayerTape::mlpResult};
 static_assert(sizeof(LayerTape) == kTapeFields.size() * sizeof(Tensor), "a field of LayerTape is not recorded");
 
 }  // namespace

@@ -9,12 +9,6 @@
 namespace cohort {
 namespace {
 
-int64_t outputsOf(const LinearLayout& layout) {
-    int64_t outputs = 0;
-    for (const Projection& part : layout.parts) outputs += part.size;
-    return outputs;
-}
-
 /// On a GPU an index out of range would end the process, so it is caught here.
 void checkIndices(const std::vector<int64_t>& indices, int64_t limit, const char* what) {
     const auto [least, greatest] = std::minmax_element(indices.begin(), indices.end());
@@ -35,14 +29,14 @@ Transformer::Transformer(const ModelLoader& loader)
     : config_(loader.config),
       lora_(loader.lora),
       placement_(loader.base.placement),
-      finalNorm_(loader, config_.names.body + config_.names.finalNorm) {
+      finalNorm_(loader, config_.names.body + config_.names.finalNorm, config_.width) {
     checkLoraTargets(lora_, config_);
     const auto table = [&](const std::string& module, int64_t rows) {
         return loader.base.matrix(module + ".weight", rows, config_.width);
     };
     const ModuleNames& names = config_.names;
     embedding_ = table(names.body + names.embedding, config_.vocabulary);
-    if (config_.contextLimit) positions_ = table(names.body + names.positions, *config_.contextLimit);
+    if (!names.positions.empty()) positions_ = table(names.body + names.positions, config_.contextLimit.value());
     if (!config_.tiedHead) head_ = table(names.head, config_.vocabulary);
     for (int64_t index = 0; index < config_.layers; ++index) layers_.emplace_back(loader, index);
 }
@@ -51,7 +45,7 @@ std::vector<Weight> Transformer::weights() const {
     std::vector<Weight> list{embedding_, positions_, head_};
     finalNorm_.listWeights(list);
     for (const Layer& layer : layers_) layer.listWeights(list);
-    std::erase_if(list, [](const Weight& weight) { return !weight.value.defined(); });
+    std::erase_if(list, [](const Weight& weight) { return !weight.exists(); });
     return list;
 }
 
@@ -80,21 +74,21 @@ int64_t Transformer::cacheBytesPerToken() const {
 int64_t Transformer::tapeBytesPerToken() const {
     const auto bytes = static_cast<int64_t>(c10::elementSize(placement_.activations()));
     const int64_t values =
-        2 * config_.width + outputsOf(config_.qkv) + config_.attention.queryWidth() + outputsOf(config_.mlpIn);
+        2 * config_.width + config_.qkv.outputs() + config_.attention.queryWidth() + config_.mlpIn.outputs();
     return config_.layers * values * bytes;
 }
 
 BatchLayout Transformer::layOut(const Batch& batch) const {
     const at::Device device = placement_.device;
     checkIndices(batch.tokens, config_.vocabulary, "token id");
-    BatchLayout layout{.attention = Attention(config_.attention, batch.spans, device, placement_.plainAttention),
-                       .tokens = toTensor(batch.tokens, device),
-                       .slots = toTensor(batch.slots, device)};
-    if (config_.contextLimit) {
-        checkIndices(batch.positions, *config_.contextLimit, "position");
-        layout.positions = toTensor(batch.positions, device);
-    } else {
-        layout.angles = Angles::at(batch.positions, config_.ropeFrequencies, device);
+    if (config_.contextLimit) checkIndices(batch.positions, *config_.contextLimit, "position");
+    BatchLayout layout{.tokens = toTensor(batch.tokens, device), .slots = toTensor(batch.slots, device)};
+    if (positions_.exists()) layout.positions = toTensor(batch.positions, device);
+    for (const LayerKind& kind : config_.layerKinds) {
+        AttentionShape shape = config_.attention;
+        shape.window = kind.window;
+        layout.kinds.push_back({Attention(shape, batch.spans, device, placement_.plainAttention)});
+        if (kind.rope) layout.kinds.back().angles = Angles::at(batch.positions, *kind.rope, device);
     }
     return layout;
 }
@@ -102,6 +96,7 @@ BatchLayout Transformer::layOut(const Batch& batch) const {
 Tensor Transformer::runLayers(const BatchLayout& layout, const Tensor& cache, const std::stop_token& stop,
                               const std::function<void(int64_t, LayerTape&&)>& keep) const {
     Tensor x = embedding_.value.index_select(0, layout.tokens).to(placement_.activations());
+    if (config_.embeddingScale != 1) x.mul_(config_.embeddingScale);
     if (layout.positions.defined()) x.add_(positions_.value.index_select(0, layout.positions));
     for (int64_t index = 0; index < config_.layers; ++index) {
         throwIfStopped(stop);
@@ -155,7 +150,8 @@ void Transformer::backward(const Tape& tape, const Tensor& dHidden, const Tensor
         throwIfStopped(stop);
         d = layers_[index].backward(d, tape.layout, cache[index], dCache[index], tape.take(index));
     }
-    if (embedding_.trainable()) embedding_.grad.index_add_(0, tape.layout.tokens, atLeastFp32(d));
+    if (embedding_.trainable())
+        embedding_.grad.index_add_(0, tape.layout.tokens, atLeastFp32(d), config_.embeddingScale);
     if (positions_.trainable()) positions_.grad.index_add_(0, tape.layout.positions, atLeastFp32(d));
 }
 

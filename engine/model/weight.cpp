@@ -22,11 +22,22 @@ Weight WeightLoader::loadInto(const Tensor& value, const std::string& name, bool
 }
 
 Weight WeightLoader::matrix(const std::string& name, int64_t rows, int64_t columns) const {
+    // An embedding can be most of a model, so it is not copied if it need not be.
+    if (!trainable) return {name, source(name, {rows, columns}).to(placement.options(placement.weights)).contiguous()};
     return loadInto(at::empty({rows, columns}, placement.options(placement.weights)), name);
 }
 
 Weight WeightLoader::vector(const std::string& name, int64_t size) const {
     return loadInto(at::empty({size}, placement.options(placement.activations())), name);
+}
+
+Weight WeightLoader::quantizedMatrix(const std::string& name, int64_t rows, int64_t columns,
+                                     bool storedTransposed) const {
+    TORCH_CHECK(!trainable, "quantized weights cannot be trained");
+    Weight weight{.name = name, .storedTransposed = storedTransposed};
+    const Tensor values = storedTransposed ? source(name, {columns, rows}).t() : source(name, {rows, columns});
+    weight.quantized = quantize(values, placement.quantization.value()).to(placement.device);
+    return weight;
 }
 
 }  // namespace cohort

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/tensors.h"
+#include "kernels/quantized.h"
 #include "model/weight_source.h"
 
 namespace cohort {
@@ -12,8 +14,9 @@ struct Placement {
     at::Device device = at::kCPU;
     at::ScalarType weights = at::kFloat;
     bool plainAttention = false;
+    std::optional<Quantization> quantization;  ///< Of the layers' matrices, which must be frozen.
 
-    /// The CPU kernels widen bf16 weights as they read them, so activations there stay in fp32.
+    /// The CPU kernels widen weights as they read them, so activations there stay in fp32.
     at::ScalarType activations() const { return device.is_cpu() ? at::kFloat : weights; }
     at::TensorOptions options(at::ScalarType type) const { return at::TensorOptions(device).dtype(type); }
 };
@@ -25,8 +28,13 @@ struct Weight {
     Tensor master;     ///< fp32, so that small updates add up; `value` itself if that is fp32. Only if trainable.
     Tensor grad;       ///< fp32. Only if trainable.
     bool storedTransposed = false;
+    std::optional<QuantizedMatrix> quantized;  ///< In place of `value`.
 
+    bool exists() const { return value.defined() || quantized; }
     bool trainable() const { return grad.defined(); }
+
+    /// `value`, or what the codes stand for.
+    Tensor dense() const { return quantized ? dequantize(*quantized) : value; }
 
     /// `tensor`, which has this weight's shape, as a file holds it; or the other way round.
     Tensor asStored(const Tensor& tensor) const { return storedTransposed ? tensor.t() : tensor; }
@@ -47,6 +55,9 @@ struct WeightLoader {
     Weight loadInto(const Tensor& value, const std::string& name, bool storedTransposed = false) const;
     Weight matrix(const std::string& name, int64_t rows, int64_t columns) const;
     Weight vector(const std::string& name, int64_t size) const;
+
+    /// Only one tensor at a time is ever held in full precision.
+    Weight quantizedMatrix(const std::string& name, int64_t rows, int64_t columns, bool storedTransposed) const;
 };
 
 }  // namespace cohort

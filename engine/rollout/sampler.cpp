@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "kernels/draw.h"
-#include "kernels/matmul.h"
+#include "kernels/log_probs.h"
 
 namespace cohort {
 
@@ -75,7 +75,9 @@ private:
     };
 
     Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
-    Tensor logitsOf(const Tensor& hidden) const { return matrixProduct(hidden, model_.head().value.t()); }
+    Tensor logitsOf(const Tensor& hidden) const {
+        return outputLogits(hidden, model_.head().value, model_.config().logitCap);
+    }
 
     Tensor forward(const Batch& batch) const {
         return model_.forward(batch, cache_, recording_ != nullptr ? &recording_->activations : nullptr, stop_);

@@ -14,4 +14,12 @@ void releaseFreedMemory();
 /// The most that this process has held in RAM.
 int64_t peakMemoryBytes();
 
+struct HostMemory {
+    int64_t total = 0;
+    int64_t available = 0;  ///< What could be taken now, beyond what this process holds, without swapping.
+};
+
+/// The machine's RAM, or less if a container or a batch job sets a limit.
+HostMemory hostMemory();
+
 }  // namespace cohort

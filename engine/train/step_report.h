@@ -11,7 +11,7 @@
 namespace cohort {
 
 /// Rises whenever a build changes the bits that a project gives.
-constexpr int kNumerics = 1;
+constexpr int kNumerics = 2;
 
 /// Hashes of what a step computed, in the order in which two runs can part.
 struct StepTrace {

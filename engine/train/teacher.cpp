@@ -107,7 +107,7 @@ private:
         const Tensor sources = onDevice(piece.sources);
         const Weight& head = model_.head();
         const OutputRows output{hidden.index_select(0, sources), head.value, onDevice(piece.targets),
-                                settings_.temperature};
+                                settings_.temperature, model_.config().logitCap};
         const TargetLogProbs scored = targetLogProbs(output, training_);
         const std::vector<float> gradient = grader(piece.samples, toVector<float>(scored.logprobs));
         if (!training_) return;

@@ -170,8 +170,8 @@ private Q_SLOTS:
         for (const auto turn : {rotate, reference::rotate}) {
             const Tensor x = window(3, 20, false, 1);
             const Tensor before = x.clone();
-            const Angles angles = Angles::at(positions, frequencies, at::kCPU);
-            turn(x, angles, Turn::Forward);
+            const Angles angles = Angles::at(positions, {frequencies}, at::kCPU);
+            turn(x, 10, angles, Turn::Forward);
             for (int row = 0; row < 3; ++row) {
                 for (const int column : {0, 4, 10, 13}) {
                     const auto pair = [&](const Tensor& t) {
@@ -181,7 +181,7 @@ private Q_SLOTS:
                     QVERIFY(std::abs(pair(x) - pair(before) * std::polar(1.0, angle)) < kFp32);
                 }
             }
-            turn(x, angles, Turn::Back);
+            turn(x, 10, angles, Turn::Back);
             VERIFY_CLOSE(x, before, kFp32);
         }
     }

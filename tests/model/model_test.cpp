@@ -60,7 +60,7 @@ private Q_SLOTS:
 
     void configurationsThatCannotWorkAreRefused() {
         VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "mamba"}}), "config.json", "mamba", "llama, gpt2");
-        VERIFY_BAD_INPUT(tinyConfigWith({{"rope_scaling", {{"rope_type", "yarn"}}}}), "rope_type", "yarn", "llama3");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"rope_scaling", {{"rope_type", "mrope"}}}}), "rope_type", "mrope", "llama3");
         VERIFY_BAD_INPUT(tinyConfigWith({{"hidden_size", "wide"}}), "hidden_size", "wrong type");
         VERIFY_BAD_INPUT(tinyConfigWith({{"num_key_value_heads", 3}}), "num_key_value_heads");
         VERIFY_BAD_INPUT(tinyConfigWith({{"quantization_config", {{"bits", 4}}}}), "quantization_config");

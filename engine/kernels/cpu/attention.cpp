@@ -2,7 +2,7 @@
 #include "kernels/attention.h"
 
 #include <algorithm>
-#include <numeric>
+#include <limits>
 
 #include "kernels/cpu/rows.h"
 
@@ -12,9 +12,15 @@ namespace {
 /// What one query sees of one head's keys, or of its values: two runs of cache rows.
 class Seen {
 public:
-    Seen(const Matrix& cache, int64_t column, int64_t width, const Span& span, int64_t query)
-        : shared_{cache[span.shared.first] + column, span.shared.count, width, cache.stride()},
-          own_{cache[span.past.first] + column, span.past.count + query + 1, width, cache.stride()} {}
+    Seen(const Matrix& cache, int64_t column, const AttentionShape& shape, const Span& span, int64_t query) {
+        const auto lastOf = [&](Slots slots, int64_t most) {
+            const int64_t count = std::min(slots.count, most);
+            return Rows{cache[slots.end() - count] + column, count, shape.headSize, cache.stride()};
+        };
+        const int64_t window = shape.window > 0 ? shape.window : std::numeric_limits<int64_t>::max();
+        own_ = lastOf({span.past.first, span.past.count + query + 1}, window);
+        shared_ = lastOf(span.shared, window - own_.count);
+    }
 
     int64_t count() const { return shared_.count + own_.count; }
 
@@ -36,14 +42,18 @@ public:
     }
 
 private:
-    Rows shared_;
-    Rows own_;
+    Rows shared_{};
+    Rows own_{};
 };
 
-void attentionWeights(const Seen& keys, const float* query, double scale, std::vector<float>& weights) {
-    keys.dot(query, weights);
+/// `scores` come before the shape's scale. They may be the same vector as `weights`.
+void attentionWeights(const Seen& keys, const float* query, const AttentionShape& shape, std::vector<float>& scores,
+                      std::vector<float>& weights) {
+    keys.dot(query, scores);
+    if (shape.cap > 0) routines().softCap(scores.data(), static_cast<float>(shape.cap / shape.scale), keys.count());
+    weights.resize(scores.size());
     const SoftmaxSums sums =
-        routines().exponentiate(weights.data(), static_cast<float>(scale), weights.data(), keys.count());
+        routines().exponentiate(scores.data(), static_cast<float>(shape.scale), weights.data(), keys.count());
     routines().scale(weights.data(), static_cast<float>(1 / sums.sum), keys.count());
 }
 
@@ -75,10 +85,10 @@ Tensor attend(const AttentionShape& shape, const std::vector<Span>& spans, const
         const int64_t kvHead = task / in.rows();
         const int64_t row = task % in.rows();
         const Span& span = *spanOfRow[row];
-        const Seen keys(stored, kvHead * size, size, span, row - span.row);
-        const Seen values(stored, shape.keyWidth() + kvHead * size, size, span, row - span.row);
+        const Seen keys(stored, kvHead * size, shape, span, row - span.row);
+        const Seen values(stored, shape.keyWidth() + kvHead * size, shape, span, row - span.row);
         for (int64_t head = kvHead * sharing; head < (kvHead + 1) * sharing; ++head) {
-            attentionWeights(keys, in[row] + head * size, shape.scale, weights);
+            attentionWeights(keys, in[row] + head * size, shape, weights, weights);
             values.sum(weights, out[row] + head * size);
         }
     });
@@ -97,21 +107,26 @@ void attendBackward(const AttentionShape& shape, const std::vector<Span>& spans,
 
     const auto backwardOne = [&](const Span& span, int64_t query, int64_t head) {
         thread_local std::vector<float> weights;
+        thread_local std::vector<float> scores;
         thread_local std::vector<float> dScores;
         const int64_t keyColumn = head / sharing * size;
         const int64_t valueColumn = shape.keyWidth() + keyColumn;
-        const Seen keys(stored, keyColumn, size, span, query);
+        const Seen keys(stored, keyColumn, shape, span, query);
         const float* q = in[span.row + query] + head * size;
         const float* dy = upstream[span.row + query] + head * size;
-        attentionWeights(keys, q, shape.scale, weights);
-        Seen(stored, valueColumn, size, span, query).dot(dy, dScores);
+        attentionWeights(keys, q, shape, scores, weights);
+        Seen(stored, valueColumn, shape, span, query).dot(dy, dScores);
         float mean = 0;
         routines().dotRows(weights.data(), {dScores.data(), 1, keys.count(), 0}, &mean);
         const auto scale = static_cast<float>(shape.scale);
         for (size_t i = 0; i < dScores.size(); ++i) dScores[i] = weights[i] * (dScores[i] - mean) * scale;
+        if (shape.cap > 0) {
+            const auto toUnit = static_cast<float>(shape.scale / shape.cap);
+            for (size_t i = 0; i < dScores.size(); ++i) dScores[i] *= 1 - (scores[i] * toUnit) * (scores[i] * toUnit);
+        }
         keys.sum(dScores, dIn[span.row + query] + head * size);
-        Seen(dStored, keyColumn, size, span, query).add(dScores, q);
-        Seen(dStored, valueColumn, size, span, query).add(weights, dy);
+        Seen(dStored, keyColumn, shape, span, query).add(dScores, q);
+        Seen(dStored, valueColumn, shape, span, query).add(weights, dy);
     };
 
     // Spans that share a prompt add to the same keys, so one thread takes them all, in order.

@@ -1,13 +1,14 @@
-// A blocked matrix product over fp32 and bf16 operands. One operand is packed into panels that stay in the L2 cache;
-// the other streams past it a few rows at a time. The product can be taken as it stands or transposed, so the operand
-// that is cheaper to pack gets packed: a handful of decoding rows, not the weights, which need no second copy.
+// A blocked matrix product in fp32, over operands stored in any precision. One operand is packed into panels that stay
+// in the L2 cache; the other streams past it a few rows at a time. The product can be taken as it stands or transposed,
+// so the operand that is cheaper to pack gets packed: a handful of decoding rows, not the weights, which need no second
+// copy.
 #include "kernels/matmul.h"
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <memory>
 
+#include "kernels/cpu/operand.h"
 #include "kernels/cpu/rows.h"
 
 namespace cohort::cpu {
@@ -22,39 +23,6 @@ constexpr int64_t kLeastWorkForThreads = 1 << 16;
 int64_t divideUp(int64_t value, int64_t by) {
     return (value + by - 1) / by;
 }
-
-/// A strided matrix of fp32 or bf16, contiguous along one of its two directions.
-struct Operand {
-    char* data;
-    int64_t rows;
-    int64_t columns;
-    int64_t rowStride;
-    int64_t columnStride;
-    int64_t elementBytes;
-
-    static Operand of(const Tensor& t) {
-        TORCH_CHECK(t.is_cpu() && (t.scalar_type() == at::kFloat || t.scalar_type() == at::kBFloat16) &&
-                        (t.stride(0) == 1 || t.stride(1) == 1),
-                    "expected fp32 or bf16 rows or columns on the CPU, got ", t.toString(), " strided ", t.strides());
-        return {static_cast<char*>(t.data_ptr()), t.size(0), t.size(1), t.stride(0), t.stride(1), t.element_size()};
-    }
-
-    bool rowMajor() const { return columnStride == 1; }
-    bool isFloat() const { return elementBytes == sizeof(float); }
-    float* floats() const { return reinterpret_cast<float*>(data); }
-    char* address(int64_t row, int64_t column) const {
-        return data + (row * rowStride + column * columnStride) * elementBytes;
-    }
-    Operand transposed() const { return {data, columns, rows, columnStride, rowStride, elementBytes}; }
-    Operand block(int64_t row, int64_t height, int64_t column, int64_t width) const {
-        return {address(row, column),
-                std::min(height, rows - row),
-                std::min(width, columns - column),
-                rowStride,
-                columnStride,
-                elementBytes};
-    }
-};
 
 struct Product {
     Operand a;
@@ -82,9 +50,10 @@ class alignas(64) Worker {
 public:
     void run(const Routines& isa, const Product& product) {
         isa_ = &isa;
-        // The cut depends on the depth alone, so that sums are rounded alike in every batch.
+        // The cut depends on the depth alone, so that sums are rounded alike in every batch. It falls between blocks
+        // of codes.
         const int64_t depth = product.a.columns;
-        const int64_t blockDepth = divideUp(depth, divideUp(depth, kDeepestBlock));
+        const int64_t blockDepth = divideUp(depth, divideUp(depth, kDeepestBlock) * kCodeBlock) * kCodeBlock;
         const int64_t rows = product.c.rows;
         for (int64_t column = 0; column < product.c.columns; column += kBlockColumns) {
             for (int64_t k = 0; k < depth; k += blockDepth) {
@@ -121,8 +90,8 @@ private:
             tile.a = inPlace ? a.floats() : rows_.data();
             tile.aStride = inPlace ? a.rowStride : depth;
             tile.ahead = block.a.address(std::min(row + height, block.c.rows - 1), 0);
-            tile.aheadStride = a.rowStride * a.elementBytes;
-            tile.aheadElementBytes = a.elementBytes;
+            tile.aheadStride = a.rowStride * a.elementBits / 8;
+            tile.aheadElementBits = a.elementBits;
             for (int64_t column = 0; column < columns; column += step) {
                 tile.b = panels_.data() + column * depth;
                 runTile(tile, block.c.block(row, height, column, step));
@@ -148,14 +117,7 @@ private:
     /// Copies `from` as fp32 rows that lie `stride` apart.
     void copyRows(const Operand& from, float* to, int64_t stride) {
         if (from.rowMajor()) {
-            for (int64_t row = 0; row < from.rows; ++row, to += stride) {
-                const char* source = from.address(row, 0);
-                if (from.isFloat()) {
-                    std::memcpy(to, source, from.columns * sizeof(float));
-                } else {
-                    isa_->widen(reinterpret_cast<const uint16_t*>(source), to, from.columns);
-                }
-            }
+            for (int64_t row = 0; row < from.rows; ++row) from.readRow(*isa_, row, to + row * stride);
         } else if (from.isFloat()) {
             isa_->transpose(from.floats(), from.columnStride, from.columns, from.rows, to, stride);
         } else {
@@ -171,13 +133,10 @@ private:
     const Routines* isa_ = nullptr;
 };
 
-}  // namespace
-
-void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha) {
-    if (out.numel() == 0 || a.size(1) == 0) return reference::multiplyInto(out, mode, a, b, alpha);
+void multiplyOperand(const Tensor& out, Into mode, const Tensor& a, const Operand& b, double alpha) {
     TORCH_CHECK(handles(out), "expected an fp32 result on the CPU, got ", out.toString());
     const Routines& isa = routines();
-    Product product{Operand::of(a), Operand::of(b), Operand::of(out), static_cast<float>(alpha), mode == Into::Add};
+    Product product{Operand::of(a), b, Operand::of(out), static_cast<float>(alpha), mode == Into::Add};
     if (product.transposed().cost(isa) < product.cost(isa)) product = product.transposed();
 
     // Threads that share columns each pack them, so columns are shared out first, while each gets a few panels.
@@ -200,6 +159,18 @@ void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b
                               product.c.block(row, height, column, width), product.alpha, product.accumulate});
         }
     });
+}
+
+}  // namespace
+
+void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha) {
+    if (out.numel() == 0 || a.size(1) == 0) return reference::multiplyInto(out, mode, a, b, alpha);
+    multiplyOperand(out, mode, a, Operand::of(b), alpha);
+}
+
+void multiplyByCodes(const Tensor& out, Into mode, const Tensor& a, const QuantizedMatrix& b) {
+    const Codes codes = codesOf(b);
+    if (out.numel() > 0) multiplyOperand(out, mode, a, Operand::of(b, codes), 1);
 }
 
 }  // namespace cohort::cpu

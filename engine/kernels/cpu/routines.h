@@ -18,7 +18,7 @@ struct Tile {
     bool accumulate;
     const char* ahead;  ///< The rows of a that come next, fetched into the cache meanwhile.
     int64_t aheadStride;
-    int64_t aheadElementBytes;
+    int64_t aheadElementBits;
 };
 
 struct SoftmaxSums {
@@ -35,6 +35,24 @@ struct Rows {
     int64_t stride;
 };
 
+/// A QuantizedMatrix as plain pointers. Sizes are powers of two.
+struct Codes {
+    const uint8_t* codes;
+    const float* levels;
+    const float* scales;
+    const uint8_t* scaleCodes;
+    const float* scaleLevels;
+    float scaleOffset;
+    int blockShift;
+    int groupShift;
+};
+
+/// An activation with `count` outputs. If it is gated, x holds `count` gates, then `count` values.
+struct Curve {
+    void (*forward)(const float* x, float* out, int64_t count);
+    void (*backward)(const float* dy, const float* x, float* dx, int64_t count);
+};
+
 /// The inner loops of the CPU kernels, built once for each instruction set from routines_generic.h.
 struct Routines {
     const char* name;
@@ -43,7 +61,10 @@ struct Routines {
 
     void (*wideTile)(const Tile&);    ///< 2 · lanes columns.
     void (*narrowTile)(const Tile&);  ///< lanes columns.
-    void (*widen)(const uint16_t* bf16, float* out, int64_t count);
+    void (*widenBf16)(const uint16_t* in, float* out, int64_t count);
+    void (*widenFp16)(const uint16_t* in, float* out, int64_t count);
+    /// The values from `first` on, counted along the rows.
+    void (*decode)(const Codes& in, int64_t first, float* out, int64_t count);
     void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride);
 
     /// out[i] = x · rows[i]
@@ -62,12 +83,11 @@ struct Routines {
     void (*rmsNorm)(const float* x, const float* weight, float epsilon, float* out, int64_t count);
     void (*rmsNormBackward)(const float* dy, const float* x, const float* weight, float epsilon, float* dx,
                             int64_t count);
-    /// `gateUp` holds `count` gates, then `count` values.
-    void (*swiglu)(const float* gateUp, float* out, int64_t count);
-    void (*swigluBackward)(const float* dy, const float* gateUp, float* dGateUp, int64_t count);
-    /// The tanh form.
-    void (*gelu)(const float* x, float* out, int64_t count);
-    void (*geluBackward)(const float* dy, const float* x, float* dx, int64_t count);
+    Curve swiglu;
+    Curve geglu;
+    Curve gelu;  ///< The tanh form.
+    /// x = cap · tanh(x / cap)
+    void (*softCap)(float* x, float cap, int64_t count);
     /// Turns the pairs (x[i], x[half + i]) by the given angles, or back if `direction` is -1.
     void (*rotate)(float* x, const float* cos, const float* sin, float direction, int64_t half);
 };

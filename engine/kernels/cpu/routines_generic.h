@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/routines.h"
 #include "kernels/cpu/simd.h"
+#include "kernels/cpu/widening.h"
 
 // The body of Routines, written once over vectors of any width. See routines.h for what each one computes.
 
@@ -21,7 +22,7 @@ void multiplyTile(const Tile& tile) {
     const float* b = tile.b;
     const int64_t aStride = tile.aStride;
     for (int64_t start = 0; start < tile.depth; start += kFetchEvery) {
-        const char* ahead = tile.ahead + start * tile.aheadElementBytes;
+        const char* ahead = tile.ahead + start / 8 * tile.aheadElementBits;
 #pragma GCC unroll 12
         for (int row = 0; row < kTileRows; ++row) __builtin_prefetch(ahead + row * tile.aheadStride, 0, 2);
 
@@ -51,11 +52,6 @@ void multiplyTile(const Tile& tile) {
             store(out.c + row * out.cStride + v * kLanes, before + out.alpha * sums[row][v]);
         }
     }
-}
-
-void widen(const uint16_t* __restrict bf16, float* __restrict out, int64_t count) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) out[i] = __builtin_bit_cast(float, static_cast<uint32_t>(bf16[i]) << 16U);
 }
 
 void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride) {
@@ -223,12 +219,34 @@ void gelu(const float* x, float* out, int64_t count) {
     sweep(count, [&](auto part) { part.put(out, part.get(x) * geluGate(part.get(x))); });
 }
 
+COHORT_INLINE Floats geluSlope(Floats x, Floats gate) {
+    return gate * (1 + x * (1 - gate) * (kGeluLinear + 3 * kGeluCubic * x * x));
+}
+
 void geluBackward(const float* dy, const float* x, float* dx, int64_t count) {
+    sweep(count, [&](auto part) { part.put(dx, part.get(dy) * geluSlope(part.get(x), geluGate(part.get(x)))); });
+}
+
+void geglu(const float* gateUp, float* out, int64_t count) {
     sweep(count, [&](auto part) {
-        const Floats value = part.get(x);
-        const Floats gate = geluGate(value);
-        const Floats steepness = kGeluLinear + 3 * kGeluCubic * value * value;
-        part.put(dx, part.get(dy) * gate * (1 + value * (1 - gate) * steepness));
+        const Floats x = part.get(gateUp);
+        part.put(out, x * geluGate(x) * part.get(gateUp + count));
+    });
+}
+
+void gegluBackward(const float* dy, const float* gateUp, float* dGateUp, int64_t count) {
+    sweep(count, [&](auto part) {
+        const Floats x = part.get(gateUp);
+        const Floats gate = geluGate(x);
+        part.put(dGateUp, part.get(dy) * part.get(gateUp + count) * geluSlope(x, gate));
+        part.put(dGateUp + count, part.get(dy) * x * gate);
+    });
+}
+
+void softCap(float* x, float cap, int64_t count) {
+    sweep(count, [&](auto part) {
+        const Floats grown = exponential(part.get(x) * (2 / cap));
+        part.put(x, (grown - 1) / (grown + 1) * cap);
     });
 }
 
@@ -248,7 +266,9 @@ constexpr Routines routinesNamed(const char* name) {
             .tileRows = kTileRows,
             .wideTile = multiplyTile<2>,
             .narrowTile = multiplyTile<1>,
-            .widen = widen,
+            .widenBf16 = widenBf16,
+            .widenFp16 = widenFp16,
+            .decode = decode,
             .transpose = transpose,
             .dotRows = dotRows,
             .sumRows = sumRows,
@@ -258,10 +278,10 @@ constexpr Routines routinesNamed(const char* name) {
             .centre = centre,
             .rmsNorm = rmsNorm,
             .rmsNormBackward = rmsNormBackward,
-            .swiglu = swiglu,
-            .swigluBackward = swigluBackward,
-            .gelu = gelu,
-            .geluBackward = geluBackward,
+            .swiglu = {swiglu, swigluBackward},
+            .geglu = {geglu, gegluBackward},
+            .gelu = {gelu, geluBackward},
+            .softCap = softCap,
             .rotate = rotate};
 }
 

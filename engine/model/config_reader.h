@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace cohort {
+
+/// Typed, checked access to one object of config.json.
+class ConfigReader {
+public:
+    ConfigReader(const Json& json, std::string where) : json_(json), where_(std::move(where)) {}
+
+    bool has(const char* key) const { return json_.contains(key) && !json_[key].is_null(); }
+    std::string place(const char* key) const { return where_ + ": " + key; }
+    ConfigReader inside(const char* key) const { return {json_[key], place(key)}; }
+    Error bad(const char* key, const std::string& problem) const {
+        return badInput(place(key), problem, "check that Transformers saved this model");
+    }
+
+    template <typename T>
+    T get(const char* key, std::optional<T> fallback = {}) const {
+        if (!has(key)) {
+            if (fallback) return *fallback;
+            throw bad(key, "missing");
+        }
+        try {
+            return json_[key].get<T>();
+        } catch (const Json::exception&) {
+            throw bad(key, inQuotes(dumpJson(json_[key])) + " has the wrong type");
+        }
+    }
+
+    int64_t size(const char* key, std::optional<int64_t> fallback = {}) const {
+        constexpr int64_t kLargest = 1 << 24;
+        const auto value = get<int64_t>(key, fallback);
+        if (value < 1 || value > kLargest) throw bad(key, concat("expected 1 to ", kLargest, ", got ", value));
+        return value;
+    }
+
+    double positive(const char* key, std::optional<double> fallback = {}) const {
+        const auto value = get<double>(key, fallback);
+        if (has(key) && value <= 0) throw bad(key, concat("expected a number above 0, got ", value));
+        return value;
+    }
+
+    /// A list with one item for each of `count` things.
+    template <typename T>
+    std::vector<T> list(const char* key, int64_t count) const {
+        auto items = get<std::vector<T>>(key);
+        if (std::ssize(items) != count) throw bad(key, concat("expected ", count, " items, got ", items.size()));
+        return items;
+    }
+
+    void refuse(const char* key) const {
+        if (has(key) && json_[key] != false) {
+            throw badInput(place(key), "models with this setting are not supported", "choose another model");
+        }
+    }
+
+private:
+    const Json& json_;
+    std::string where_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/linear.h"
+
+namespace cohort {
+
+class Norm {
+public:
+    Norm(const ModelLoader& loader, const std::string& module, int64_t size);
+
+    /// x is [rows, size].
+    Tensor forward(const Tensor& x) const;
+    Tensor backward(const Tensor& dy, const Tensor& x) const;
+    void listWeights(std::vector<Weight>& list) const { list.insert(list.end(), {weight_, bias_}); }
+
+private:
+    Tensor factors() const { return offset_ == 0 ? weight_.value : atLeastFp32(weight_.value) + offset_; }
+
+    NormKind kind_;
+    double epsilon_;
+    double offset_;
+    Weight weight_;
+    Weight bias_;
+};
+
+}  // namespace cohort

@@ -22,7 +22,6 @@ constexpr std::array kStoredTypes{
 
 /// The format's own limit.
 constexpr uint64_t kLongestHeader = 100'000'000;
-constexpr const char* kFetchAgain = "download or copy the file again";
 
 std::string_view storedName(at::ScalarType type) {
     for (const auto& stored : kStoredTypes) {
@@ -31,32 +30,40 @@ std::string_view storedName(at::ScalarType type) {
     throw std::logic_error(concat("safetensors cannot hold ", type));
 }
 
-bool fillsExactly(const std::vector<int64_t>& shape, int64_t elementBytes, int64_t bytes) {
-    int64_t product = elementBytes;
-    for (const int64_t size : shape) {
-        if (size < 0 || __builtin_mul_overflow(product, size, &product)) return false;
+/// A tensor as the header has it.
+struct HeaderEntry {
+    std::string type;
+    std::vector<int64_t> shape;
+    int64_t begin = 0;
+    int64_t end = 0;
+
+    TensorInfo check(const std::string& where) const {
+        const at::ScalarType known = findNamed(kStoredTypes, type, where).type;
+        if (checkedProduct(shape, static_cast<int64_t>(c10::elementSize(known))) != end - begin) {
+            throw badInput(where, "its shape does not match its size", kFetchAgain);
+        }
+        return {known, shape};
     }
-    return product == bytes;
-}
+};
 
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : file_(path, File::Mode::Read) {
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : TensorFile(path) {
     const std::string where = path.string();
-    const int64_t size = file_.size();
+    const int64_t size = file().size();
     const auto cutOff = [&](int64_t needed) {
         return badInput(where, concat("the file is cut off: it has ", size, " bytes and needs ", needed), kFetchAgain);
     };
 
     uint64_t headerSize = 0;
-    if (file_.read(&headerSize, sizeof headerSize) < sizeof headerSize) throw cutOff(sizeof headerSize);
+    if (file().read(&headerSize, sizeof headerSize) < sizeof headerSize) throw cutOff(sizeof headerSize);
     if (headerSize > kLongestHeader) {
         throw badInput(where, "not a safetensors file", concat(kFetchAgain, " (in a git clone, run git lfs pull)"));
     }
-    dataStart_ = static_cast<int64_t>(sizeof headerSize + headerSize);
-    if (dataStart_ > size) throw cutOff(dataStart_);
+    const auto dataStart = static_cast<int64_t>(sizeof headerSize + headerSize);
+    if (dataStart > size) throw cutOff(dataStart);
     std::string text(headerSize, '\0');
-    file_.read(text.data(), text.size());
+    file().read(text.data(), text.size());
 
     const Json header = parseJson(text, where, kFetchAgain);
     int64_t dataSize = 0;
@@ -65,50 +72,22 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : file_(path
         const auto damaged = [&] {
             return badInput(where, "the header's entry for " + inQuotes(item.key()) + " is damaged", kFetchAgain);
         };
-        Entry& entry = entries_[item.key()];
+        HeaderEntry entry;
         try {
             const Json& offsets = item.value().at("data_offsets");
             entry = {item.value().at("dtype"), item.value().at("shape"), offsets.at(0), offsets.at(1)};
         } catch (const Json::exception&) {
             throw damaged();
         }
-        if (entry.begin < 0 || entry.end < entry.begin || entry.end > INT64_MAX - dataStart_) throw damaged();
+        if (entry.begin < 0 || entry.end < entry.begin || entry.end > INT64_MAX - dataStart) throw damaged();
         dataSize = std::max(dataSize, entry.end);
+        try {
+            add(item.key(), {entry.check(placeOf(item.key())), dataStart + entry.begin});
+        } catch (const Error& error) {
+            add(item.key(), {.fault = error});
+        }
     }
-    if (dataStart_ + dataSize > size) throw cutOff(dataStart_ + dataSize);
-}
-
-std::vector<std::string> SafetensorsFile::names() const {
-    std::vector<std::string> names;
-    names.reserve(entries_.size());
-    for (const auto& entry : entries_) names.push_back(entry.first);
-    return names;
-}
-
-Tensor SafetensorsFile::read(const std::string& name) {
-    const std::string where = path().string() + ": " + name;
-    const auto found = entries_.find(name);
-    if (found == entries_.end()) throw badInput(where, "no such tensor", kFetchAgain);
-    const Entry& entry = found->second;
-    const at::ScalarType type = findNamed(kStoredTypes, entry.type, where).type;
-    if (!fillsExactly(entry.shape, static_cast<int64_t>(c10::elementSize(type)), entry.end - entry.begin)) {
-        throw badInput(where, "its shape does not match its size", kFetchAgain);
-    }
-    Tensor tensor = at::empty(entry.shape, type);
-    file_.seek(dataStart_ + entry.begin);
-    if (file_.read(tensor.data_ptr(), tensor.nbytes()) < tensor.nbytes()) {
-        throw badInput(where, "the file is cut off", kFetchAgain);
-    }
-    return tensor;
-}
-
-Tensor SafetensorsFile::read(const std::string& name, at::IntArrayRef shape) {
-    Tensor tensor = read(name);
-    if (tensor.sizes() != shape) {
-        throw badInput(path().string() + ": " + name, concat("expected shape ", shape, ", got ", tensor.sizes()),
-                       "check that the file and the configuration belong to the same model");
-    }
-    return tensor;
+    if (dataStart + dataSize > size) throw cutOff(dataStart + dataSize);
 }
 
 void writeSafetensors(const std::filesystem::path& path, const NamedTensors& tensors) {

@@ -31,17 +31,54 @@ std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& fold
     return {shards.begin(), shards.end()};
 }
 
-WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfig& config) {
-    auto files = std::make_shared<std::vector<SafetensorsFile>>();
-    for (const auto& path : weightFiles(folder)) files->emplace_back(path);
-    return [files, folder, body = config.names.body](const std::string& name, at::IntArrayRef shape) {
-        const std::string bare = name.starts_with(body) ? name.substr(body.size()) : name;
-        for (SafetensorsFile& file : *files) {
-            const std::string& stored = file.contains(name) ? name : bare;
-            if (file.contains(stored)) return file.read(stored, shape);
+StoredWeights::StoredWeights(const std::filesystem::path& folder, std::string body)
+    : folder_(folder), body_(std::move(body)) {
+    for (const auto& path : weightFiles(folder)) files_.push_back(std::make_shared<SafetensorsFile>(path));
+}
+
+StoredWeights::Place StoredWeights::find(const std::string& name) const {
+    for (const std::string& stored : {name, name.starts_with(body_) ? name.substr(body_.size()) : name}) {
+        for (const auto& file : files_) {
+            if (file->contains(stored)) return {file.get(), stored};
         }
-        throw badInput(folder.string(), "the weights hold no tensor " + inQuotes(name),
-                       "check that they and config.json belong to the same causal language model");
+    }
+    return {};
+}
+
+StoredWeights::Place StoredWeights::require(const std::string& name) const {
+    if (Place place = find(name); place.file != nullptr) return place;
+    throw badInput(folder_.string(), "the weights hold no tensor " + inQuotes(name),
+                   "check that they and config.json belong to the same causal language model");
+}
+
+const TensorInfo& StoredWeights::describe(const std::string& name) const {
+    const Place place = require(name);
+    return place.file->describe(place.name);
+}
+
+void StoredWeights::expectShape(const std::string& name, at::IntArrayRef shape) const {
+    const Place place = require(name);
+    place.file->expectShape(place.name, shape);
+}
+
+Tensor StoredWeights::read(const std::string& name) const {
+    const Place place = require(name);
+    return place.file->read(place.name);
+}
+
+Tensor StoredWeights::read(const std::string& name, at::IntArrayRef shape) const {
+    const Place place = require(name);
+    return place.file->read(place.name, shape);
+}
+
+Tensor StoredWeights::readRows(const std::string& name, int64_t first, int64_t count) const {
+    const Place place = require(name);
+    return place.file->readRows(place.name, first, count);
+}
+
+WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfig& config) {
+    return [stored = StoredWeights(folder, config.names.body)](const std::string& name, at::IntArrayRef shape) {
+        return stored.read(name, shape);
     };
 }
 

@@ -2,11 +2,12 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/random.h"
-#include "base/tensors.h"
+#include "base/tensor_file.h"
 #include "model/config.h"
 
 namespace cohort {
@@ -17,7 +18,37 @@ using WeightSource = std::function<Tensor(const std::string& name, at::IntArrayR
 /// model.safetensors, or the shards that its index lists.
 std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& folder);
 
-/// Opens and checks every file at once; reads each tensor when asked.
+/// The tensors in a folder's weight files. Every file is opened and checked at once; each tensor is read when asked
+/// for, and one that is not there is bad input. Copies share the files, so use them from one thread.
+class StoredWeights {
+public:
+    /// Names that start with `body` are also found where a file leaves that prefix out.
+    explicit StoredWeights(const std::filesystem::path& folder, std::string body = {});
+
+    bool contains(const std::string& name) const { return find(name).file != nullptr; }
+
+    // As TensorFile's.
+    const TensorInfo& describe(const std::string& name) const;
+    void expectShape(const std::string& name, at::IntArrayRef shape) const;
+    Tensor read(const std::string& name) const;
+    Tensor read(const std::string& name, at::IntArrayRef shape) const;
+    Tensor readRows(const std::string& name, int64_t first, int64_t count) const;
+
+private:
+    struct Place {
+        TensorFile* file = nullptr;
+        std::string name;  ///< As that file has it.
+    };
+
+    Place find(const std::string& name) const;
+    Place require(const std::string& name) const;
+
+    std::filesystem::path folder_;
+    std::string body_;
+    std::vector<std::shared_ptr<TensorFile>> files_;
+};
+
+/// StoredWeights as a source.
 WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfig& config);
 
 /// fp32 values within ±bound.

@@ -40,6 +40,9 @@ DeviceChoice describeGpu(int index) {
         if (call("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, handle)) choice.name = name.data();
         choice.fastBf16 =
             call("cuDeviceGetAttribute", &major, kComputeCapabilityMajor, handle) && major >= kFirstMajorWithBf16;
+        choice.fastFp16 = major >= 7;
+        size_t bytes = 0;
+        if (call("cuDeviceTotalMem_v2", &bytes, handle)) choice.totalMemory = static_cast<int64_t>(bytes);
     }
     ::dlclose(driver);
     return choice;

@@ -3,6 +3,7 @@
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
 
+#include <cstdint>
 #include <string>
 
 namespace cohort {
@@ -11,6 +12,9 @@ struct DeviceChoice {
     c10::Device device = c10::kCPU;
     std::string name;  ///< The processor's or the GPU's own.
     bool fastBf16 = false;
+    bool fastFp16 = false;
+    int64_t totalMemory = 0;  ///< A GPU's, in bytes.
+    int64_t freeMemory = 0;   ///< 0 if that is not known.
 };
 
 /// `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is asked for and not there is an error, never the CPU in its place.

@@ -20,7 +20,7 @@ cohort_layer(engine/model TORCH USES kernels)
 cohort_layer(engine/rollout TORCH USES model)
 cohort_layer(engine/objective TORCH USES base)
 cohort_layer(engine/train TORCH USES rollout objective)
-cohort_layer(engine/system TORCH USES kernels LINKS ${CMAKE_DL_LIBS})
+cohort_layer(engine/system TORCH USES train LINKS ${CMAKE_DL_LIBS})
 include(InstructionSets)
 configure_file(engine/base/version.h.in include/base/cohort_version.h)
 

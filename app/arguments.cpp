@@ -83,6 +83,11 @@ void describe(CLI::App& app, command::Init& init) {
     addPath(app, "--out", init.out, "The new project file; by default EXAMPLE.yaml");
 }
 
+void describe(CLI::App& app, command::Plan& plan) {
+    addSource(app, "PROJECT", plan.project, "A project file");
+    app.add_flag("--json", plan.json, "Print one JSON object");
+}
+
 void describe(CLI::App& app, command::Preview& preview) {
     addSource(app, "PROJECT", preview.project, "A project file");
 }
@@ -124,6 +129,7 @@ Invocation parseArguments(int argc, char** argv) {
     addCommand<command::Diff>(app, chosen, "diff", "Show how two runs differ, and where they part");
     addCommand<command::Pin>(app, chosen, "pin", "Keep a checkpoint from being pruned");
     addCommand<command::Init>(app, chosen, "init", "Write an example project");
+    addCommand<command::Plan>(app, chosen, "plan", "Show the memory that a project needs, loading no weights");
     addCommand<command::Preview>(app, chosen, "preview", "Print each training prompt as the model will see it");
     addCommand<command::Score>(app, chosen, "score", "Print the rewards and log-probabilities of given completions");
 

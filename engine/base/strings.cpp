@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <iomanip>
@@ -112,6 +113,21 @@ std::string formatBytes(int64_t bytes) {
     size_t unit = 0;
     for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1000;
     return concat(std::fixed, std::setprecision(unit > 0 && value < 9.95 ? 1 : 0), value, ' ', kUnits[unit]);
+}
+
+std::optional<int64_t> parseBytes(std::string_view text) {
+    double value = 0;
+    const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    std::string unit(trimmed(text.substr(rest - text.data())));
+    for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (unit.ends_with('b')) unit.pop_back();
+    if (!unit.empty()) {
+        const size_t power = std::string_view("kmgt").find(unit[0]);
+        if (power == std::string::npos || (unit.size() > 1 && unit.substr(1) != "i")) return std::nullopt;
+        value *= std::pow(unit.size() > 1 ? 1024 : 1000, power + 1);
+    }
+    if (error != std::errc() || !(value >= 0 && value < 1e18)) return std::nullopt;
+    return std::llround(value);
 }
 
 std::string formatDuration(double seconds) {

@@ -42,6 +42,9 @@ std::string formatNumber(double value);
 /// `512 B`, `269 MB`, `1.5 GB`
 std::string formatBytes(int64_t bytes);
 
+/// `8GB`, `7.5 GiB`, `512m`, or a plain number of bytes.
+std::optional<int64_t> parseBytes(std::string_view text);
+
 /// `0:07`, `12:30`, `1:02:03`
 std::string formatDuration(double seconds);
 

@@ -24,6 +24,10 @@ std::vector<T> toVector(const Tensor& tensor) {
     return {host.const_data_ptr<T>(), host.const_data_ptr<T>() + host.numel()};
 }
 
+inline int64_t divideUp(int64_t value, int64_t by) {
+    return (value + by - 1) / by;
+}
+
 /// For reductions, which bf16 is too coarse for.
 inline Tensor atLeastFp32(const Tensor& tensor) {
     return tensor.scalar_type() == at::kDouble ? tensor : tensor.to(at::kFloat);

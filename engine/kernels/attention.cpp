@@ -14,8 +14,6 @@ namespace cohort {
 namespace {
 
 constexpr int64_t kLongestPiece = 256;
-/// Bounds the scores and gathered keys of a block, so that memory does not grow with the batch.
-constexpr int64_t kMostBlockValues = 1 << 25;
 
 int64_t keysSeen(const Span& span) {
     return span.shared.count + span.past.count + span.count;
@@ -66,7 +64,7 @@ std::vector<Attention::Block> makeBlocks(const AttentionShape& shape, const std:
                              Slots{span.past.first, span.past.count + done}};
             const int64_t valuesPerKey = std::max(queries, piece.count) * shape.heads + 2 * shape.keyWidth();
             const int64_t values = (std::ssize(pieces) + 1) * std::max(keys, keysSeen(piece)) * valuesPerKey;
-            if (!pieces.empty() && values > kMostBlockValues) {
+            if (!pieces.empty() && values > Attention::kMostBlockValues) {
                 blocks.push_back(makeBlock(pieces, queries, keys, shape.window, device));
                 pieces.clear();
                 queries = keys = 0;

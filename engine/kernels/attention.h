@@ -49,6 +49,9 @@ public:
     void backward(const Tensor& dOut, const Tensor& queries, const Tensor& cache, const Tensor& dQueries,
                   const Tensor& dCache) const;
 
+    /// Bounds the scores and gathered keys of a block, so that memory does not grow with the batch.
+    static constexpr int64_t kMostBlockValues = 1 << 25;
+
     /// Pieces of spans, padded to one size, that the reference handles with a few batched operations.
     struct Block {
         Tensor queryRows;  ///< [pieces, queries]

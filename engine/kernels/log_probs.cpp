@@ -15,7 +15,7 @@ template <typename Use>
 void forEachChunk(const OutputRows& rows, const Use& use) {
     const int64_t mostLogits = logitsInAChunk(rows.hidden.device());
     const int64_t total = rows.hidden.size(0);
-    const int64_t chunks = (total * rows.weight.size(0) + mostLogits - 1) / mostLogits;
+    const int64_t chunks = divideUp(total * rows.weight.size(0), mostLogits);
     for (int64_t chunk = 0; chunk < chunks; ++chunk) {
         const int64_t first = total * chunk / chunks;
         const int64_t count = total * (chunk + 1) / chunks - first;

@@ -72,15 +72,11 @@ private:
     std::vector<float> bounds_;
 };
 
-int64_t piecesOf(int64_t count, int64_t size) {
-    return (count + size - 1) / size;
-}
-
 /// Calls `put(index, value)` with each value as a share of its block's largest, and returns those. Blocks of one thread
 /// share no byte of codes with another's.
 template <typename Value, typename Put>
 Tensor scaleBlocks(std::span<const Value> values, int64_t blockSize, const Put& put) {
-    Tensor scales = at::empty({piecesOf(std::ssize(values), blockSize)}, at::kFloat);
+    Tensor scales = at::empty({divideUp(std::ssize(values), blockSize)}, at::kFloat);
     auto* largest = scales.data_ptr<float>();
     at::parallel_for(0, scales.numel(), 256, [&](int64_t begin, int64_t end) {
         for (int64_t block = begin; block < end; ++block) {
@@ -111,7 +107,7 @@ void encodeValues(const Tensor& matrix, const CodeType& type, QuantizedMatrix& r
     }
     const Rounder round(type.levels);
     result.levels = toTensor(type.levels);
-    result.codes = at::empty({piecesOf(matrix.numel(), 2)}, at::kByte);
+    result.codes = at::empty({divideUp(matrix.numel(), 2)}, at::kByte);
     result.scales = scaleBlocks(values, kCodeBlock, [&, codes = result.codes.data_ptr<uint8_t>()](int64_t i, float x) {
         codes[i / 2] = i % 2 == 0 ? round(x) << 4U : codes[i / 2] | round(x);
     });
@@ -177,9 +173,9 @@ QuantizedMatrix quantize(const Tensor& matrix, const Quantization& quantization)
 }
 
 int64_t quantizedBytes(int64_t values, const Quantization& quantization) {
-    const int64_t blocks = piecesOf(values, kCodeBlock);
-    const int64_t scales = quantization.doubled ? blocks + 4 * piecesOf(blocks, kScaleGroup) : 4 * blocks;
-    return scales + (codeType(quantization).levels.empty() ? values : piecesOf(values, 2));
+    const int64_t blocks = divideUp(values, kCodeBlock);
+    const int64_t scales = quantization.doubled ? blocks + 4 * divideUp(blocks, kScaleGroup) : 4 * blocks;
+    return scales + (codeType(quantization).levels.empty() ? values : divideUp(values, 2));
 }
 
 Tensor dequantize(const QuantizedMatrix& matrix) {

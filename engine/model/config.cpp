@@ -64,6 +64,11 @@ int64_t LinearLayout::outputs() const {
     return sum;
 }
 
+std::string ModelConfig::storedDtype() const {
+    const Json named = source.value("dtype", source.value("torch_dtype", Json()));
+    return named.is_string() ? named.get<std::string>() : "";
+}
+
 void ModelConfig::allowFor(int64_t longestSequence) {
     if (!longRopeAbove || longestSequence <= *longRopeAbove) return;
     for (LayerKind& kind : layerKinds) kind.rope = kind.longRope;

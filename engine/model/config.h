@@ -90,6 +90,9 @@ struct ModelConfig {
     Tokens endTokens;  ///< From config.json and generation_config.json. Their sampling defaults are never read.
     Json source;       ///< config.json, for saving.
 
+    /// As config.json names it: "bfloat16", "float16"... Empty if it does not say.
+    std::string storedDtype() const;
+
     std::string layerPrefix(int64_t layer) const { return names.body + names.layers + std::to_string(layer) + '.'; }
     std::array<const LinearLayout*, 4> linears() const { return {&qkv, &attentionOut, &mlpIn, &mlpOut}; }
 

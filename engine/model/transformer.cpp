@@ -22,7 +22,7 @@ void checkIndices(const std::vector<int64_t>& indices, int64_t limit, const char
 Transformer::Transformer(const ModelSource& source, const Placement& placement, Training training)
     : Transformer(ModelLoader{source.config,
                               source.lora,
-                              {source.base, placement, training == Training::On && source.lora.rank == 0},
+                              {source.base, placement, training == Training::On && source.lora.rank == 0, source.codes},
                               {source.adapter, placement, training == Training::On}}) {}
 
 Transformer::Transformer(const ModelLoader& loader)
@@ -64,18 +64,6 @@ Transformer Transformer::withFrozenAdapters() const {
 Tensor Transformer::newCache(int64_t slots) const {
     return at::empty({config_.layers, slots, 2 * config_.attention.keyWidth()},
                      placement_.options(placement_.activations()));
-}
-
-int64_t Transformer::cacheBytesPerToken() const {
-    const auto bytes = static_cast<int64_t>(c10::elementSize(placement_.activations()));
-    return config_.layers * 2 * config_.attention.keyWidth() * bytes;
-}
-
-int64_t Transformer::tapeBytesPerToken() const {
-    const auto bytes = static_cast<int64_t>(c10::elementSize(placement_.activations()));
-    const int64_t values =
-        2 * config_.width + config_.qkv.outputs() + config_.attention.queryWidth() + config_.mlpIn.outputs();
-    return config_.layers * values * bytes;
 }
 
 BatchLayout Transformer::layOut(const Batch& batch) const {

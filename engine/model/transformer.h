@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/batch.h"
+#include "model/footprint.h"
 #include "model/layer.h"
 #include "model/recording.h"
 
@@ -22,6 +23,7 @@ struct ModelSource {
     WeightSource base;
     LoraSettings lora;
     WeightSource adapter;  ///< Read only if lora.rank is above 0.
+    CodeSource codes;      ///< Only if the base is stored quantized.
 };
 
 enum class Training { Off, On };
@@ -38,6 +40,7 @@ public:
     const ModelConfig& config() const { return config_; }
     const LoraSettings& lora() const { return lora_; }
     const Placement& placement() const { return placement_; }
+    Footprint footprint() const { return Footprint::of(config_, lora_, placement_); }
     const Weight& head() const { return head_.value.defined() ? head_ : embedding_; }
     std::vector<Weight> weights() const;
     std::vector<Weight> trainableWeights() const;
@@ -47,8 +50,6 @@ public:
 
     /// [layers, slots, keys and values], not initialised.
     Tensor newCache(int64_t slots) const;
-    int64_t cacheBytesPerToken() const;
-    int64_t tapeBytesPerToken() const;
 
     /// Stores the batch's keys and values, and returns the rows that the head reads.
     Tensor forward(const Batch& batch, const Tensor& cache, Recording* recording = nullptr,

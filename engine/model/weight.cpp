@@ -22,9 +22,11 @@ Weight WeightLoader::loadInto(const Tensor& value, const std::string& name, bool
 }
 
 Weight WeightLoader::matrix(const std::string& name, int64_t rows, int64_t columns) const {
+    if (trainable) return loadInto(at::empty({rows, columns}, placement.options(placement.weights)), name);
     // An embedding can be most of a model, so it is not copied if it need not be.
-    if (!trainable) return {name, source(name, {rows, columns}).to(placement.options(placement.weights)).contiguous()};
-    return loadInto(at::empty({rows, columns}, placement.options(placement.weights)), name);
+    const auto stored = codes ? codes(name, rows, columns) : std::nullopt;
+    const Tensor values = stored ? dequantize(*stored) : source(name, {rows, columns});
+    return {name, values.to(placement.options(placement.weights)).contiguous()};
 }
 
 Weight WeightLoader::vector(const std::string& name, int64_t size) const {
@@ -34,10 +36,16 @@ Weight WeightLoader::vector(const std::string& name, int64_t size) const {
 Weight WeightLoader::quantizedMatrix(const std::string& name, int64_t rows, int64_t columns,
                                      bool storedTransposed) const {
     TORCH_CHECK(!trainable, "quantized weights cannot be trained");
-    Weight weight{.name = name, .storedTransposed = storedTransposed};
-    const Tensor values = storedTransposed ? source(name, {columns, rows}).t() : source(name, {rows, columns});
-    weight.quantized = quantize(values, placement.quantization.value()).to(placement.device);
-    return weight;
+    std::optional<QuantizedMatrix> quantized;
+    if (codes) {
+        quantized = codes(name, rows, columns);
+    } else {
+        const Tensor values = storedTransposed ? source(name, {columns, rows}).t() : source(name, {rows, columns});
+        quantized = quantize(values, placement.quantization.value());
+    }
+    if (!quantized)
+        return loadInto(at::empty({rows, columns}, placement.options(placement.weights)), name, storedTransposed);
+    return {.name = name, .storedTransposed = storedTransposed, .quantized = quantized->to(placement.device)};
 }
 
 }  // namespace cohort

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/tensors.h"
-#include "kernels/quantized.h"
+#include "model/bitsandbytes.h"
 #include "model/weight_source.h"
 
 namespace cohort {
@@ -51,12 +51,13 @@ struct WeightLoader {
     WeightSource source;
     Placement placement;
     bool trainable = false;
+    CodeSource codes;
 
     Weight loadInto(const Tensor& value, const std::string& name, bool storedTransposed = false) const;
     Weight matrix(const std::string& name, int64_t rows, int64_t columns) const;
     Weight vector(const std::string& name, int64_t size) const;
 
-    /// Only one tensor at a time is ever held in full precision.
+    /// Only this one tensor is ever held in full precision. What a quantized checkpoint left whole stays so.
     Weight quantizedMatrix(const std::string& name, int64_t rows, int64_t columns, bool storedTransposed) const;
 };
 

@@ -31,13 +31,14 @@ std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& fold
     return {shards.begin(), shards.end()};
 }
 
-StoredWeights::StoredWeights(const std::filesystem::path& folder, std::string body)
-    : folder_(folder), body_(std::move(body)) {
+StoredWeights::StoredWeights(const std::filesystem::path& folder, const ModuleNames& names)
+    : folder_(folder), body_(names.body), prefix_(names.storedPrefix) {
     for (const auto& path : weightFiles(folder)) files_.push_back(std::make_shared<SafetensorsFile>(path));
 }
 
 StoredWeights::Place StoredWeights::find(const std::string& name) const {
-    for (const std::string& stored : {name, name.starts_with(body_) ? name.substr(body_.size()) : name}) {
+    for (const std::string& stored :
+         {prefix_ + name, name, name.starts_with(body_) ? name.substr(body_.size()) : name}) {
         for (const auto& file : files_) {
             if (file->contains(stored)) return {file.get(), stored};
         }
@@ -77,7 +78,7 @@ Tensor StoredWeights::readRows(const std::string& name, int64_t first, int64_t c
 }
 
 WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfig& config) {
-    return [stored = StoredWeights(folder, config.names.body)](const std::string& name, at::IntArrayRef shape) {
+    return [stored = StoredWeights(folder, config.names)](const std::string& name, at::IntArrayRef shape) {
         return stored.read(name, shape);
     };
 }

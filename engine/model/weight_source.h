@@ -22,8 +22,8 @@ std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& fold
 /// for, and one that is not there is bad input. Copies share the files, so use them from one thread.
 class StoredWeights {
 public:
-    /// Names that start with `body` are also found where a file leaves that prefix out.
-    explicit StoredWeights(const std::filesystem::path& folder, std::string body = {});
+    /// `names` says what a file may put before a name, or leave out of it.
+    explicit StoredWeights(const std::filesystem::path& folder, const ModuleNames& names = {});
 
     bool contains(const std::string& name) const { return find(name).file != nullptr; }
 
@@ -45,6 +45,7 @@ private:
 
     std::filesystem::path folder_;
     std::string body_;
+    std::string prefix_;
     std::vector<std::shared_ptr<TensorFile>> files_;
 };
 

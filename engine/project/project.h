@@ -21,8 +21,9 @@ inline constexpr int kProjectFormat = 1;
 struct ModelSettings {
     std::string name;  ///< A hub id, an absolute folder, or builtin:tiny.
     std::string revision = "main";
-    std::string dtype = "auto";  ///< auto, bf16 or fp32
+    std::string dtype = "auto";  ///< auto, bf16, fp16 or fp32
     std::string quantization = "none";
+    bool doubleQuantization = false;
     std::string attention = "auto";           ///< auto, or eager for the plain reference
     std::optional<std::string> chatTemplate;  ///< Jinja text, or an absolute file name: see chatTemplateFile.
     std::optional<std::string> templateDate;  ///< YYYY-MM-DD. Empty: today.
@@ -37,7 +38,8 @@ struct RunSettings {
     std::string device = "auto";
     std::optional<int> threads;
     std::optional<int> microBatchTokens;
-    std::string memoryLimit = "auto";
+    std::optional<int> cacheTokens;
+    std::optional<std::string> memoryLimit;  ///< As parseBytes reads it.
 };
 
 /// Every setting of an experiment, checked, with paths made absolute. An empty optional is `auto` or `null`.

@@ -136,7 +136,7 @@ struct SettingReader {
         field.reset();
         if (node.kind == YamlNode::Kind::Null || (setting.emptyIsAuto && lowerCase(node.text) == "auto")) return;
         // An empty system prompt is a prompt: it keeps a chat template from adding its own.
-        if (std::is_same_v<Value, std::string> && setting.location == Location::None &&
+        if (std::is_same_v<Value, std::string> && setting.location == Location::None && setting.check == nullptr &&
             node.kind == YamlNode::Kind::Scalar && node.text.empty()) {
             field.emplace();
             return;

@@ -38,6 +38,13 @@ void checkDate(const YamlNode& value, const std::string& key) {
     throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "use auto, or a day such as 2025-01-31");
 }
 
+void checkMemoryLimit(const YamlNode& value, const std::string& key) {
+    // A small plain number was meant in some unit.
+    if (parseBytes(value.text).value_or(0) >= 1'000'000) return;
+    throw badInput(value.where, key + " cannot be " + inQuotes(value.text),
+                   "use auto, or a size such as 12GB or 800MiB");
+}
+
 void checkGroupSize(const YamlNode& value, const std::string& key) {
     if (value.text != "1") return;
     throw badInput(value.where,
@@ -76,14 +83,27 @@ std::vector<Setting> modelRows(ModelSettings& model) {
          .otherNames = {"model_revision"}},
         {.key = "model.dtype", .field = &model.dtype,
          .help = "The model's precision: see [hardware](hardware.md). Trained weights keep an fp32 copy.",
-         .choices = {"auto", "bf16", "fp32"},
+         .choices = {"auto", "bf16", "fp16", "fp32"},
          .spellings = {{"bfloat16", "bf16"}, {"bf16-mixed", "bf16"}, {"bf16-true", "bf16"}, {"torch.bfloat16", "bf16"},
+                       {"float16", "fp16"}, {"16", "fp16"}, {"16-mixed", "fp16"}, {"16-true", "fp16"}, {"half", "fp16"},
+                       {"torch.float16", "fp16"},
                        {"float32", "fp32"}, {"32", "fp32"}, {"32-true", "fp32"}, {"torch.float32", "fp32"}},
          .otherNames = {"torch_dtype", "precision"}},
-        {.key = "model.quantization", .field = &model.quantization, .help = "How frozen weights are stored.",
-         .choices = {"none"}},
-        {.key = "model.attention", .field = &model.attention, .help = "`eager` is the plain, slower reference.",
-         .choices = {"auto", "eager"}, .otherNames = {"attn_implementation"}},
+        {.key = "model.quantization", .field = &model.quantization,
+         .help = "How the frozen layers are stored under LoRA: see [memory](memory.md).",
+         .choices = {"none", "int8", "nf4", "fp4"},
+         .otherNames = {"load_in_4bit", "load_in_8bit", "bnb_4bit_quant_type"}},
+        {.key = "model.double_quantization", .field = &model.doubleQuantization,
+         .help = "Quantize the blocks' scales too, which saves 0.37 bits a weight.",
+         .otherNames = {"bnb_4bit_use_double_quant", "use_bnb_nested_quant"}},
+        {.key = "model.attention", .field = &model.attention,
+         .help = "`eager` is the plain, slower reference. Transformers' other names mean `auto`, the fastest at hand.",
+         .choices = {"auto", "eager"},
+         .spellings = {{"sdpa", "auto"}, {"flex_attention", "auto"}, {"flash_attention_2", "auto"},
+                       {"flash_attention_3", "auto"}, {"flash_attention_4", "auto"},
+                       {"kernels-community/flash-attn", "auto"}, {"kernels-community/flash-attn2", "auto"},
+                       {"kernels-community/flash-attn3", "auto"}, {"kernels-community/vllm-flash-attn3", "auto"}},
+         .otherNames = {"attn_implementation"}},
         {.key = "model.chat_template", .field = &model.chatTemplate,
          .help = "Jinja text, or a file of it, to use in place of the model's template.",
          .location = Location::Template},
@@ -91,7 +111,8 @@ std::vector<Setting> modelRows(ModelSettings& model) {
          .help = "The day, as YYYY-MM-DD, for templates that put the date in the prompt. `auto`: the day the run starts.",
          .emptyIsAuto = true, .check = checkDate},
         {.key = "model.gradient_checkpointing", .field = &model.gradientCheckpointing,
-         .help = "Saves memory by computing activations again in the backward pass.", .emptyIsAuto = true},
+         .help = "Saves memory by computing activations again in the backward pass. `auto`: if the run needs it to fit.",
+         .emptyIsAuto = true},
     };
 }
 
@@ -226,8 +247,12 @@ std::vector<Setting> runRows(RunSettings& run) {
         {.key = "run.micro_batch_tokens", .field = &run.microBatchTokens,
          .help = "Tokens in one piece of an update. Fewer take less memory, and change nothing but rounding.",
          .range = kFromOne, .emptyIsAuto = true},
-        {.key = "run.memory_limit", .field = &run.memoryLimit, .help = "`auto` sets no limit of Cohort's own.",
-         .choices = {"auto"}},
+        {.key = "run.cache_tokens", .field = &run.cacheTokens,
+         .help = "Tokens in the sampler's cache. With fewer, samples are drawn in more waves.",
+         .range = kFromOne, .emptyIsAuto = true},
+        {.key = "run.memory_limit", .field = &run.memoryLimit,
+         .help = "The most to take of the device's [memory](memory.md), such as `12GB`. `auto`: what is free.",
+         .emptyIsAuto = true, .otherNames = {"max_memory"}, .check = checkMemoryLimit},
     };
 }
 

@@ -14,26 +14,33 @@ namespace cohort {
 /// Groups that are decoded together, in one cache. Every sample has its own stretch of slots, so nothing is ever moved.
 class Sampler::Wave {
 public:
-    Wave(const Sampler& sampler, const std::stop_token& stop, RolloutRecording* recording)
-        : sampler_(sampler), model_(sampler.model_), settings_(sampler.settings_), stop_(stop), recording_(recording) {}
+    Wave(const Sampler& sampler, const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording)
+        : sampler_(sampler),
+          model_(sampler.model_),
+          settings_(sampler.settings_),
+          room_(room),
+          stop_(stop),
+          recording_(recording) {}
 
     bool empty() const { return groups_.empty(); }
 
-    /// Rows of logits grow with the samples, so their number is bounded as well as the cache.
-    bool hasRoomFor(const Group& group) const {
-        constexpr size_t kMostSamples = 256;
-        const int64_t slots = std::ssize(group.promptTokens) + std::ssize(group.samples) * settings_.maxTokens;
-        return slots_ + slots <= sampler_.cacheTokens_ && active_.size() + group.samples.size() <= kMostSamples;
+    /// How many of the group's samples would fit.
+    int64_t roomFor(const Group& group) const {
+        const int64_t slots = room_.cacheTokens - slots_ - std::ssize(group.promptTokens);
+        return std::min(slots / settings_.maxTokens, room_.samples - std::ssize(active_));
     }
 
-    void add(Group& group, const std::optional<RandomKey>& key) {
+    /// Adds what fits of the group's samples from `first` on, but at least one. Returns the next one's index.
+    int64_t add(Group& group, int64_t first, const std::optional<RandomKey>& key) {
+        const int64_t end = std::clamp(first + roomFor(group), first + 1, std::ssize(group.samples));
         const Slots prompt{slots_, std::ssize(group.promptTokens)};
         slots_ = prompt.end();
-        for (size_t index = 0; index < group.samples.size(); ++index, slots_ += settings_.maxTokens) {
+        for (int64_t index = first; index < end; ++index, slots_ += settings_.maxTokens) {
             active_.push_back({&group.samples[index], std::ssize(groups_), prompt, slots_,
                                key ? std::optional(key->with(index)) : std::nullopt});
         }
         groups_.emplace_back(&group, prompt);
+        return end;
     }
 
     void run(DrawRule rule) {
@@ -98,9 +105,12 @@ private:
         std::vector<int64_t> lastRows;
         for (const auto& [group, slots] : groups_) {
             batch.addPrompt(group->promptTokens, slots.first);
-            noteRows(group->promptTokens, batch);
+            // A group that spans waves has its prompt computed in each, and is trained on with the first.
+            if (recording_ != nullptr && !recording_->rowsOf.contains(&group->promptTokens)) {
+                noteRows(group->promptTokens, batch);
+            }
             lastRows.push_back(batch.rows() - 1);
-            if (batch.rows() < sampler_.prefillTokens_ && group != groups_.back().first) continue;
+            if (batch.rows() < room_.prefillTokens && group != groups_.back().first) continue;
             pieces.push_back(forward(batch).index_select(0, onDevice(lastRows)));
             batch = {};
             lastRows.clear();
@@ -134,6 +144,7 @@ private:
     const Sampler& sampler_;
     const Transformer& model_;
     const RolloutSettings& settings_;
+    SamplingRoom room_;
     const std::stop_token& stop_;
     RolloutRecording* recording_;
     std::vector<std::pair<Group*, Slots>> groups_;
@@ -142,13 +153,8 @@ private:
     Tensor cache_;
 };
 
-Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary, int64_t cacheTokens,
-                 int64_t prefillTokens)
-    : model_(model),
-      settings_(std::move(settings)),
-      vocabulary_(std::move(vocabulary)),
-      cacheTokens_(cacheTokens),
-      prefillTokens_(prefillTokens) {
+Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary)
+    : model_(model), settings_(std::move(settings)), vocabulary_(std::move(vocabulary)) {
     const int64_t size = std::min(std::ssize(vocabulary_.tokenBytes), model.config().vocabulary);
     vocabulary_.tokenBytes.resize(size);
     for (const TokenId id : settings_.stopIds) {
@@ -162,26 +168,28 @@ Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary 
     std::sort(stopTokens_.begin(), stopTokens_.end());
 }
 
-void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop,
-                     RolloutRecording* recording) const {
-    run(groups, settings_.groupSize, key, stop, recording);
+void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const SamplingRoom& room,
+                     const std::stop_token& stop, RolloutRecording* recording) const {
+    run(groups, settings_.groupSize, key, room, stop, recording);
 }
 
-void Sampler::greedy(std::vector<Group>& groups, const std::stop_token& stop) const {
-    run(groups, 1, std::nullopt, stop, nullptr);
+void Sampler::greedy(std::vector<Group>& groups, const SamplingRoom& room, const std::stop_token& stop) const {
+    run(groups, 1, std::nullopt, room, stop, nullptr);
 }
 
 void Sampler::run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
-                  const std::stop_token& stop, RolloutRecording* recording) const {
+                  const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording) const {
     DrawRule rule =
         key ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP} : DrawRule{.topK = 1};
     rule.vocabulary = std::ssize(vocabulary_.tokenBytes);
-    Wave wave(*this, stop, recording);
+    Wave wave(*this, room, stop, recording);
     for (size_t index = 0; index < groups.size(); ++index) {
         Group& group = groups[index];
         group.samples.assign(samples, {});
-        if (!wave.empty() && !wave.hasRoomFor(group)) wave.run(rule);
-        wave.add(group, key ? std::optional(key->with(index)) : std::nullopt);
+        for (int64_t next = 0; next < samples;) {
+            if (!wave.empty() && wave.roomFor(group) < samples - next) wave.run(rule);
+            next = wave.add(group, next, key ? std::optional(key->with(index)) : std::nullopt);
+        }
     }
     if (!wave.empty()) wave.run(rule);
 }

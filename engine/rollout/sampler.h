@@ -24,33 +24,38 @@ struct RolloutRecording {
     std::map<const Tokens*, std::vector<int64_t>> rowsOf;
 };
 
-/// Samples groups of completions. A prompt is computed once, its samples share its keys, and a sample that has
+/// Bounds on the sampler's memory. More samples than fit are drawn in several waves, from the same random numbers.
+struct SamplingRoom {
+    int64_t cacheTokens = 0;
+    int64_t prefillTokens = 0;
+    int64_t samples = 256;  ///< Each needs a row of logits.
+
+    SamplingRoom halved(int times) const { return {cacheTokens >> times, prefillTokens >> times, samples >> times}; }
+};
+
+/// Samples groups of completions. A prompt is computed once a wave, its samples share its keys, and a sample that has
 /// finished leaves the batch.
 class Sampler {
 public:
-    /// `cacheTokens` and `prefillTokens` bound memory: more groups than fit are sampled in several waves.
-    Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary, int64_t cacheTokens,
-            int64_t prefillTokens);
+    Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary);
 
     /// Fills each group's samples. The draws for sample s of group g come from `key.with(g).with(s)`.
-    void sample(std::vector<Group>& groups, const RandomKey& key, const std::stop_token& stop,
+    void sample(std::vector<Group>& groups, const RandomKey& key, const SamplingRoom& room, const std::stop_token& stop,
                 RolloutRecording* recording = nullptr) const;
 
     /// One completion a group, always taking the likeliest token.
-    void greedy(std::vector<Group>& groups, const std::stop_token& stop) const;
+    void greedy(std::vector<Group>& groups, const SamplingRoom& room, const std::stop_token& stop) const;
 
 private:
     class Wave;
 
-    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key, const std::stop_token& stop,
-             RolloutRecording* recording) const;
+    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key, const SamplingRoom& room,
+             const std::stop_token& stop, RolloutRecording* recording) const;
 
     const Transformer& model_;
     RolloutSettings settings_;
     Vocabulary vocabulary_;
     Tokens stopTokens_;
-    int64_t cacheTokens_;
-    int64_t prefillTokens_;
 };
 
 }  // namespace cohort

@@ -1,5 +1,6 @@
 #include "run/records.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -93,6 +94,9 @@ std::string traceLine(int64_t step, const StepTrace& trace) {
     Json json = {{"step", step}};
     for (const TracedPart& part : kTracedParts) json[part.name] = trace.*part.hash;
     json["micro_batches"] = trace.microBatches;
+    if (trace.halvings != Halvings()) {
+        json["halvings"] = {{"sampling", trace.halvings.sampling}, {"update", trace.halvings.update}};
+    }
     return dumpJson(json) + '\n';
 }
 
@@ -121,6 +125,13 @@ StepLines<StepTrace> readTrace(const std::filesystem::path& file) {
     return readStepLines<StepTrace>(file, [](const Json& json) {
         StepTrace trace{.microBatches = json.at("micro_batches")};
         for (const TracedPart& part : kTracedParts) trace.*part.hash = json.at(part.name);
+        if (json.contains("halvings")) {
+            constexpr int kMost = 32;
+            const auto times = [&](const char* phase) {
+                return std::clamp(json["halvings"].at(phase).get<int>(), 0, kMost);
+            };
+            trace.halvings = {times("sampling"), times("update")};
+        }
         return trace;
     });
 }

@@ -54,6 +54,11 @@ struct Init {
     std::optional<std::filesystem::path> out;
 };
 
+struct Plan {
+    Source project;
+    bool json = false;
+};
+
 struct Preview {
     Source project;
 };
@@ -69,6 +74,6 @@ struct Score {
 namespace cohort {
 
 using Command = std::variant<command::Train, command::Resume, command::Fork, command::Verify, command::Diff,
-                             command::Pin, command::Init, command::Preview, command::Score>;
+                             command::Pin, command::Init, command::Plan, command::Preview, command::Score>;
 
 }  // namespace cohort

@@ -49,14 +49,19 @@ Tokenizer ModelAssets::tokenizer() const {
     return builtIn() ? Tokenizer::bytes() : Tokenizer::load(folder_);
 }
 
-WeightSource ModelAssets::weights(const ModelConfig& config) const {
+ModelSource ModelAssets::source(const ModelConfig& config) const {
     if (!commit_.empty()) fetch(true, commit_);
     context_.activity("Loading " + name_);
-    return [source = builtIn() ? randomWeights(kTinySeed) : folderWeights(folder_, config), stop = context_.stop](
-               const std::string& name, at::IntArrayRef shape) {
+    const auto stoppable = [stop = context_.stop,
+                            read = builtIn() ? randomWeights(kTinySeed) : folderWeights(folder_, config)](
+                               const std::string& name, at::IntArrayRef shape) {
         throwIfStopped(stop);
-        return source(name, shape);
+        return read(name, shape);
     };
+    return {.config = config,
+            .base = stoppable,
+            .lora = {.rank = 0},
+            .codes = config.storedQuantization ? bitsAndBytesCodes(folder_, config) : CodeSource()};
 }
 
 InputHashes ModelAssets::hashes() const {
@@ -68,18 +73,6 @@ InputHashes ModelAssets::hashes() const {
     InputHashes hashes;
     for (const auto& file : files) hashes["model/" + file.filename().string()] = sha256OfFile(file, context_.stop);
     return hashes;
-}
-
-std::pair<DeviceChoice, Placement> placeModel(Project& project, const ModelConfig& config) {
-    const DeviceChoice choice = chooseDevice(project.run.device);
-    const bool storedAsBf16 = config.source.value("dtype", config.source.value("torch_dtype", Json())) == "bfloat16";
-    const Placement placement{choice.device, chooseDtype(project.model.dtype, choice, storedAsBf16),
-                              project.model.attention == "eager"};
-    project.run.device = choice.device.str();
-    project.run.threads = project.run.threads.value_or(autoThreads());
-    project.model.dtype = dtypeName(placement.weights);
-    prepareDevice(choice.device, *project.run.threads);
-    return {choice, placement};
 }
 
 }  // namespace cohort

@@ -8,7 +8,6 @@
 #include "project/project.h"
 #include "run/manifest.h"
 #include "runner/runner.h"
-#include "system/device.h"
 #include "text/tokenizer.h"
 
 namespace cohort {
@@ -23,9 +22,11 @@ public:
 
     ModelConfig config() const;
     Tokenizer tokenizer() const;
-    WeightSource weights(const ModelConfig& config) const;
 
-    /// Of the weights, the configuration and the tokenizer. Call weights() first.
+    /// The base model, with no adapter.
+    ModelSource source(const ModelConfig& config) const;
+
+    /// Of the weights, the configuration and the tokenizer. Call source() first.
     InputHashes hashes() const;
 
 private:
@@ -37,8 +38,5 @@ private:
     std::filesystem::path folder_;
     std::string commit_;
 };
-
-/// Chooses and prepares the device, and replaces `auto` in the project's device, threads and dtype with the choice.
-std::pair<DeviceChoice, Placement> placeModel(Project& project, const ModelConfig& config);
 
 }  // namespace cohort

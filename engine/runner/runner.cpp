@@ -8,11 +8,10 @@
 
 #include "base/error.h"
 #include "system/memory.h"
+#include "train/out_of_memory.h"
 
 namespace cohort {
 namespace {
-
-constexpr const char* kOutOfMemory = "out of memory; lower run.micro_batch_tokens or rollout.max_tokens";
 
 event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command, const JobContext& context) {
     using Outcome = event::Finished::Outcome;
@@ -24,9 +23,9 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
         if (error.kind() == Error::Kind::Differs) return {Outcome::Differs, error.what()};
         return {error.kind() == Error::Kind::BadInput ? Outcome::BadInput : Outcome::Failed, error.what()};
     } catch (const std::bad_alloc&) {
-        return {Outcome::Failed, kOutOfMemory};
+        return {Outcome::Failed, outOfMemory("", "").what()};
     } catch (const c10::OutOfMemoryError& error) {
-        return {Outcome::Failed, concat(kOutOfMemory, " (", error.what_without_backtrace(), ")")};
+        return {Outcome::Failed, outOfMemory("", error.what_without_backtrace()).what()};
     } catch (const c10::Error& error) {
         return {Outcome::Failed, error.what_without_backtrace()};
     } catch (const std::exception& error) {

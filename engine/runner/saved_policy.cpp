@@ -4,6 +4,7 @@
 
 #include "model/model_files.h"
 #include "run/checkpoints.h"
+#include "runner/placement.h"
 
 namespace cohort {
 
@@ -23,15 +24,22 @@ std::optional<std::filesystem::path> findCheckpoint(const std::filesystem::path&
 }
 
 Transformer loadPolicy(Project& project, const ModelAssets& assets,
-                       const std::optional<std::filesystem::path>& checkpoint) {
-    ModelSource model{.config = assets.config(), .lora = {.rank = 0}};
-    const Placement placement = placeModel(project, model.config).second;
+                       const std::optional<std::filesystem::path>& checkpoint, int64_t longestSequence,
+                       const JobContext& context) {
+    ModelConfig config = assets.config();
+    config.allowFor(longestSequence);
+    const Site site = chooseSite(project, config, context);
+    enterSite(site, project, context);
+    if (checkpoint && project.lora.rank == 0) {
+        return {
+            {config, trainedWeights(*checkpoint, config, project.lora), project.lora}, site.placement, Training::Off};
+    }
+    ModelSource model = assets.source(config);
     if (checkpoint) {
         model.lora = project.lora;
-        (model.lora.rank > 0 ? model.adapter : model.base) = trainedWeights(*checkpoint, model.config, model.lora);
+        model.adapter = trainedWeights(*checkpoint, config, project.lora);
     }
-    if (!model.base) model.base = assets.weights(model.config);
-    return {model, placement, Training::Off};
+    return {model, site.placement, Training::Off};
 }
 
 }  // namespace cohort

@@ -63,9 +63,10 @@ std::optional<std::string> SavedRun::replay(Experiment& experiment, int64_t step
     if (experiment.stepsDone() < step) warnOfEnvironment(experiment, experiment.stepsDone(), step);
     while (experiment.stepsDone() < step) {
         context_.activity(concat("Replaying step ", experiment.stepsDone() + 1, " of ", step));
-        const StepReport report = experiment.step();
+        const StepTrace& recorded = history_.trace.steps.at(experiment.stepsDone() + 1);
+        const StepReport report = experiment.step(recorded.halvings);
         const std::string where = concat("step ", report.step, ": ");
-        if (const auto part = firstDifference(report.trace, history_.trace.steps.at(report.step))) {
+        if (const auto part = firstDifference(report.trace, recorded)) {
             return concat(where, "the ", *part, " differ from those in ", layout_.trace().string());
         }
         if (!report.sampled) continue;

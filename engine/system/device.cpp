@@ -69,15 +69,6 @@ DeviceChoice chooseDevice(const std::string& setting) {
     return describeGpu(index);
 }
 
-c10::ScalarType chooseDtype(const std::string& setting, const DeviceChoice& device, bool storedAsBf16) {
-    const bool suitsBf16 = device.device.is_cpu() ? storedAsBf16 : device.fastBf16;
-    return setting == "bf16" || (setting == "auto" && suitsBf16) ? c10::kBFloat16 : c10::kFloat;
-}
-
-std::string dtypeName(c10::ScalarType type) {
-    return type == c10::kBFloat16 ? "bf16" : "fp32";
-}
-
 int autoThreads() {
     // LibTorch counts physical cores and heeds OMP_NUM_THREADS, but not a container's quota.
     static const int cores = at::get_num_threads();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <c10/core/Device.h>
-#include <c10/core/ScalarType.h>
 
 #include <cstdint>
 #include <string>
@@ -19,11 +18,6 @@ struct DeviceChoice {
 
 /// `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is asked for and not there is an error, never the CPU in its place.
 DeviceChoice chooseDevice(const std::string& setting);
-
-/// `bf16`, `fp32`, or `auto`: bf16 on a GPU that has it, and on the CPU if that loses nothing of the stored weights.
-c10::ScalarType chooseDtype(const std::string& setting, const DeviceChoice& device, bool storedAsBf16);
-
-std::string dtypeName(c10::ScalarType type);
 
 /// One for each core that this process may use.
 int autoThreads();

@@ -3,24 +3,16 @@
 #include <algorithm>
 
 namespace cohort {
-namespace {
 
-/// What a micro-batch's tape may take, and likewise the sampler's cache.
-int64_t workingBytes(const Transformer& model) {
-    int64_t weightBytes = 0;
-    for (const Weight& weight : model.weights()) weightBytes += static_cast<int64_t>(weight.value.nbytes());
-    const int64_t least = model.placement().device.is_cpu() ? 500'000'000 : 2'000'000'000;
-    return std::max(least, weightBytes / 4);
+Budget Budget::preferred(const Footprint& model, at::Device device) {
+    // What a micro-batch's tape may take, and likewise the sampler's cache.
+    const int64_t bytes = std::max<int64_t>(device.is_cpu() ? 500'000'000 : 2'000'000'000, model.weights() / 4);
+    return {std::clamp<int64_t>(bytes / model.tapePerToken / 64 * 64, 256, 16384), bytes / model.cachePerToken};
 }
 
-}  // namespace
-
-int64_t autoMicroBatchTokens(const Transformer& model) {
-    return std::clamp<int64_t>(workingBytes(model) / model.tapeBytesPerToken() / 64 * 64, 256, 16384);
-}
-
-int64_t autoCacheTokens(const Transformer& model) {
-    return workingBytes(model) / model.cacheBytesPerToken();
+int64_t Budget::recordedTokens(at::Device device) const {
+    // A GPU spends its sampling time starting kernels, so copying there would cost more than the forward pass it saves.
+    return device.is_cpu() && !gradientCheckpointing ? 2 * microBatchTokens : 0;
 }
 
 }  // namespace cohort

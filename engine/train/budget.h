@@ -1,16 +1,21 @@
 #pragma once
 
-#include "model/transformer.h"
+#include "model/footprint.h"
 
 namespace cohort {
 
-// Automatic sizes follow from the model and the kind of device, never from the memory that happens to be free: how a
-// step is cut affects its rounding, and must be the same every time.
+/// How a step is cut to bound its memory. This affects its rounding, so it follows from the model and the device, and
+/// never from the memory that happens to be free.
+struct Budget {
+    int64_t microBatchTokens = 0;
+    int64_t cacheTokens = 0;  ///< In the sampler's cache.
+    bool gradientCheckpointing = false;
 
-/// Tokens in one micro-batch of the update.
-int64_t autoMicroBatchTokens(const Transformer& model);
+    /// Large enough to keep the device busy, where memory is no concern.
+    static Budget preferred(const Footprint& model, at::Device device);
 
-/// Tokens in the sampler's cache.
-int64_t autoCacheTokens(const Transformer& model);
+    /// How many tokens' activations the sampler keeps for the update.
+    int64_t recordedTokens(at::Device device) const;
+};
 
 }  // namespace cohort

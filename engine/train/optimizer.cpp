@@ -22,9 +22,10 @@ void Optimizer::clearGradients() const {
     for (const Slot& slot : slots_) slot.weight.grad.zero_();
 }
 
-double Optimizer::step(double learningRate) {
+double Optimizer::step(double learningRate, double lossScale) {
     std::vector<Tensor> gradients;
     for (const Slot& slot : slots_) gradients.push_back(slot.weight.grad);
+    if (lossScale != 1) at::_foreach_mul_(gradients, 1 / lossScale);
     const auto norm = at::stack(at::_foreach_norm(gradients)).to(at::kDouble).norm().item<double>();
     if (!std::isfinite(norm)) return norm;
     // The same guard against a zero norm as PyTorch's clip_grad_norm_.

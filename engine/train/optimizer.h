@@ -16,7 +16,7 @@ public:
     void clearGradients() const;
 
     /// Returns the gradient's norm before clipping. If that is not finite, nothing is changed.
-    double step(double learningRate);
+    double step(double learningRate, double lossScale = 1);
 
     void save(const std::filesystem::path& file) const;
     void load(const std::filesystem::path& file);

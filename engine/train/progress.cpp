@@ -23,6 +23,15 @@ void visitProgressFields(ProgressType& progress, const Visit& visit) {
     visit("rollout_step", progress.rolloutStep);
 }
 
+/// Those that the first checkpoints of format 1 lack.
+template <typename ProgressType, typename Visit>
+void visitLaterFields(ProgressType& progress, const Visit& visit) {
+    visit("loss_scale", progress.lossScale.value);
+    visit("steps_at_loss_scale", progress.lossScale.cleanSteps);
+    visit("sampling_halvings", progress.halvings.sampling);
+    visit("update_halvings", progress.halvings.update);
+}
+
 auto fieldWriter(Json& json) {
     return [&json](const char* key, const auto& value) { json[key] = value; };
 }
@@ -54,6 +63,7 @@ Sample sampleFromState(const Json& json) {
 Json Progress::toJson() const {
     Json json = Json::object();
     visitProgressFields(*this, fieldWriter(json));
+    visitLaterFields(*this, fieldWriter(json));
     Json& groups = json["rollout"] = Json::array();
     for (const Group& group : rollout) {
         Json samples = Json::array();
@@ -67,6 +77,7 @@ Progress Progress::fromJson(const Json& json, const std::string& where) {
     try {
         Progress progress;
         visitProgressFields(progress, fieldReader(json));
+        visitLaterFields(progress, [&](const char* key, auto& value) { value = json.value(key, value); });
         for (const Json& stored : json.at("rollout")) {
             Group group{stored.at("row"), stored.at("prompt_tokens")};
             for (const Json& sample : stored.at("samples")) group.samples.push_back(sampleFromState(sample));

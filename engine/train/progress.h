@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 #include "rollout/group.h"
+#include "train/loss_scale.h"
+#include "train/step_report.h"
 
 namespace cohort {
 
@@ -15,6 +17,8 @@ struct Progress {
     int64_t tokensSeen = 0;
     int64_t rolloutStep = 0;     ///< The step that sampled last.
     std::vector<Group> rollout;  ///< Empty unless a later step will train on it again.
+    LossScale lossScale;
+    Halvings halvings;
 
     /// A checkpoint's state.json. Numbers read back to the bit.
     Json toJson() const;

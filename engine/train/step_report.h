@@ -13,6 +13,14 @@ namespace cohort {
 /// Rises whenever a build changes the bits that a project gives.
 constexpr int kNumerics = 2;
 
+/// How often each phase's budget has been halved because memory ran out.
+struct Halvings {
+    int sampling = 0;
+    int update = 0;
+
+    bool operator==(const Halvings&) const = default;
+};
+
 /// Hashes of what a step computed, in the order in which two runs can part.
 struct StepTrace {
     std::string prompts;
@@ -20,6 +28,7 @@ struct StepTrace {
     std::string rewards;
     std::string weights;
     std::vector<int64_t> microBatches;  ///< Samples in each.
+    Halvings halvings;
 };
 
 struct StepReport {

@@ -6,7 +6,7 @@
 
 #include "base/generators.h"
 #include "model/model_files.h"
-#include "train/budget.h"
+#include "train/out_of_memory.h"
 #include "train/rollout_metrics.h"
 #include "train/schedule.h"
 #include "train/trace.h"
@@ -21,14 +21,16 @@ public:
 
     void end(const char* phase) {
         const auto now = std::chrono::steady_clock::now();
-        const double seconds = std::chrono::duration<double>(now - last_).count();
-        metrics_[phase] = seconds;
-        metrics_["step_time"] += seconds;
+        metrics_[phase] = std::chrono::duration<double>(now - last_).count();
+        total_ += metrics_[phase];
         last_ = now;
     }
 
+    double total() const { return total_; }
+
 private:
     Metrics& metrics_;
+    double total_ = 0;
     std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };
 
@@ -47,8 +49,7 @@ Trainer::Trainer(Transformer policy, std::optional<Transformer> reference, Train
     : policy_(std::move(policy)),
       reference_(std::move(reference)),
       settings_(std::move(settings)),
-      sampler_(policy_, settings_.rollout, std::move(settings_.vocabulary), autoCacheTokens(policy_),
-               settings_.microBatchTokens),
+      sampler_(policy_, settings_.rollout, std::move(settings_.vocabulary)),
       optimizer_(policy_.trainableWeights(), settings_.optimizer) {}
 
 StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std::stop_token& stop) {
@@ -62,8 +63,7 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
     std::optional<RolloutRecording> recording;
     if (samples) {
         groups = pickPrompts(prompts, next.promptsDrawn);
-        recording = RolloutRecording{Recording(rowsToRecord(groups))};
-        sampler_.sample(groups, RandomKey(settings_.seed, Purpose::Sampling).with(next.step), stop, &*recording);
+        recording = sample(next, stop);
         laps.end("sample_time");
 
         metrics.merge(score(groups, progress_));
@@ -75,22 +75,14 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
         next.tokensSeen += countTokens(groups);
     }
 
-    optimizer_.clearGradients();
-    const TeacherSettings teacher{settings_.rollout.temperature, settings_.microBatchTokens,
-                                  settings_.gradientCheckpointing,
-                                  recording && recording->activations.whole() ? &*recording : nullptr};
-    GradientReport gradient = accumulateGradient(policy_, reference_, groups,
-                                                 {settings_.objective, teacher, settings_.rollout.maxTokens}, stop);
-    const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
-                        scheduleFactor(settings_.optimizer, progress_.step, settings_.scheduleSteps);
-    const double norm = optimizer_.step(rate);
+    GradientReport gradient = update(next, std::move(recording), stop);
     report.trace = traceStep(groups, policy_.trainableWeights(), std::move(gradient.microBatches));
+    report.trace.halvings = next.halvings;
     laps.end("update_time");
 
     metrics.merge(gradient.metrics);
     metrics.merge(rolloutMetrics(groups, settings_.rewardNames));
-    metrics.insert({{"grad_norm", norm},
-                    {"learning_rate", rate},
+    metrics.insert({{"step_time", laps.total()},
                     {"rollout_step", static_cast<double>(next.rolloutStep)},
                     {"num_tokens", static_cast<double>(next.tokensSeen)},
                     {"epoch", static_cast<double>(next.promptsDrawn) / static_cast<double>(prompts.count)}});
@@ -116,25 +108,72 @@ std::vector<Group> Trainer::pickPrompts(const Prompts& prompts, int64_t drawn) {
     return groups;
 }
 
-int64_t Trainer::rowsToRecord(const std::vector<Group>& groups) const {
-    // A GPU spends its sampling time starting kernels, so copying there would cost more than the forward pass it saves.
-    if (!policy_.placement().device.is_cpu() || settings_.gradientCheckpointing.value_or(false)) return 0;
+int64_t Trainer::rowsToRecord(const Progress& next) const {
+    if (next.halvings != Halvings()) return 0;
     const int64_t sampled = int64_t{settings_.rollout.groupSize} * (settings_.rollout.maxTokens - 1);
     int64_t rows = 0;
-    for (const Group& group : groups) rows += std::ssize(group.promptTokens) + sampled;
-    return std::min(rows, 2 * settings_.microBatchTokens);
+    for (const Group& group : next.rollout) rows += std::ssize(group.promptTokens) + sampled;
+    return std::min(rows, settings_.budget.recordedTokens(policy_.placement().device));
+}
+
+std::optional<RolloutRecording> Trainer::sample(Progress& next, const std::stop_token& stop) const {
+    const RandomKey key = RandomKey(settings_.seed, Purpose::Sampling).with(next.step);
+    return halveUntilItFits("sampling", settings_.budget.cacheTokens, next.halvings.sampling, [&] {
+        RolloutRecording recording{Recording(rowsToRecord(next))};
+        sampler_.sample(next.rollout, key, samplingRoom().halved(next.halvings.sampling), stop, &recording);
+        return recording.activations.whole() ? std::optional(std::move(recording)) : std::nullopt;
+    });
+}
+
+GradientReport Trainer::update(Progress& next, std::optional<RolloutRecording> recording, const std::stop_token& stop) {
+    const bool scaled = policy_.placement().weights == at::kHalf;
+    const Budget& budget = settings_.budget;
+    const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
+                        scheduleFactor(settings_.optimizer, progress_.step, settings_.scheduleSteps);
+    // A pass leaves log-probabilities in the samples. Those of a failed one must not reach the next.
+    std::optional<std::vector<Group>> untouched;
+    const auto attempt = [&] {
+        if (untouched) {
+            next.rollout = *untouched;
+            recording.reset();
+        } else {
+            untouched = next.rollout;
+        }
+        const int halvings = next.halvings.update;
+        TeacherSettings teacher{settings_.rollout.temperature, budget.microBatchTokens >> halvings,
+                                budget.gradientCheckpointing, recording ? &*recording : nullptr};
+        if (halvings > 0 && !budget.gradientCheckpointing) teacher.gradientCheckpointing.reset();
+        optimizer_.clearGradients();
+        return accumulateGradient(
+            policy_, reference_, next.rollout,
+            {settings_.objective, teacher, settings_.rollout.maxTokens, scaled ? next.lossScale.value : 1}, stop);
+    };
+
+    for (;;) {
+        GradientReport report = halveUntilItFits("the update", budget.microBatchTokens, next.halvings.update, attempt);
+        const double norm = optimizer_.step(rate, scaled ? next.lossScale.value : 1);
+        report.metrics.insert({{"grad_norm", norm}, {"learning_rate", rate}});
+        if (!scaled) return report;
+        // Samples are dear, so an overflow is tried again at a lower scale and not skipped.
+        if (!std::isfinite(norm) && std::isfinite(report.metrics.at("loss")) && next.lossScale.shrink()) continue;
+        report.metrics["loss_scale"] = next.lossScale.value;
+        if (std::isfinite(norm)) next.lossScale.noteCleanStep();
+        return report;
+    }
 }
 
 Evaluation Trainer::evaluate(const Prompts& prompts, const Scorer& score, const std::stop_token& stop) const {
     Metrics metrics;
-    const auto start = std::chrono::steady_clock::now();
+    Laps laps(metrics);
     std::vector<Group> groups;
     for (int64_t index = 0; index < prompts.count; ++index) groups.push_back(prompts.group(index));
-    sampler_.greedy(groups, stop);
+    int halvings = progress_.halvings.sampling;
+    halveUntilItFits("evaluation", settings_.budget.cacheTokens, halvings,
+                     [&] { sampler_.greedy(groups, samplingRoom().halved(halvings), stop); });
     metrics.merge(score(groups, progress_));
     assignAdvantages(groups, settings_.rewardWeights, settings_.objective);
     metrics.merge(rolloutMetrics(groups, settings_.rewardNames));
-    metrics["time"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    laps.end("time");
 
     Evaluation evaluation{.groups = std::make_shared<const std::vector<Group>>(std::move(groups))};
     for (const auto& [name, value] : metrics) evaluation.metrics["eval_" + name] = value;

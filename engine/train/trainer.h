@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rollout/sampler.h"
+#include "train/budget.h"
 #include "train/optimizer.h"
 #include "train/progress.h"
 #include "train/step_report.h"
@@ -34,8 +35,7 @@ struct TrainerSettings {
     ObjectiveSettings objective;
     OptimizerSettings optimizer;
     int64_t scheduleSteps = 1;
-    int64_t microBatchTokens = 0;
-    std::optional<bool> gradientCheckpointing;
+    Budget budget;
 };
 
 /// GRPO, one step at a time.
@@ -52,6 +52,12 @@ public:
     /// Whether the next step trains on a rollout that is already sampled.
     bool midRollout() const { return !progress_.rollout.empty(); }
 
+    /// A phase that runs out of memory is tried again on half its budget, and later steps keep to that.
+    const Halvings& halvings() const { return progress_.halvings; }
+
+    /// Cuts the next step as a recorded one was cut.
+    void setHalvings(const Halvings& halvings) { progress_.halvings = halvings; }
+
     /// One optimizer update. If it throws, the trainer is as it was before the call.
     StepReport step(const Prompts& prompts, const Scorer& score, const std::stop_token& stop = {});
 
@@ -64,7 +70,12 @@ public:
 
 private:
     std::vector<Group> pickPrompts(const Prompts& prompts, int64_t drawn);
-    int64_t rowsToRecord(const std::vector<Group>& groups) const;
+    SamplingRoom samplingRoom() const { return {settings_.budget.cacheTokens, settings_.budget.microBatchTokens}; }
+    int64_t rowsToRecord(const Progress& next) const;
+    std::optional<RolloutRecording> sample(Progress& next, const std::stop_token& stop) const;
+
+    /// From the gradient to the new weights. Its metrics include the gradient's norm and the learning rate.
+    GradientReport update(Progress& next, std::optional<RolloutRecording> recording, const std::stop_token& stop);
 
     Transformer policy_;
     std::optional<Transformer> reference_;

@@ -79,6 +79,7 @@ GradientReport accumulateGradient(const Transformer& policy, const std::optional
         kl = std::accumulate(loss.kl.begin(), loss.kl.end(), kl);
         clippedLow += loss.clippedLow;
         clippedHigh += loss.clippedHigh;
+        for (float& slope : loss.gradient) slope *= static_cast<float>(settings.lossScale);
         return std::move(loss.gradient);
     };
     // Without a KL term, a sample with no advantage has exactly no loss and no gradient.

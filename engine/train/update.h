@@ -14,6 +14,7 @@ struct UpdateSettings {
     ObjectiveSettings objective;
     TeacherSettings teacher;
     int64_t maxTokens = 0;
+    double lossScale = 1;  ///< Multiplies the gradient, not the reported loss.
 };
 
 struct GradientReport {

@@ -7,7 +7,7 @@
 #include "model/lora.h"
 #include "system/device.h"
 #include "system/memory.h"
-#include "train/budget.h"
+#include "system/precision.h"
 #include "train/trainer.h"
 
 namespace cohort {
@@ -18,7 +18,8 @@ void benchmark(const std::string& deviceSetting, const std::string& dtype, int s
     keepFreedMemory();
     prepareDevice(device.device, autoThreads());
     Json shape = tinyConfig().source;
-    shape.update({{"vocab_size", 49152},
+    shape.update({{"dtype", "bfloat16"},
+                  {"vocab_size", 49152},
                   {"hidden_size", 576},
                   {"intermediate_size", 1536},
                   {"num_hidden_layers", 30},
@@ -26,14 +27,14 @@ void benchmark(const std::string& deviceSetting, const std::string& dtype, int s
                   {"num_key_value_heads", 3}});
     const ModelConfig config = ModelConfig::parse(shape, "shape");
     const Transformer policy({config, randomWeights(0), {}, freshAdapter(0)},
-                             {device.device, chooseDtype(dtype, device, true)}, Training::On);
+                             {device.device, chooseDtype(dtype, device, config)}, Training::On);
     Trainer trainer(policy, {},
                     {.rollout = {.minTokens = 64},
                      .vocabulary = {std::vector<std::string>(config.vocabulary)},
                      .rewardNames = {"place"},
                      .rewardWeights = {1},
                      .scheduleSteps = steps,
-                     .microBatchTokens = autoMicroBatchTokens(policy)});
+                     .budget = Budget::preferred(policy.footprint(), device.device)});
 
     const Prompts prompts{100, [](int64_t row) {
                               Group group{row, Tokens(90)};

@@ -10,7 +10,7 @@ class SamplerTest : public QObject {
     static std::vector<Sample> samplesOf(const Transformer& model, const RolloutSettings& settings,
                                          const Vocabulary& vocabulary = byteVocabulary(), int64_t budget = 10000) {
         std::vector<Group> groups{{0, randomTokens(5, 1)}, {1, randomTokens(9, 2)}, {2, randomTokens(1, 3)}};
-        Sampler(model, settings, vocabulary, budget, budget).sample(groups, RandomKey(1, Purpose::Sampling), {});
+        Sampler(model, settings, vocabulary).sample(groups, RandomKey(1, Purpose::Sampling), {budget, budget}, {});
         std::vector<Sample> samples;
         for (const Group& group : groups) samples.insert(samples.end(), group.samples.begin(), group.samples.end());
         return samples;
@@ -75,8 +75,8 @@ private Q_SLOTS:
     void idsBeyondTheTokenizerAreNeverSampledAndScoredAlikeInTraining() {
         const Transformer wide(adaptedSource(2, tinyConfigWith({{"vocab_size", 1000}})), {}, Training::Off);
         std::vector<Group> groups{{0, randomTokens(7, 1)}};
-        Sampler(wide, {.groupSize = 16, .maxTokens = 20, .temperature = 0.7, .topK = 5}, byteVocabulary(), 10000, 10000)
-            .sample(groups, RandomKey(1, Purpose::Sampling), {});
+        Sampler(wide, {.groupSize = 16, .maxTokens = 20, .temperature = 0.7, .topK = 5}, byteVocabulary())
+            .sample(groups, RandomKey(1, Purpose::Sampling), {10000, 10000}, {});
         Lesson lesson{&groups[0].promptTokens};
         for (Sample& sample : groups[0].samples) lesson.samples.push_back(&sample);
         Teacher(wide, {0.7, 50}, {}).read({lesson}, &Sample::oldLogprobs);

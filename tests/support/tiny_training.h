@@ -73,7 +73,7 @@ inline TrainerSettings tinySettings() {
             .rewardWeights = {1},
             .optimizer = {.learningRate = 1e-2},
             .scheduleSteps = 10,
-            .microBatchTokens = 256};
+            .budget = {.microBatchTokens = 256, .cacheTokens = 4096}};
 }
 
 inline Trainer makeTrainer(const ModelSource& source, const TrainerSettings& settings,

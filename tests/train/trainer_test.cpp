@@ -48,10 +48,10 @@ private Q_SLOTS:
         for (const int rank : {0, 2}) {
             // The recording holds all of a step, all of some steps only, or never a whole one.
             for (const int tokens : {256, 20, 4}) {
-                settings.microBatchTokens = tokens;
-                settings.gradientCheckpointing = false;
+                settings.budget.microBatchTokens = tokens;
+                settings.budget.gradientCheckpointing = false;
                 Trainer reusing = makeTrainer(adaptedSource(rank), settings);
-                settings.gradientCheckpointing = true;
+                settings.budget.gradientCheckpointing = true;
                 Trainer recomputing = makeTrainer(adaptedSource(rank), settings);
                 train(reusing, 6);
                 train(recomputing, 6);
@@ -179,7 +179,7 @@ private Q_SLOTS:
                             .stopIds = randomTokens(30, 1)};
         settings.objective.beta = 0.04;
         settings.optimizer = {.learningRate = 1e-3, .weightDecay = 0.1, .maxGradNorm = 0.1, .epsilon = 1e-3};
-        settings.microBatchTokens = 12;
+        settings.budget.microBatchTokens = 12;
         for (const int rank : {0, 2}) {
             for (const ModelConfig& config : {tinyConfig(), tinyGpt2Config()}) {
                 Trainer host = makeTrainer(adaptedSource(rank, config), settings);

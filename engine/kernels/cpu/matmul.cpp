@@ -20,10 +20,6 @@ constexpr int64_t kWidestTile = 32;
 constexpr int64_t kTallestTile = 12;
 constexpr int64_t kLeastWorkForThreads = 1 << 16;
 
-int64_t divideUp(int64_t value, int64_t by) {
-    return (value + by - 1) / by;
-}
-
 struct Product {
     Operand a;
     Operand b;

@@ -11,8 +11,8 @@ namespace {
 /// Any other change would make the run's own record impossible to replay.
 void checkResumable(const std::vector<std::string>& changedSettings) {
     const std::set<std::string> allowed{
-        "run.steps",  "run.checkpoint_every", "run.keep_checkpoints",        "run.eval_every",
-        "run.device", "run.threads",          "model.gradient_checkpointing"};
+        "run.steps",  "run.checkpoint_every", "run.keep_checkpoints",         "run.eval_every",
+        "run.device", "run.threads",          "model.gradient_checkpointing", "run.memory_limit"};
     // Where things are may change. What they hold is pinned by hash.
     const std::set<std::string> places{"model.name", "model.revision", "data.train", "data.eval"};
     for (const auto& key : changedSettings) {

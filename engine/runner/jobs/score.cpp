@@ -15,26 +15,34 @@ namespace cohort {
 namespace {
 
 /// Each completion's log-probabilities, at temperature 1.
-std::vector<Sample> readCompletions(const Transformer& model, const Prompter& prompter, const Project& project,
-                                    const std::vector<Completion>& completions, const std::stop_token& stop) {
+std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets, const Prompter& prompter,
+                                    const std::filesystem::path& source, const std::vector<Completion>& completions,
+                                    const JobContext& context) {
+    const std::optional<int64_t> limit = assets.config().contextLimit;
     std::vector<Sample> samples(completions.size());
     std::vector<Tokens> prompts(completions.size());
     std::vector<Lesson> lessons;
+    int64_t longest = 0;
     for (size_t i = 0; i < completions.size(); ++i) {
         const Row& row = *completions[i].row;
         prompts[i] = prompter.build(row.prompt, row.where).tokens;
         samples[i].tokens = completions[i].tokens;
         const int64_t length = std::ssize(prompts[i]) + std::ssize(samples[i].tokens);
-        if (const auto limit = model.config().contextLimit; limit && length > *limit) {
+        if (limit && length > *limit) {
             throw badInput(row.where, concat(length, " tokens do not fit the model's ", *limit, " positions"),
                            "shorten the row");
         }
+        longest = std::max(longest, length);
         if (samples[i].tokens.empty()) continue;
         if (lessons.empty() || *lessons.back().prompt != prompts[i]) lessons.push_back({&prompts[i]});
         lessons.back().samples.push_back(&samples[i]);
     }
-    const TeacherSettings settings{1, project.run.microBatchTokens.value_or(autoMicroBatchTokens(model))};
-    Teacher(model, settings, stop).read(lessons, &Sample::logprobs);
+    const auto checkpoint = findCheckpoint(source, std::nullopt, context);
+    if (checkpoint) context.info("Scoring with " + checkpoint->string());
+    const Transformer model = loadPolicy(project, assets, checkpoint, longest, context);
+    const Budget budget = Budget::preferred(model.footprint(), model.placement().device);
+    Teacher(model, {1, project.run.microBatchTokens.value_or(budget.microBatchTokens)}, context.stop)
+        .read(lessons, &Sample::logprobs);
     return samples;
 }
 
@@ -73,10 +81,7 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
     std::vector<Sample> samples;
     if (assets) {
         const Prompter prompter = makePrompter(project, *tokenizer);
-        const auto checkpoint = findCheckpoint(score.source.path, std::nullopt, context);
-        if (checkpoint) context.info("Scoring with " + checkpoint->string());
-        const Transformer model = loadPolicy(project, *assets, checkpoint);
-        samples = readCompletions(model, prompter, project, completions, context.stop);
+        samples = readCompletions(project, *assets, prompter, score.source.path, completions, context);
     }
 
     // In batches of a step's size, which is what a reward's time limit was chosen for.

@@ -1,0 +1,66 @@
+#include "model/bitsandbytes.h"
+
+#include <bit>
+
+#include "model/config_reader.h"
+#include "model/weight_source.h"
+
+namespace cohort {
+namespace {
+
+int64_t powerOfTwo(const ConfigReader& state, const char* key) {
+    const int64_t size = state.size(key);
+    if (!std::has_single_bit(static_cast<uint64_t>(size))) throw state.bad(key, concat(size, " is not a power of two"));
+    return size;
+}
+
+Tensor bytesOf(const Tensor& tensor) {
+    return tensor.view(-1).view(at::kByte);
+}
+
+/// Beside the codes lie tensors named after them, one of which is a JSON text.
+QuantizedMatrix readCodes(const StoredWeights& stored, const std::string& name, const std::string& stateName,
+                          const std::string& where, QuantizedMatrix matrix) {
+    const std::vector<uint8_t> text = toVector<uint8_t>(bytesOf(stored.read(stateName)));
+    const Json json = parseJson(std::string(text.begin(), text.end()), where, kFetchAgain);
+    const ConfigReader state(json, where);
+    if (state.list<int64_t>("shape", 2) != std::vector{matrix.rows, matrix.columns}) {
+        throw state.bad("shape", concat("expected [", matrix.rows, ", ", matrix.columns, "], as config.json says"));
+    }
+    // The codes may be packed into any type, for the sake of sharding.
+    matrix.codes = bytesOf(stored.read(name));
+    const int64_t values = matrix.rows * matrix.columns;
+    if (matrix.codes.numel() != divideUp(values, 2)) {
+        throw badInput(where, concat(matrix.codes.numel(), " bytes cannot hold ", values, " codes"), kFetchAgain);
+    }
+
+    const auto floats = [&](const char* part, int64_t count) {
+        return stored.read(name + part, {count}).to(at::kFloat);
+    };
+    matrix.levels = floats(".quant_map", 16);
+    matrix.blockSize = powerOfTwo(state, "blocksize");
+    const int64_t blocks = divideUp(values, matrix.blockSize);
+    if (!state.has("nested_blocksize")) {
+        matrix.scales = floats(".absmax", blocks);
+        return matrix;
+    }
+    matrix.groupSize = powerOfTwo(state, "nested_blocksize");
+    matrix.scaleCodes = stored.read(name + ".absmax", {blocks}).to(at::kByte);
+    matrix.scaleLevels = floats(".nested_quant_map", 256);
+    matrix.scales = floats(".nested_absmax", divideUp(blocks, matrix.groupSize));
+    matrix.scaleOffset = state.get<float>("nested_offset");
+    return matrix;
+}
+
+}  // namespace
+
+CodeSource bitsAndBytesCodes(const std::filesystem::path& folder, const ModelConfig& config) {
+    return [stored = StoredWeights(folder, config.names), folder, type = config.storedQuantization.value().type](
+               const std::string& name, int64_t rows, int64_t columns) -> std::optional<QuantizedMatrix> {
+        const std::string stateName = name + ".quant_state.bitsandbytes__" + type;
+        if (!stored.contains(stateName)) return std::nullopt;
+        return readCodes(stored, name, stateName, folder.string() + ": " + name, {rows, columns});
+    };
+}
+
+}  // namespace cohort

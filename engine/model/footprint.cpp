@@ -1,0 +1,63 @@
+#include "model/footprint.h"
+
+#include <algorithm>
+
+#include "model/lora.h"
+
+namespace cohort {
+namespace {
+
+bool staysWhole(const ModelConfig& config, const std::string& module) {
+    return std::any_of(
+        config.unquantizedModules.begin(), config.unquantizedModules.end(), [&](const std::string& part) {
+            return ('.' + config.names.storedPrefix + module + '.').find('.' + part + '.') != std::string::npos;
+        });
+}
+
+/// What one layer's tape holds of a token, apart from the adapters' part.
+int64_t tapeValues(const ModelConfig& config) {
+    const AttentionShape& shape = config.attention;
+    const int64_t headNorms = config.names.queryNorm.empty() ? 0 : shape.queryWidth() + shape.keyWidth();
+    const int64_t postNorms = config.names.afterMlpNorm.empty() ? 0 : 2 * config.width;
+    return 2 * config.width + config.qkv.outputs() + shape.queryWidth() + config.mlpIn.outputs() + headNorms +
+           postNorms;
+}
+
+}  // namespace
+
+Footprint Footprint::of(const ModelConfig& config, const LoraSettings& lora, const Placement& placement) {
+    const auto weightBytes = static_cast<int64_t>(c10::elementSize(placement.weights));
+    const auto activationBytes = static_cast<int64_t>(c10::elementSize(placement.activations()));
+    const int64_t positions = config.names.positions.empty() ? 0 : config.contextLimit.value();
+    Footprint size;
+    size.parameters = ((config.tiedHead ? 1 : 2) * config.vocabulary + positions) * config.width;
+    size.tables = size.parameters * weightBytes;
+
+    int64_t lowRanks = 0;
+    for (int64_t layer = 0; layer < config.layers; ++layer) {
+        int64_t vectors = 2 * config.width;
+        for (const LinearLayout* layout : config.linears()) {
+            for (const Projection& part : layout->parts) {
+                const std::string module = config.layerPrefix(layer) + part.module;
+                const int64_t values = part.size * layout->inputs;
+                const bool quantized = placement.quantization && !staysWhole(config, module);
+                size.parameters += values;
+                size.layers += quantized ? quantizedBytes(values, *placement.quantization) : values * weightBytes;
+                size.largestMatrix = std::max(size.largestMatrix, values);
+                if (layout->bias) vectors += part.size;
+                if (!isLoraTarget(lora, module)) continue;
+                size.adapterParameters += lora.rank * (part.size + layout->inputs);
+                lowRanks += lora.rank;
+            }
+        }
+        size.parameters += vectors;
+        size.layers += vectors * activationBytes;
+    }
+    size.adapter = size.adapterParameters * activationBytes;
+    size.cachePerToken = config.layers * 2 * config.attention.keyWidth() * activationBytes;
+    size.tapePerToken = (config.layers * tapeValues(config) + lowRanks) * activationBytes;
+    size.checkpointPerToken = config.layers * config.width * activationBytes;
+    return size;
+}
+
+}  // namespace cohort

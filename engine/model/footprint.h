@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/config.h"
+#include "model/lora_settings.h"
+#include "model/weight.h"
+
+namespace cohort {
+
+/// How large a model will be, from its configuration alone.
+struct Footprint {
+    int64_t parameters = 0;  ///< Without the adapter's.
+    int64_t adapterParameters = 0;
+    int64_t largestMatrix = 0;  ///< In a layer; in values.
+
+    // In bytes, from here on.
+    int64_t tables = 0;  ///< Embeddings and the head.
+    int64_t layers = 0;
+    int64_t adapter = 0;
+    int64_t cachePerToken = 0;
+    int64_t tapePerToken = 0;        ///< What the backward pass keeps of all layers.
+    int64_t checkpointPerToken = 0;  ///< The same with gradient checkpointing.
+
+    int64_t weights() const { return tables + layers + adapter; }
+
+    static Footprint of(const ModelConfig& config, const LoraSettings& lora, const Placement& placement);
+};
+
+}  // namespace cohort

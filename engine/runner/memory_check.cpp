@@ -1,0 +1,43 @@
+#include "runner/memory_check.h"
+
+#include "base/error.h"
+#include "system/memory_limit.h"
+
+namespace cohort {
+
+MemoryCheck::MemoryCheck(Workload given, const Site& site)
+    : workload(std::move(given)),
+      limit(site.memoryLimit ? *site.memoryLimit : memoryWithinReach(site.device)),
+      limitIsSet(site.memoryLimit.has_value()) {
+    // Automatic settings affect rounding, so they must not follow what other programs happen to hold.
+    const int64_t capacity = site.memoryLimit ? *site.memoryLimit : memoryWhenIdle(site.device);
+    plan = planMemory(workload, capacity);
+    if (fits()) return;
+    const bool hasBf16 = site.device.device.is_cpu() || site.device.fastBf16;
+    remedies = findRemedies(workload, capacity, limit, hasBf16 ? at::kBFloat16 : at::kHalf);
+}
+
+std::string MemoryCheck::describeLimit() const {
+    return formatBytes(limit) + (limitIsSet ? " that run.memory_limit allows" : " that is free");
+}
+
+void MemoryCheck::enforce(const JobContext& context) const {
+    if (fits()) return;
+    const std::string mend = !remedies.empty() ? "it would fit with " + asArguments(remedies.front())
+                             : limitIsSet      ? "raise the limit, or choose a smaller model"
+                                               : "free some, or choose a smaller model";
+    if (const int64_t least = plan.always.bytes(); least > limit) {
+        throw Error(limitIsSet ? Error::Kind::BadInput : Error::Kind::Failed, "memory",
+                    concat("the run needs ", formatBytes(least), " before it computes anything, more than the ",
+                           describeLimit()),
+                    mend);
+    }
+    context.warn(concat("a step may need ", formatBytes(plan.peak()), " of memory, more than the ", describeLimit(),
+                        ", and is then tried again in smaller pieces; ", mend));
+}
+
+std::string asArguments(const MemoryRemedy& remedy) {
+    return "--set " + join(remedy.settings, " --set ");
+}
+
+}  // namespace cohort

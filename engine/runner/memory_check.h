@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/placement.h"
+#include "system/memory_remedies.h"
+
+namespace cohort {
+
+/// A memory plan, held against the limit.
+struct MemoryCheck {
+    Workload workload;
+    MemoryPlan plan;
+    int64_t limit = 0;
+    bool limitIsSet = false;             ///< Else it is what is free now.
+    std::vector<MemoryRemedy> remedies;  ///< Only if it does not fit.
+
+    MemoryCheck(Workload given, const Site& site);
+
+    bool fits() const { return plan.peak() <= limit; }
+    std::string describeLimit() const;
+
+    /// Refuses a run whose weights and optimizer alone are too large. Any other may yet fit, in shorter samples or
+    /// smaller pieces, so it only gets a warning.
+    void enforce(const JobContext& context) const;
+};
+
+/// `--set a=1 --set b=2`
+std::string asArguments(const MemoryRemedy& remedy);
+
+}  // namespace cohort

@@ -1,0 +1,72 @@
+#include "runner/placement.h"
+
+#include "base/error.h"
+#include "system/memory_limit.h"
+#include "system/precision.h"
+
+namespace cohort {
+namespace {
+
+std::optional<Quantization> chooseQuantization(Project& project, const ModelConfig& config, const JobContext& context) {
+    ModelSettings& model = project.model;
+    if (const auto& stored = config.storedQuantization) {
+        const std::string how = concat(stored->type, stored->doubled ? " with" : " without", " double quantization");
+        const bool otherType = model.quantization != "none" && model.quantization != stored->type;
+        if (otherType || (model.doubleQuantization && !stored->doubled)) {
+            throw badInput(otherType ? "model.quantization" : "model.double_quantization",
+                           "this model is stored in " + how,
+                           "leave the setting out, or set model.name to the model that this one was made from");
+        }
+        if (model.quantization == "none" || model.doubleQuantization != stored->doubled) {
+            context.info("The model is stored in " + how + ", and stays so");
+        }
+        model.quantization = stored->type;
+        model.doubleQuantization = stored->doubled;
+    }
+    if (model.quantization == "none") {
+        if (!model.doubleQuantization) return std::nullopt;
+        throw badInput("model.double_quantization", "nothing is quantized",
+                       "set model.quantization, or leave this out");
+    }
+    if (project.lora.rank == 0) {
+        throw badInput("lora.rank",
+                       "0 trains every weight, and weights in " + model.quantization + " cannot be trained",
+                       config.storedQuantization ? "set a rank such as 16, or use a model that is not quantized"
+                                                 : "set a rank such as 16, or set model.quantization to none");
+    }
+    return Quantization{model.quantization, model.doubleQuantization};
+}
+
+}  // namespace
+
+Site chooseSite(Project& project, const ModelConfig& config, const JobContext& context) {
+    const DeviceChoice choice = chooseDevice(project.run.device);
+    const Placement placement{choice.device, chooseDtype(project.model.dtype, choice, config),
+                              project.model.attention == "eager", chooseQuantization(project, config, context)};
+    if (placement.activations() == at::kHalf && config.overflowsFp16) {
+        context.warn("model.dtype: " + config.family +
+                     " models tend to overflow fp16; if this one does, use bf16 or fp32");
+    }
+    project.run.device = choice.device.str();
+    project.run.threads = project.run.threads.value_or(autoThreads());
+    project.model.dtype = dtypeName(placement.weights);
+    return {choice, placement, project.run.memoryLimit ? parseBytes(*project.run.memoryLimit) : std::nullopt};
+}
+
+void enterSite(const Site& site, const Project& project, const JobContext& context) {
+    if (!limitMemory(site.device, site.memoryLimit)) {
+        context.warn(
+            "run.memory_limit: the GPU keeps the limit of this program's first run; restart Cohort to change it");
+    }
+    prepareDevice(site.device.device, project.run.threads.value());
+}
+
+std::string describeSite(const Site& site, const Project& project) {
+    const int threads = project.run.threads.value();
+    std::vector<std::string> words{site.device.name, project.model.dtype};
+    if (site.device.device.is_cpu()) words[0] = concat("CPU, ", threads, threads == 1 ? " thread" : " threads");
+    if (site.placement.quantization) words.push_back(project.model.quantization);
+    return join(words);
+}
+
+}  // namespace cohort

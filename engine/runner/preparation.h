@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/dataset.h"
+#include "project/project.h"
+#include "reward/reward_set.h"
+#include "runner/memory_check.h"
+#include "runner/model_assets.h"
+#include "text/prompter.h"
+
+namespace cohort {
+
+struct Split {
+    Dataset data;
+    Dataset::Use use;
+    std::vector<int64_t> usable;  ///< The rows whose prompts fit.
+    int64_t longestPrompt = 0;
+};
+
+/// All of an experiment that needs no weights, opened, checked and planned.
+struct Preparation {
+    /// Checks what is quick to check first, so that a slip is reported before any download.
+    Preparation(Project given, const JobContext& context);
+
+    Project project;  ///< With every `auto` that affects the results replaced by what was chosen.
+    Split train;
+    std::optional<Split> eval;
+    RewardSet rewards;
+    ModelAssets assets;
+    ModelConfig config;
+    Tokenizer tokenizer;
+    Prompter prompter;
+    Site site;
+    std::optional<MemoryCheck> memory;
+
+private:
+    void findUsableRows(const JobContext& context);
+    void planMemory();
+};
+
+}  // namespace cohort

@@ -1,0 +1,173 @@
+#include "system/memory_plan.h"
+
+#include <algorithm>
+
+#include "kernels/log_probs.h"
+#include "rollout/sampler.h"
+
+namespace cohort {
+namespace {
+
+constexpr int64_t kFloatBytes = 4;
+
+/// Follows the sampler and the teacher through the largest step, counting bytes.
+class Estimator {
+public:
+    explicit Estimator(const Workload& workload)
+        : work_(workload),
+          size_(Footprint::of(workload.model, workload.lora, workload.placement)),
+          device_(workload.placement.device),
+          prompt_(workload.longestPrompt),
+          valueBytes_(static_cast<int64_t>(c10::elementSize(workload.placement.activations()))),
+          layerPerToken_(size_.tapePerToken / workload.model.layers) {}
+
+    const Footprint& size() const { return size_; }
+
+    MemoryPlan plan(const Budget& budget) const {
+        const RolloutSettings& rollout = work_.rollout;
+        MemoryPlan plan{size_, budget, always(), {loading()}};
+        plan.phases.push_back(
+            sampling("sampling", budget, rollout.promptsPerStep, rollout.groupSize, recordedRows(budget)));
+        plan.phases.push_back(update(budget));
+        if (work_.evalRows > 0) plan.phases.push_back(sampling("evaluation", budget, work_.evalRows, 1, 0));
+        return plan;
+    }
+
+private:
+    bool trainsAll() const { return work_.lora.rank == 0; }
+    int64_t groupRows() const { return prompt_ + int64_t{work_.rollout.groupSize} * (work_.rollout.maxTokens - 1); }
+    int64_t stepRows() const { return work_.rollout.promptsPerStep * groupRows(); }
+    int64_t recordedRows(const Budget& budget) const { return std::min(stepRows(), budget.recordedTokens(device_)); }
+
+    /// Measured on the CPU: the libraries, and a tokenizer's tables. A GPU's is the usual size of a CUDA context.
+    int64_t program() const {
+        return device_.is_cpu() ? 400'000'000 + 250 * work_.model.vocabulary + work_.dataBytes : 700'000'000;
+    }
+
+    MemoryPhase always() const {
+        const Placement& placement = work_.placement;
+        const int64_t trained = kFloatBytes * (trainsAll() ? size_.parameters : size_.adapterParameters);
+        const bool ownMasters = (trainsAll() ? placement.weights : placement.activations()) != at::kFloat;
+        // A fresh adapter's reference is the base itself.
+        const int64_t reference = work_.withReference && trainsAll() ? size_.weights() : 0;
+        return {"always",
+                {{"program", program()},
+                 {"weights", size_.weights()},
+                 {"reference", reference},
+                 {"masters", ownMasters ? trained : 0},
+                 {"gradients", trained},
+                 {"optimizer", 2 * trained}}};
+    }
+
+    /// One tensor at a time is held as stored. The tables come first, while the layers' memory is still free.
+    MemoryPhase loading() const {
+        if (!device_.is_cpu()) return {"loading"};
+        const int64_t storedBytes = work_.model.storedDtype().ends_with("16") ? 2 : kFloatBytes;
+        const int64_t table = work_.model.vocabulary * work_.model.width;
+        const bool asStored = storedBytes == static_cast<int64_t>(c10::elementSize(work_.placement.weights));
+        const int64_t converting = asStored ? 0 : table * storedBytes - size_.layers;
+        // A checkpoint of every weight is read back in fp32.
+        const int64_t largest =
+            trainsAll() ? std::max(table, size_.largestMatrix) * kFloatBytes : size_.largestMatrix * storedBytes;
+        return {"loading", {{"file", std::max(converting, largest)}}};
+    }
+
+    /// What the reference kernels gather and widen, which the CPU's own do not.
+    int64_t scratch(int64_t rows) const {
+        if (device_.is_cpu() && !work_.placement.plainAttention) return 0;
+        const AttentionShape& shape = work_.model.attention;
+        const int64_t scores = rows * (prompt_ + work_.rollout.maxTokens) * shape.heads;
+        const int64_t decoded = work_.placement.quantization && !device_.is_cpu() ? size_.largestMatrix : 0;
+        return 4 * kFloatBytes * std::min(scores, Attention::kMostBlockValues) + 2 * kFloatBytes * decoded;
+    }
+
+    MemoryPhase sampling(const char* name, const Budget& budget, int64_t prompts, int64_t groupSize,
+                         int64_t recorded) const {
+        const int64_t length = work_.rollout.maxTokens;
+        const int64_t most = SamplingRoom().samples;
+        const int64_t each = std::clamp((budget.cacheTokens - prompt_) / length, int64_t{1}, std::min(groupSize, most));
+        const int64_t slots = prompt_ + each * length;
+        const int64_t groups = std::clamp(std::min(budget.cacheTokens / slots, most / each), int64_t{1}, prompts);
+        const int64_t rows =
+            std::max(std::min(groups, divideUp(budget.microBatchTokens, prompt_)) * prompt_, groups * each);
+        // A token's logits are still there when the next one's are made, and a GPU sorts copies of them.
+        const int64_t logits = groups * each * work_.model.vocabulary * kFloatBytes * (device_.is_cpu() ? 2 : 6);
+        return {name,
+                {{"cache", groups * slots * size_.cachePerToken},
+                 {"activations", recorded * size_.tapePerToken + 2 * rows * layerPerToken_ + scratch(rows)},
+                 {"logits", logits}}};
+    }
+
+    MemoryPhase update(const Budget& budget) const {
+        const RolloutSettings& rollout = work_.rollout;
+        const int64_t tokens = budget.microBatchTokens;
+        const int64_t groups = std::clamp<int64_t>(tokens / groupRows(), 1, rollout.promptsPerStep);
+        const int64_t promptRows = groups * prompt_;
+        const int64_t room = std::max(tokens - promptRows, tokens / 2);
+        const int64_t samples =
+            std::clamp<int64_t>(room / std::max(rollout.maxTokens - 1, 1), 1, groups * rollout.groupSize);
+        const int64_t pieceRows = samples * rollout.maxTokens;
+        const int64_t rows = promptRows + pieceRows;
+
+        const int64_t kept =
+            recordedRows(budget) == stepRows()
+                ? stepRows() * size_.tapePerToken
+                : rows * (budget.gradientCheckpointing ? size_.checkpointPerToken : size_.tapePerToken);
+        // One layer's tape and as much again in gradients; and the last layer's rows, several times over.
+        const int64_t widest = std::max(promptRows, pieceRows);
+        const int64_t working = widest * (2 * layerPerToken_ + 5 * work_.model.width * kFloatBytes) + scratch(widest);
+        const int64_t copies = (device_.is_cpu() ? 1 : 3) + (work_.model.logitCap > 0 ? 1 : 0);
+        const int64_t logits = std::min(pieceRows * work_.model.vocabulary, logitsInAChunk(device_));
+        return {"update",
+                {{"cache", rows * size_.cachePerToken / valueBytes_ * (valueBytes_ + kFloatBytes)},
+                 {"activations", kept + working},
+                 {"logits", logits * kFloatBytes * copies}}};
+    }
+
+    const Workload& work_;
+    Footprint size_;
+    at::Device device_;
+    int64_t prompt_;
+    int64_t valueBytes_;
+    int64_t layerPerToken_;
+};
+
+}  // namespace
+
+int64_t MemoryPhase::bytes() const {
+    int64_t sum = 0;
+    for (const MemoryPart& part : parts) sum += part.bytes;
+    return sum;
+}
+
+const MemoryPhase& MemoryPlan::highest() const {
+    return *std::max_element(phases.begin(), phases.end(), [](auto& a, auto& b) { return a.bytes() < b.bytes(); });
+}
+
+MemoryPlan planMemory(const Workload& workload, int64_t capacity) {
+    const Estimator estimator(workload);
+    const auto fits = [&](const Budget& budget) { return estimator.plan(budget).peak() <= capacity; };
+    const int64_t sequence = workload.longestPrompt + workload.rollout.maxTokens;
+    const int64_t group = workload.longestPrompt + int64_t{workload.rollout.groupSize} * workload.rollout.maxTokens;
+    const Budget preferred = Budget::preferred(estimator.size(), workload.placement.device);
+    const auto halveToFit = [&](Budget& budget, int64_t Budget::*tokens, int64_t least) {
+        while (!fits(budget) && budget.*tokens > least) budget.*tokens = std::max(budget.*tokens / 2, least);
+    };
+
+    // The update is settled first, with the sampler out of its way. Smaller micro-batches cost less time than
+    // checkpointing does, down to one sequence in each.
+    Budget budget{.cacheTokens = workload.cacheTokens.value_or(sequence)};
+    for (const bool checkpointing : {false, true}) {
+        budget.microBatchTokens = workload.microBatchTokens.value_or(preferred.microBatchTokens);
+        budget.gradientCheckpointing = workload.gradientCheckpointing.value_or(checkpointing);
+        if (!workload.microBatchTokens) halveToFit(budget, &Budget::microBatchTokens, sequence);
+        if (fits(budget)) break;
+    }
+    if (!workload.cacheTokens) {
+        budget.cacheTokens = std::max(preferred.cacheTokens, group);
+        halveToFit(budget, &Budget::cacheTokens, sequence);
+    }
+    return estimator.plan(budget);
+}
+
+}  // namespace cohort

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/footprint.h"
+#include "rollout/rollout_settings.h"
+#include "train/budget.h"
+
+namespace cohort {
+
+/// All that a run's memory depends on.
+struct Workload {
+    ModelConfig model;
+    LoraSettings lora;
+    Placement placement;
+    RolloutSettings rollout;
+    bool withReference = false;
+    int64_t longestPrompt = 0;
+    int64_t evalRows = 0;
+    int64_t dataBytes = 0;
+
+    // Empty: for the plan to choose.
+    std::optional<int64_t> microBatchTokens;
+    std::optional<int64_t> cacheTokens;
+    std::optional<bool> gradientCheckpointing;
+};
+
+struct MemoryPart {
+    std::string name;
+    int64_t bytes = 0;
+};
+
+struct MemoryPhase {
+    std::string name;
+    std::vector<MemoryPart> parts;
+
+    int64_t bytes() const;
+};
+
+/// The device's memory in a step whose prompts are all the longest and whose samples all reach their limit.
+struct MemoryPlan {
+    Footprint model;
+    Budget budget;
+    MemoryPhase always;
+    std::vector<MemoryPhase> phases;  ///< Each on top of `always`.
+
+    const MemoryPhase& highest() const;
+    int64_t peak() const { return always.bytes() + highest().bytes(); }
+};
+
+/// Takes the largest budget, up to the preferred one, that keeps within `capacity`; or else the smallest of use.
+MemoryPlan planMemory(const Workload& workload, int64_t capacity);
+
+}  // namespace cohort

@@ -1,0 +1,95 @@
+#include "system/memory_remedies.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "base/strings.h"
+#include "system/precision.h"
+
+namespace cohort {
+namespace {
+
+struct SettingChange {
+    std::string key;
+    std::string value;
+    std::function<void(Workload&)> apply;
+};
+
+using SettingChanges = std::vector<SettingChange>;
+
+/// Those that cost only time come first, then precision, then what alters the experiment.
+SettingChanges changesFor(const Workload& now, int64_t limit, at::ScalarType narrow) {
+    SettingChanges all;
+    Workload open = now;
+    open.microBatchTokens = open.cacheTokens = std::nullopt;
+    open.gradientCheckpointing.reset();
+    const Budget small = planMemory(open, limit).budget;
+    all.push_back({"run.micro_batch_tokens", concat(small.microBatchTokens),
+                   [=](Workload& w) { w.microBatchTokens = small.microBatchTokens; }});
+    all.push_back(
+        {"run.cache_tokens", concat(small.cacheTokens), [=](Workload& w) { w.cacheTokens = small.cacheTokens; }});
+    all.push_back({"model.gradient_checkpointing", "true", [](Workload& w) { w.gradientCheckpointing = true; }});
+    if (now.placement.weights == at::kFloat) {
+        all.push_back({"model.dtype", dtypeName(narrow), [=](Workload& w) { w.placement.weights = narrow; }});
+    }
+    if (now.lora.rank == 0) all.push_back({"lora.rank", concat(LoraSettings().rank), [](Workload& w) { w.lora = {}; }});
+    if (!now.model.storedQuantization) {
+        const auto& current = now.placement.quantization;
+        for (const std::string type : {"int8", "nf4"}) {
+            if (current && (current->type != "int8" || type == "int8")) continue;
+            all.push_back(
+                {"model.quantization", type, [=](Workload& w) { w.placement.quantization = Quantization{type}; }});
+        }
+        all.push_back({"model.double_quantization", "true", [](Workload& w) {
+                           if (w.placement.quantization) w.placement.quantization->doubled = true;
+                       }});
+    }
+    constexpr int kShortest = 16;
+    for (int tokens = now.rollout.maxTokens / 2; tokens >= std::max(kShortest, now.rollout.minTokens); tokens /= 2) {
+        all.push_back({"rollout.max_tokens", concat(tokens), [=](Workload& w) { w.rollout.maxTokens = tokens; }});
+    }
+    return all;
+}
+
+}  // namespace
+
+std::vector<MemoryRemedy> findRemedies(const Workload& workload, int64_t capacity, int64_t limit,
+                                       at::ScalarType narrow) {
+    const auto tryOut = [&](const SettingChanges& changes) -> std::optional<MemoryRemedy> {
+        Workload changed = workload;
+        MemoryRemedy remedy;
+        for (const SettingChange& change : changes) {
+            change.apply(changed);
+            remedy.settings.push_back(change.key + '=' + change.value);
+        }
+        if (changed.placement.quantization && changed.lora.rank == 0) return std::nullopt;
+        remedy.peak = planMemory(changed, capacity).peak();
+        return remedy.peak <= limit ? std::optional(remedy) : std::nullopt;
+    };
+
+    const SettingChanges all = changesFor(workload, limit, narrow);
+    std::vector<MemoryRemedy> remedies;
+    std::set<std::string> keys;
+    for (const SettingChange& change : all) {
+        const auto remedy = tryOut({change});
+        if (remedy && keys.insert(change.key).second) remedies.push_back(*remedy);
+    }
+    if (!remedies.empty()) return remedies;
+
+    SettingChanges some;
+    for (auto next = all.begin(); some.empty() || !tryOut(some); ++next) {
+        if (next == all.end()) return {};
+        std::erase_if(some, [&](const SettingChange& earlier) { return earlier.key == next->key; });
+        some.push_back(*next);
+    }
+    // Not all that was tried on the way is needed.
+    for (size_t index = some.size() - 1; index-- > 0;) {
+        SettingChanges fewer = some;
+        fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+        if (tryOut(fewer)) some = std::move(fewer);
+    }
+    return {*tryOut(some)};
+}
+
+}  // namespace cohort

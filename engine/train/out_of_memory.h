@@ -1,0 +1,34 @@
+#pragma once
+
+#include <c10/util/Exception.h>
+
+#include <new>
+#include <string>
+
+#include "base/error.h"
+
+namespace cohort {
+
+inline Error outOfMemory(const std::string& where, const std::string& detail) {
+    return failure(where, "out of memory" + (detail.empty() ? "" : " (" + detail + ")"),
+                   "cohort --no-gui plan shows which settings would fit");
+}
+
+/// Calls `attempt` until it does not run out of memory, counting the failures in `halvings`, which it is to heed.
+/// Gives up when nothing would be left of `budget`.
+template <typename Attempt>
+auto halveUntilItFits(const char* phase, int64_t budget, int& halvings, const Attempt& attempt) {
+    for (;; ++halvings) {
+        std::string detail;
+        try {
+            return attempt();
+        } catch (const c10::OutOfMemoryError& error) {
+            detail = error.what_without_backtrace();
+        } catch (const std::bad_alloc&) {
+            detail = "the system gave no more";
+        }
+        if (budget >> halvings <= 1) throw outOfMemory(concat(phase, ", even one sample at a time"), detail);
+    }
+}
+
+}  // namespace cohort

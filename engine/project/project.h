@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "data/data_settings.h"
 #include "model/lora_settings.h"
 #include "objective/objective_settings.h"
@@ -27,6 +28,7 @@ struct ModelSettings {
     std::string attention = "auto";           ///< auto, or eager for the plain reference
     std::optional<std::string> chatTemplate;  ///< Jinja text, or an absolute file name: see chatTemplateFile.
     std::optional<std::string> templateDate;  ///< YYYY-MM-DD. Empty: today.
+    Json templateVariables = Json::object();
     std::optional<bool> gradientCheckpointing;
 };
 

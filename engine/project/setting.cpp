@@ -29,6 +29,30 @@ std::optional<Number> wholeTextAs(std::string text) {
     return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
 }
 
+std::optional<bool> truthOf(const std::string& text) {
+    const std::string word = lowerCase(text);
+    if (word == "true" || word == "yes" || word == "on") return true;
+    if (word == "false" || word == "no" || word == "off") return false;
+    return std::nullopt;
+}
+
+/// A value whose type no setting gives, so that the way it is written decides.
+Json untypedValue(const YamlNode& node) {
+    if (node.kind == YamlNode::Kind::Null) return nullptr;
+    if (node.kind == YamlNode::Kind::Scalar) {
+        if (node.quoted) return node.text;
+        if (const auto truth = truthOf(node.text)) return *truth;
+        if (const auto whole = wholeTextAs<int64_t>(node.text)) return *whole;
+        const auto number = wholeTextAs<double>(node.text);
+        return number && std::isfinite(*number) ? Json(*number) : Json(node.text);
+    }
+    Json items = node.kind == YamlNode::Kind::Map ? Json::object() : Json::array();
+    for (const YamlNode& child : node.children) {
+        (items.is_object() ? items[child.key] : items.emplace_back()) = untypedValue(child);
+    }
+    return items;
+}
+
 /// Stores a YAML value in a field of any type.
 struct SettingReader {
     const Setting& setting;
@@ -52,9 +76,9 @@ struct SettingReader {
     }
 
     void read(const YamlNode& node, bool& field) const {
-        const std::string word = lowerCase(scalar(node));
-        field = word == "true" || word == "yes" || word == "on";
-        if (!field && word != "false" && word != "no" && word != "off") throw refusal(node);
+        const auto truth = truthOf(scalar(node));
+        if (!truth) throw refusal(node);
+        field = *truth;
     }
 
     void read(const YamlNode& node, double& field) const {
@@ -114,6 +138,16 @@ struct SettingReader {
             } else if (part.key != "path") {
                 throw badInput(part.where, "unknown key " + inQuotes(key + '.' + part.key), "use path and split");
             }
+        }
+    }
+
+    void read(const YamlNode& node, Json& field) const {
+        field = node.kind == YamlNode::Kind::Null ? Json::object() : untypedValue(node);
+        const std::string mend = "write it like {enable_thinking: false}, with a space after the colon";
+        if (!field.is_object()) throw badInput(node.where, key + " is not a map of names to values", mend);
+        for (const YamlNode& child : node.children) {
+            if (child.key.find_first_of(":= ") == std::string::npos) continue;
+            throw badInput(child.where, concat(inQuotes(child.key), " in ", key, " is not a name"), mend);
         }
     }
 
@@ -187,6 +221,7 @@ struct SettingDescriber {
     std::string describe(const int64_t* /*field*/) const { return "a whole number" + bounds(); }
     std::string describe(const double* /*field*/) const { return "a number" + bounds(); }
     std::string describe(const std::filesystem::path* /*field*/) const { return "a path"; }
+    std::string describe(const Json* /*field*/) const { return "a map of names to values"; }
     std::string describe(const DataSource* /*field*/) const { return "a file, a built-in task or {path, split}"; }
 
     std::string describe(const std::string* /*field*/) const {

@@ -34,7 +34,7 @@ struct Setting {
     using Field =
         std::variant<bool*, int*, int64_t*, double*, std::string*, std::filesystem::path*, DataSource*,
                      std::optional<bool>*, std::optional<int>*, std::optional<double>*, std::optional<std::string>*,
-                     std::optional<DataSource>*, std::vector<int>*, std::vector<std::string>*>;
+                     std::optional<DataSource>*, std::vector<int>*, std::vector<std::string>*, Json*>;
 
     std::string key;  ///< `section.name`, or the name alone at the top and inside a reward.
     Field field;

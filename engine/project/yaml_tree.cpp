@@ -47,9 +47,10 @@ public:
         addLeaf({.kind = YamlNode::Kind::Null, .where = place(mark)}, anchor);
     }
 
-    void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& value) override {
-        addLeaf({.kind = YamlNode::Kind::Scalar, .where = place(mark), .text = value}, anchor);
+        const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+        addLeaf({.kind = YamlNode::Kind::Scalar, .where = place(mark), .text = value, .quoted = quoted}, anchor);
     }
 
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {

@@ -17,6 +17,7 @@ struct YamlNode {
     std::string key;    ///< In a map.
     std::string text;   ///< Of a scalar.
     std::vector<YamlNode> children;
+    bool quoted = false;  ///< A scalar that can only be text: `"1"`, a block, or `!!str 1`.
 
     const YamlNode* find(std::string_view name) const;
     YamlNode* find(std::string_view name);

@@ -19,6 +19,7 @@ Prompter makePrompter(Project& project, const Tokenizer& tokenizer) {
         model.templateDate = QDate::currentDate().toString(Qt::ISODate).toStdString();
     }
     settings.date = model.templateDate.value_or("");
+    settings.variables = model.templateVariables;
     return {tokenizer, std::move(settings)};
 }
 

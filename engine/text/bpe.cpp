@@ -2,6 +2,7 @@
 
 #include <queue>
 
+#include "text/byte_alphabet.h"
 #include "text/tokenizer_json.h"
 #include "text/unicode.h"
 
@@ -14,11 +15,12 @@ uint64_t pairKey(TokenId left, TokenId right) {
 
 void refuseOtherModels(const nlohmann::json& model, const std::string& where) {
     // The oldest files name no type.
-    const std::string type = model.value("type", model.contains("merges") ? "BPE" : "untyped");
+    const char* untyped = model.contains("unk_id") ? "Unigram" : "WordPiece";
+    const std::string type = model.value("type", model.contains("merges") ? "BPE" : untyped);
     if (type != "BPE") throw tokenizer_json::unsupported(where, "the model " + inQuotes(type));
-    for (const char* option : {"byte_fallback", "dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
+    for (const char* option : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
         const nlohmann::json& value = tokenizer_json::member(model, option);
-        const bool off = value.is_null() || value == nlohmann::json(false) || value == 0 || value == nlohmann::json("");
+        const bool off = value.is_null() || value == 0 || value == nlohmann::json("");
         if (!off) throw tokenizer_json::unsupported(where, concat("BPE with ", option));
     }
 }
@@ -26,7 +28,8 @@ void refuseOtherModels(const nlohmann::json& model, const std::string& where) {
 }  // namespace
 
 Bpe::Bpe(const nlohmann::json& model, const std::string& where)
-    : fuseUnknown_(model.value("fuse_unk", false)), ignoreMerges_(model.value("ignore_merges", false)) {
+    : fuseUnknown_(tokenizer_json::flag(model, "fuse_unk", false)),
+      ignoreMerges_(tokenizer_json::flag(model, "ignore_merges", false)) {
     refuseOtherModels(model, where);
     const auto& entries = model.at("vocab").get_ref<const nlohmann::json::object_t&>();
     vocabulary_.reserve(entries.size());
@@ -40,6 +43,8 @@ Bpe::Bpe(const nlohmann::json& model, const std::string& where)
     if (const auto& unknown = tokenizer_json::member(model, "unk_token"); unknown.is_string()) {
         unknown_ = find(unknown.get<std::string>());
     }
+    if (!tokenizer_json::flag(model, "byte_fallback", false)) return;
+    for (size_t byte = 0; byte < byteTokens_.size(); ++byte) byteTokens_[byte] = find(toByteToken(byte));
 }
 
 void Bpe::readMerges(const nlohmann::json& merges, const std::string& where) {
@@ -80,18 +85,34 @@ const Bpe::Merge* Bpe::findMerge(TokenId left, TokenId right) const {
     return found == merges_.end() ? nullptr : &found->second;
 }
 
+bool Bpe::appendBytes(std::string_view letter, Tokens& ids) const {
+    const size_t before = ids.size();
+    for (const unsigned char byte : letter) {
+        if (const auto id = byteTokens_[byte]) ids.push_back(*id);
+    }
+    if (ids.size() == before + letter.size()) return true;
+    ids.resize(before);
+    return false;
+}
+
 Tokens Bpe::letters(const std::string& word) const {
     Tokens ids;
-    bool afterUnknown = false;
+    // As in the reference, the unknown token is held back until a letter of the vocabulary, or the end.
+    std::optional<TokenId> held;
+    const auto release = [&] {
+        if (held) ids.push_back(*held);
+        held.reset();
+    };
     for (const std::string_view letter : unicode::characters(word)) {
-        const auto id = find(std::string(letter));
-        if (id) {
+        if (const auto id = find(std::string(letter))) {
+            release();
             ids.push_back(*id);
-        } else if (unknown_ && !(fuseUnknown_ && afterUnknown)) {
-            ids.push_back(*unknown_);
+        } else if (!appendBytes(letter, ids)) {
+            if (!fuseUnknown_) release();
+            held = unknown_;
         }
-        afterUnknown = !id;
     }
+    release();
     return ids;
 }
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -31,8 +32,12 @@ private:
     const Merge* findMerge(TokenId left, TokenId right) const;
     Tokens letters(const std::string& word) const;
 
+    /// Appends the tokens of a letter's bytes, if there is one for each.
+    bool appendBytes(std::string_view letter, Tokens& ids) const;
+
     std::unordered_map<std::string, TokenId> vocabulary_;
     std::unordered_map<uint64_t, Merge> merges_;
+    std::array<std::optional<TokenId>, 256> byteTokens_;  ///< All empty without `byte_fallback`.
     std::optional<TokenId> unknown_;
     bool fuseUnknown_ = false;
     bool ignoreMerges_ = false;  ///< A word that is in the vocabulary is taken whole.

@@ -1,6 +1,7 @@
 #include "text/byte_alphabet.h"
 
 #include <array>
+#include <charconv>
 
 #include "text/unicode.h"
 
@@ -42,6 +43,18 @@ std::string fromByteAlphabet(std::string_view token) {
         at += size;
     }
     return out;
+}
+
+std::string toByteToken(unsigned char byte) {
+    constexpr std::string_view kDigits = "0123456789ABCDEF";
+    return {'<', '0', 'x', kDigits[byte / 16], kDigits[byte % 16], '>'};
+}
+
+std::optional<char> fromByteToken(std::string_view token) {
+    if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
+    unsigned char byte = 0;
+    if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
+    return static_cast<char>(byte);
 }
 
 }  // namespace cohort

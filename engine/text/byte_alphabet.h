@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,5 +11,9 @@ std::string toByteAlphabet(std::string_view bytes);
 
 /// The bytes that a token spells. A token with a character outside the alphabet stands for itself.
 std::string fromByteAlphabet(std::string_view token);
+
+/// SentencePiece's vocabularies have a token for each byte instead: a line break is `<0x0A>`.
+std::string toByteToken(unsigned char byte);
+std::optional<char> fromByteToken(std::string_view token);
 
 }  // namespace cohort

@@ -6,7 +6,7 @@ namespace cohort {
 namespace {
 
 Error unsupportedSyntax(std::string_view syntax, const std::string& where) {
-    return tokenizer_json::unsupported(where, inQuotes(syntax) + " in a Split pattern");
+    return tokenizer_json::unsupported(where, inQuotes(syntax) + " in a pattern");
 }
 
 std::string translateEscape(std::string_view escape, bool inClass, const std::string& where) {

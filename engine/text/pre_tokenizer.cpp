@@ -4,9 +4,9 @@
 
 #include "base/named.h"
 #include "text/byte_alphabet.h"
+#include "text/metaspace.h"
 #include "text/oniguruma.h"
-#include "text/tokenizer_json.h"
-#include "text/unicode.h"
+#include "text/pattern.h"
 
 namespace cohort {
 namespace {
@@ -31,77 +31,77 @@ constexpr std::array<SplitBehavior, 5> kSplitBehaviors{{
 }};
 
 struct Splitter {
-    void operator()(std::string_view word, Words& out) const {
+    void operator()(const Fragment& word, Words& out) const {
+        const std::string_view text = word.text;
         std::optional<bool> lastWasDelimiter;
         size_t done = 0;
-        const auto take = [&](size_t end, bool matched) {
+        const auto take = [&](size_t size, bool matched) {
             const bool isDelimiter = matched != invert;
-            const std::string_view piece = word.substr(done, end - done);
+            const std::string_view piece = text.substr(done, size);
             if (lastWasDelimiter && behavior.joins(*lastWasDelimiter, isDelimiter)) {
-                out.back() += piece;
+                out.back().lead += word.part(piece).lead;
+                out.back().text += piece;
             } else if (behavior.keepsDelimiters || !isDelimiter) {
-                out.emplace_back(piece);
+                out.push_back(word.part(piece));
             }
             lastWasDelimiter = isDelimiter;
-            done = end;
+            done += size;
         };
-
-        for (size_t from = 0; const auto match = pattern.search(word, from);) {
-            // An empty match directly after another match does not count.
-            if (lastWasDelimiter && match->end == done) {
-                if (from == word.size()) break;
-                from += unicode::characterAt(word, from).size;
-                continue;
-            }
-            if (match->begin > done) take(match->begin, false);
-            take(match->end, true);
-            from = done;
+        for (const std::string_view match : pattern.matches(text)) {
+            if (const size_t gap = match.data() - text.data() - done; gap > 0) take(gap, false);
+            take(match.size(), true);
         }
-        if (done < word.size()) take(word.size(), false);
+        if (done < text.size()) take(text.size() - done, false);
     }
 
-    Regex pattern;
+    Pattern pattern;
     SplitBehavior behavior;
     bool invert = false;
 };
 
-Splitter splitterOf(std::string_view pattern, std::string_view behavior, const std::string& where) {
-    return {onigurumaRegex(pattern, where), findNamed(kSplitBehaviors, behavior, where)};
-}
-
-std::string literalPattern(std::string_view text) {
-    std::string pattern;
-    for (const char c : text) {
-        if (std::string_view(R"(\^$.|?*+()[]{})").find(c) != std::string_view::npos) pattern += '\\';
-        pattern += c;
-    }
-    return pattern;
+Splitter splitterOf(Pattern pattern, std::string_view behavior, const std::string& where) {
+    return {std::move(pattern), findNamed(kSplitBehaviors, behavior, where)};
 }
 
 PreTokenizer::Step readSplit(const nlohmann::json& step, const std::string& where) {
-    const nlohmann::json& pattern = step.at("pattern");
-    Splitter splitter = splitterOf(pattern.contains("Regex") ? pattern.at("Regex").get<std::string>()
-                                                             : literalPattern(pattern.at("String").get<std::string>()),
-                                   step.at("behavior").get<std::string>(), where);
+    Splitter splitter = splitterOf(Pattern::read(step, where), step.at("behavior").get<std::string>(), where);
     splitter.invert = step.value("invert", false);
     return splitter;
 }
 
 PreTokenizer::Step readDigits(const nlohmann::json& step, const std::string& where) {
-    return splitterOf(R"(\p{N})", step.value("individual_digits", false) ? "Isolated" : "Contiguous", where);
+    return splitterOf(Pattern(onigurumaRegex(R"(\p{N})", where)),
+                      step.value("individual_digits", false) ? "Isolated" : "Contiguous", where);
 }
 
 PreTokenizer::Step readByteLevel(const nlohmann::json& step, const std::string& where) {
     return [addSpace = step.value("add_prefix_space", true), useRegex = step.value("use_regex", true),
-            splitter = splitterOf(kGpt2Words, "Isolated", where)](std::string_view word, Words& out) {
-        const std::string text = (addSpace && !word.starts_with(' ') ? " " : "") + std::string(word);
+            splitter = splitterOf(Pattern(onigurumaRegex(kGpt2Words, where)), "Isolated", where)](Fragment word,
+                                                                                                  Words& out) {
+        if (addSpace && !word.text.starts_with(' ')) word.prepend(" ");
         const size_t first = out.size();
         if (useRegex) {
-            splitter(text, out);
+            splitter(word, out);
         } else {
-            out.push_back(text);
+            out.push_back(std::move(word));
         }
-        for (size_t i = first; i < out.size(); ++i) out[i] = toByteAlphabet(out[i]);
+        for (size_t i = first; i < out.size(); ++i) out[i].text = toByteAlphabet(out[i].text);
+    };
+}
+
+PreTokenizer::Step readMetaspace(const nlohmann::json& step, const std::string& where) {
+    const Metaspace options = Metaspace::read(step, where);
+    return [options, splitter = splitterOf(Pattern(options.replacement), "MergedWithNext", where)](const Fragment& word,
+                                                                                                   Words& out) {
+        Fragment spelled = Pattern(" ").replaced(word, options.replacement);
+        const bool wantsSpace = options.prepend == Metaspace::Prepend::Always ||
+                                (options.prepend == Metaspace::Prepend::First && word.lead > 0);
+        if (wantsSpace && !spelled.text.starts_with(options.replacement)) spelled.prepend(options.replacement);
+        if (options.split) {
+            splitter(spelled, out);
+        } else {
+            out.push_back(std::move(spelled));
+        }
     };
 }
 
@@ -110,34 +110,29 @@ struct PreTokenizerType {
     PreTokenizer::Step (*read)(const nlohmann::json& step, const std::string& where);
 };
 
-constexpr std::array<PreTokenizerType, 3> kPreTokenizerTypes{{
+constexpr std::array<PreTokenizerType, 4> kPreTokenizerTypes{{
     {"ByteLevel", readByteLevel},
     {"Digits", readDigits},
+    {"Metaspace", readMetaspace},
     {"Split", readSplit},
 }};
 
 }  // namespace
 
 PreTokenizer::PreTokenizer(const nlohmann::json& section, const std::string& where) {
-    int byteLevels = 0;
     for (const nlohmann::json* step : tokenizer_json::steps(section, "pretokenizers")) {
-        const auto name = step->at("type").get<std::string>();
         steps_.push_back(
-            tokenizer_json::supported(kPreTokenizerTypes, "pre-tokenizer", name, where).read(*step, where));
-        if (name == "ByteLevel") ++byteLevels;
-    }
-    if (byteLevels != 1) {
-        throw tokenizer_json::unsupported(where, "a tokenizer without exactly one ByteLevel pre-tokenizer");
+            tokenizer_json::supported(kPreTokenizerTypes, "pre-tokenizer", *step, where).read(*step, where));
     }
 }
 
-Words PreTokenizer::split(std::string_view text) const {
+Words PreTokenizer::split(Fragment text) const {
     Words words;
-    if (!text.empty()) words.emplace_back(text);
+    if (!text.text.empty()) words.push_back(std::move(text));
     for (const Step& step : steps_) {
         Words pieces;
-        for (const std::string& word : words) step(word, pieces);
-        std::erase(pieces, std::string());
+        for (const Fragment& word : words) step(word, pieces);
+        std::erase_if(pieces, [](const Fragment& piece) { return piece.text.empty(); });
         words = std::move(pieces);
     }
     return words;

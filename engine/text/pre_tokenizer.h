@@ -4,22 +4,23 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "text/fragment.h"
 
 namespace cohort {
 
-/// Cuts text into the words that BPE sees, spelled in the byte alphabet: tokenizer.json's `pre_tokenizer`.
+/// Cuts text into the words that BPE sees, spelled as the vocabulary spells them: tokenizer.json's `pre_tokenizer`.
 class PreTokenizer {
 public:
-    using Words = std::vector<std::string>;
+    using Words = std::vector<Fragment>;
 
     /// Appends the pieces of one word.
-    using Step = std::function<void(std::string_view word, Words& out)>;
+    using Step = std::function<void(const Fragment& word, Words& out)>;
 
     PreTokenizer(const nlohmann::json& section, const std::string& where);
 
-    Words split(std::string_view text) const;
+    Words split(Fragment text) const;
 
 private:
     std::vector<Step> steps_;

@@ -45,18 +45,65 @@ void keepOneStartToken(Tokens& tokens, TokenId start) {
 
 Prompter::Prompter(const Tokenizer& tokenizer, PromptSettings settings)
     : tokenizer_(tokenizer), settings_(std::move(settings)) {
-    if (!settings_.chat.value_or(true)) return;
     std::optional<ChatTemplate> source = tokenizer.chatTemplate();
     if (settings_.chatTemplate) {
         const std::string& name = settings_.chatTemplateName;
         source = ChatTemplate{*settings_.chatTemplate, name.empty() ? "model.chat_template" : name};
     }
-    if (source) {
+    if (source && settings_.chat.value_or(true)) {
         template_ = std::make_shared<const jinja::Template>(source->text, source->where);
-    } else if (settings_.chat.has_value()) {
+    } else if (settings_.chat.value_or(false)) {
         throw badInput("data.chat", "chat is asked for, but the model has no chat template",
                        "set model.chat_template, or set data.chat to false");
     }
+    checkVariables();
+}
+
+Json Prompter::ownVariables(Json messages) const {
+    Json variables = {{"add_generation_prompt", true}, {"tools", nullptr}, {"documents", nullptr}};
+    variables["messages"] = std::move(messages);
+    for (const auto& [name, token] : tokenizer_.namedTokens()) variables[name] = token;
+    return variables;
+}
+
+void Prompter::checkVariables() const {
+    if (settings_.variables.empty()) return;
+    const std::string key = "model.template_variables";
+    if (!template_) {
+        throw settings_.chat.has_value()
+            ? badInput(key, "no chat template reads them, since data.chat is false",
+                       "remove them, or set data.chat to auto")
+            : badInput(key, "the model has no chat template to read them", "remove them, or set model.chat_template");
+    }
+    const Json own = ownVariables(Json());
+    std::vector<std::string> open;
+    for (const std::string& name : template_->inputs()) {
+        if (!own.contains(name)) open.push_back(name);
+    }
+    for (const auto& variable : settings_.variables.items()) {
+        const std::string& name = variable.key();
+        if (own.contains(name) || jinja::Template::isFunction(name)) {
+            throw badInput(key, inQuotes(name) + " is set by Cohort itself", "remove it");
+        }
+        if (std::find(open.begin(), open.end(), name) != open.end()) continue;
+        std::string mend = open.empty() ? "remove it: this template takes no variables"
+                                        : "remove it, or use one that it reads: " + join(open);
+        if (const auto likely = nearest(name, open)) mend = "did you mean " + inQuotes(*likely) + '?';
+        throw badInput(key, "the chat template never reads " + inQuotes(name), mend);
+    }
+}
+
+std::string Prompter::render(Json messages) const {
+    Json variables = ownVariables(std::move(messages));
+    variables.update(settings_.variables);
+    return template_->render(variables, settings_.date);
+}
+
+bool Prompter::renders(Json messages) const try {
+    render(std::move(messages));
+    return true;
+} catch (const Error&) {
+    return false;
 }
 
 Prompt Prompter::build(const Json& prompt, const std::string& where) const {
@@ -86,7 +133,7 @@ Prompt Prompter::fromText(const std::string& text) const {
     if (settings_.systemPrompt) {
         // A start token that the row brings along stays in front.
         const auto start = tokenizer_.startToken();
-        const std::string startText = start ? tokenizer_.tokenBytes(*start) : "";
+        const std::string startText = start ? tokenizer_.spelling(*start) : "";
         whole.insert(text.starts_with(startText) ? startText.size() : 0, *settings_.systemPrompt + "\n\n");
     }
     return {whole, tokenizer_.encode(whole, true)};
@@ -96,19 +143,24 @@ Prompt Prompter::fromMessages(const Json& messages, const std::string& where) co
     Json chat = Json::array();
     for (const Json& message : messages) chat.push_back(tidyMessage(message, chat.size() + 1, where));
     const auto isSystem = [](const Json& message) { return message.at("role") == "system"; };
+    Json whole = chat;
     if (settings_.systemPrompt && std::none_of(chat.begin(), chat.end(), isSystem)) {
-        chat.insert(chat.begin(), chatMessage("system", *settings_.systemPrompt));
+        whole.insert(whole.begin(), chatMessage("system", *settings_.systemPrompt));
     }
 
-    Json variables = {{"add_generation_prompt", true}, {"tools", nullptr}, {"documents", nullptr}};
-    variables["messages"] = std::move(chat);
-    for (const auto& [name, token] : tokenizer_.namedTokens()) variables[name] = token;
     std::string text;
     try {
-        text = template_->render(variables, settings_.date);
+        text = render(whole);
     } catch (const Error& error) {
+        if (whole.size() > chat.size() && renders(chat)) {
+            throw badInput("data.system_prompt",
+                           concat("the chat template fails with this system message, at ", error.what()),
+                           "remove data.system_prompt and put its text in the prompts, or set model.chat_template");
+        }
         throw badInput(where, concat("the chat template fails at ", error.what()),
-                       "change the prompt or data.system_prompt, or set model.chat_template");
+                       settings_.variables.empty()
+                           ? "change the prompt, or set model.chat_template"
+                           : "change the prompt or model.template_variables, or set model.chat_template");
     }
     return {text, tokenizer_.encode(text, false)};
 }

@@ -1,102 +1,46 @@
 #include "text/tokenizer.h"
 
-#include <array>
-
 #include "base/files.h"
 #include "text/bpe.h"
 #include "text/byte_alphabet.h"
+#include "text/decoder.h"
+#include "text/normalizer.h"
+#include "text/post_processor.h"
 #include "text/pre_tokenizer.h"
 #include "text/tokenizer_config.h"
 #include "text/tokenizer_json.h"
 #include "text/unicode.h"
 
 namespace cohort {
-
-/// The tokens that the post-processor puts around a text.
-struct TokenFrame {
-    Tokens before;
-    Tokens after;
-};
-
 namespace {
 
 constexpr const char* kTokenizerFile = "tokenizer.json";
 
-struct NormalizerType {
-    std::string_view name;
-    unicode::Form form;
-};
-
-constexpr std::array<NormalizerType, 4> kNormalizerTypes{{
-    {"NFC", unicode::Form::Nfc},
-    {"NFD", unicode::Form::Nfd},
-    {"NFKC", unicode::Form::Nfkc},
-    {"NFKD", unicode::Form::Nfkd},
-}};
-
-std::vector<unicode::Form> readNormalizer(const nlohmann::json& section, const std::string& where) {
-    std::vector<unicode::Form> forms;
-    for (const nlohmann::json* step : tokenizer_json::steps(section, "normalizers")) {
-        const auto type = step->at("type").get<std::string>();
-        forms.push_back(tokenizer_json::supported(kNormalizerTypes, "normalizer", type, where).form);
-    }
-    return forms;
-}
-
-TokenFrame readPostProcessor(const nlohmann::json& section, const std::string& where) {
-    TokenFrame frame;
-    for (const nlohmann::json* step : tokenizer_json::steps(section, "processors")) {
-        const auto type = step->at("type").get<std::string>();
-        if (type == "ByteLevel") continue;  // It only moves offsets.
-        if (type != "TemplateProcessing") {
-            throw tokenizer_json::unsupported(where, "the post-processor " + inQuotes(type));
-        }
-        Tokens before;
-        int texts = 0;
-        for (const auto& piece : step->at("single")) {
-            if (piece.contains("Sequence")) {
-                ++texts;
-                continue;
-            }
-            const auto name = piece.at("SpecialToken").at("id").get<std::string>();
-            for (const auto& id : step->at("special_tokens").at(name).at("ids")) {
-                (texts == 0 ? before : frame.after).push_back(id.get<TokenId>());
-            }
-        }
-        if (texts != 1) throw tokenizer_json::unsupported(where, "TemplateProcessing that drops or repeats the text");
-        frame.before.insert(frame.before.begin(), before.begin(), before.end());
-    }
-    return frame;
-}
-
-void checkDecoder(const nlohmann::json& section, const std::string& where) {
-    const auto steps = tokenizer_json::steps(section, "decoders");
-    for (const nlohmann::json* step : steps) {
-        const auto type = step->at("type").get<std::string>();
-        if (type != "ByteLevel") throw tokenizer_json::unsupported(where, "the decoder " + inQuotes(type));
-    }
-    if (steps.size() != 1)
-        throw tokenizer_json::unsupported(where, "a tokenizer without exactly one ByteLevel decoder");
-}
-
 /// tokenizer.json as the tokenizer's class reads it.
 nlohmann::json parseTokenizerFile(const std::string& source, const TokenizerConfig& config) {
     auto file = nlohmann::json::parse(source);
-    if (config.splitsLikeGpt2) {
-        file["normalizer"] = nullptr;
-        file["pre_tokenizer"] = {{"type", "ByteLevel"},
-                                 {"add_prefix_space", config.settings.value("add_prefix_space", false)}};
-        file["decoder"] = {{"type", "ByteLevel"}};
-        for (const char* option : {"ignore_merges", "unk_token", "dropout"}) file.at("model").erase(option);
-    }
+    if (config.tokenizerClass != nullptr) config.tokenizerClass->rebuild(file, config.settings);
     return file;
+}
+
+Error missingTokenizer(const std::filesystem::path& folder) {
+    std::string problem = "no tokenizer.json here";
+    for (const char* other : {"tokenizer.model", "tekken.json", "vocab.json"}) {
+        if (std::error_code ignored; !std::filesystem::exists(folder / other, ignored)) continue;
+        problem += concat(", and ", other, " is not supported");
+        break;
+    }
+    return badInput(folder.string(), problem,
+                    "write one into a copy of the model with Transformers: "
+                    "AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)");
 }
 
 }  // namespace
 
 struct Tokenizer::Parts {
     struct Entry {
-        std::string bytes;
+        std::string spelling;  ///< Empty for an id that the files leave out.
+        std::string decoded;   ///< Of an added token: what the decoder gets.
         bool special = false;
     };
 
@@ -104,11 +48,11 @@ struct Tokenizer::Parts {
         : source(std::move(fileText)),
           config(std::move(fileConfig)),
           bpe(file.at("model"), where),
-          forms(readNormalizer(tokenizer_json::member(file, "normalizer"), where)),
+          normalizer(tokenizer_json::member(file, "normalizer"), where),
           preTokenizer(tokenizer_json::member(file, "pre_tokenizer"), where),
-          frame(readPostProcessor(tokenizer_json::member(file, "post_processor"), where)) {
-        checkDecoder(tokenizer_json::member(file, "decoder"), where);
-        for (const auto& [token, id] : bpe.vocabulary()) enter(id, token, false);
+          frame(readPostProcessor(tokenizer_json::member(file, "post_processor"), where)),
+          decoder(tokenizer_json::member(file, "decoder"), where) {
+        for (const auto& [token, id] : bpe.vocabulary()) entryOf(id).spelling = token;
         addTokens(tokenizer_json::member(file, "added_tokens"));
         findEndTokens();
         for (const Tokens* ids : {&frame.before, &frame.after}) {
@@ -131,9 +75,21 @@ struct Tokenizer::Parts {
 
     bool knows(int64_t id) const { return id >= 0 && id < std::ssize(entries); }
 
-    void enter(TokenId id, std::string_view token, bool special) {
+    Entry& entryOf(TokenId id) {
         if (!knows(id)) entries.resize(id + 1);
-        entries[id] = {fromByteAlphabet(token), special};
+        return entries[id];
+    }
+
+    /// The token as the decoder gets it. Empty for an unknown id.
+    std::string decoderInput(TokenId id) const {
+        if (!knows(id)) return {};
+        return entries[id].decoded.empty() ? entries[id].spelling : entries[id].decoded;
+    }
+
+    std::optional<TokenId> namedToken(const std::string& name) const {
+        const auto content = config.namedTokens.find(name);
+        const auto found = content == config.namedTokens.end() ? added.end() : added.find(content->second);
+        return found == added.end() ? std::nullopt : std::optional(found->second.id);
     }
 
     /// As in the reference, the ids in the files only give the order: a new token takes the next free id.
@@ -150,15 +106,26 @@ struct Tokenizer::Parts {
             }
             added[token.content] = token;
         };
-        for (const auto& entry : listed) add(readAddedToken(entry));
-        for (const AddedToken& token : config.addedTokens) add(token);
+        std::vector<AddedToken> inFile;
+        for (const auto& entry : listed) inFile.push_back(readAddedToken(entry));
+        if (config.tokenizerClass == nullptr) std::for_each(inFile.begin(), inFile.end(), add);
+        for (AddedToken token : config.addedTokens.value_or(inFile)) {
+            for (const auto& named : config.namedTokens) token.special = token.special || named.second == token.content;
+            add(token);
+        }
+        const bool resets = config.tokenizerClass != nullptr && config.tokenizerClass->resetsSpecialTokens;
         for (const AddedToken& token : config.specialTokens) {
-            if (!added.contains(token.content)) add(token);
+            if (resets) {
+                add({token.content, true});
+            } else if (!added.contains(token.content)) {
+                add(token);
+            }
         }
 
         for (auto [content, token] : added) {
-            if (token.normalized) token.content = normalize(content);
-            enter(token.id, token.content, token.special);
+            if (token.normalized) token.content = normalizer.normalize({content}).text;
+            // The reference decodes a token in its normalized form, and no longer knows it as special if that differs.
+            entryOf(token.id) = {content, token.content, token.special && token.content == content};
             (token.normalized ? normalizedTokens : rawTokens).add(token);
         }
     }
@@ -176,17 +143,11 @@ struct Tokenizer::Parts {
         for (const int64_t id : config.modelEndIds) add(id);
     }
 
-    std::string normalize(std::string_view text) const {
-        std::string out(text);
-        for (const unicode::Form form : forms) out = unicode::normalized(out, form);
-        return out;
-    }
-
     /// Encodes text in which the tokens that are matched before normalization have been found already.
-    void encodePlain(std::string_view text, Tokens& out) const {
-        const std::string normalized = normalize(text);
-        for (const auto& piece : normalizedTokens.split(normalized)) {
-            for (const std::string& word : preTokenizer.split(piece.text)) bpe.encode(word, out);
+    void encodePlain(Fragment text, Tokens& out) const {
+        const Fragment normalized = normalizer.normalize(std::move(text));
+        for (const auto& piece : normalizedTokens.split(normalized.text)) {
+            for (const Fragment& word : preTokenizer.split(normalized.part(piece.text))) bpe.encode(word.text, out);
             if (piece.token != nullptr) out.push_back(piece.token->id);
         }
     }
@@ -194,9 +155,10 @@ struct Tokenizer::Parts {
     std::string source;  ///< tokenizer.json as read, for saving.
     TokenizerConfig config;
     Bpe bpe;
-    std::vector<unicode::Form> forms;
+    Normalizer normalizer;
     PreTokenizer preTokenizer;
     TokenFrame frame;
+    Decoder decoder;
     std::map<std::string, AddedToken> added;
     AddedTokenFinder rawTokens;
     AddedTokenFinder normalizedTokens;
@@ -206,11 +168,10 @@ struct Tokenizer::Parts {
 
 Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
     const auto path = folder / kTokenizerFile;
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-        throw badInput(folder.string(), "no tokenizer.json here",
-                       "use a model that has one; Transformers' tokenizer.save_pretrained writes it");
-    }
-    return Tokenizer(Parts::read(readFile(path), TokenizerConfig::read(folder), path.string()));
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) throw missingTokenizer(folder);
+    std::string source = readFile(path);
+    TokenizerConfig config = TokenizerConfig::read(folder, source);
+    return Tokenizer(Parts::read(std::move(source), std::move(config), path.string()));
 }
 
 Tokenizer Tokenizer::bytes() {
@@ -240,10 +201,11 @@ void Tokenizer::save(const std::filesystem::path& folder) const {
 
 Tokens Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
     const TokenFrame& frame = parts_->frame;
-    const std::string valid = unicode::repaired(text);
+    Fragment whole{unicode::repaired(text)};
+    if (!whole.text.empty()) whole.lead = unicode::characterAt(whole.text, 0).size;
     Tokens out = addSpecialTokens ? frame.before : Tokens();
-    for (const auto& piece : parts_->rawTokens.split(valid)) {
-        parts_->encodePlain(piece.text, out);
+    for (const auto& piece : parts_->rawTokens.split(whole.text)) {
+        parts_->encodePlain(whole.part(piece.text), out);
         if (piece.token != nullptr) out.push_back(piece.token->id);
     }
     if (addSpecialTokens) out.insert(out.end(), frame.after.begin(), frame.after.end());
@@ -251,13 +213,13 @@ Tokens Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> tokens, bool skipSpecialTokens) const {
-    std::string text;
+    Decoder::Pieces pieces;
     for (const TokenId token : tokens) {
-        if (!parts_->knows(token)) continue;
-        const Parts::Entry& entry = parts_->entries[token];
-        if (!skipSpecialTokens || !entry.special) text += entry.bytes;
+        std::string piece = parts_->decoderInput(token);
+        if (!piece.empty() && !(skipSpecialTokens && parts_->entries[token].special))
+            pieces.push_back(std::move(piece));
     }
-    return unicode::repaired(text);
+    return parts_->decoder.decode(std::move(pieces));
 }
 
 int Tokenizer::size() const {
@@ -265,7 +227,11 @@ int Tokenizer::size() const {
 }
 
 std::string Tokenizer::tokenBytes(TokenId token) const {
-    return parts_->knows(token) ? parts_->entries[token].bytes : std::string();
+    return parts_->decoder.bytesOf(parts_->decoderInput(token));
+}
+
+std::string Tokenizer::spelling(TokenId token) const {
+    return parts_->knows(token) ? parts_->entries[token].spelling : std::string();
 }
 
 const Tokens& Tokenizer::endTokens() const {
@@ -273,14 +239,13 @@ const Tokens& Tokenizer::endTokens() const {
 }
 
 std::optional<TokenId> Tokenizer::startToken() const {
-    if (parts_->frame.before.empty()) return std::nullopt;
-    return parts_->frame.before.front();
+    if (!parts_->frame.before.empty()) return parts_->frame.before.front();
+    const bool asked = parts_->config.settings.value("add_bos_token", Json()) == Json(true);
+    return asked ? parts_->namedToken("bos_token") : std::nullopt;
 }
 
 std::optional<TokenId> Tokenizer::padToken() const {
-    if (const auto name = namedTokens().find("pad_token"); name != namedTokens().end()) {
-        if (const auto found = parts_->added.find(name->second); found != parts_->added.end()) return found->second.id;
-    }
+    if (const auto named = parts_->namedToken("pad_token")) return named;
     if (endTokens().empty()) return std::nullopt;
     return endTokens().front();
 }

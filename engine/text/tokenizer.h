@@ -18,7 +18,7 @@ struct ChatTemplate {
     std::string where;
 };
 
-/// Byte-level BPE from a tokenizer.json, giving the ids and text that Transformers gives.
+/// Byte-level or SentencePiece-style BPE from a tokenizer.json, giving the ids and text that Transformers gives.
 /// Cheap to copy, and safe to use from several threads.
 class Tokenizer {
 public:
@@ -35,20 +35,24 @@ public:
     /// `addSpecialTokens` adds what the post-processor puts around a text. Bytes that are not UTF-8 count as U+FFFD.
     Tokens encode(std::string_view text, bool addSpecialTokens) const;
 
-    /// Always UTF-8: broken sequences become U+FFFD. Unknown ids are skipped.
+    /// Always UTF-8: broken sequences become U+FFFD. Unknown ids are skipped. A tokenizer that puts a space before a
+    /// text takes it off here, so the text of a list of tokens is not the sum of its parts' texts.
     std::string decode(std::span<const TokenId> tokens, bool skipSpecialTokens) const;
 
     /// The highest id plus one.
     int size() const;
 
-    /// What one token adds to a text, which may be part of a character. Empty for an unknown id.
+    /// What one token adds after other text, which may be part of a character. Empty for an unknown id.
     std::string tokenBytes(TokenId token) const;
+
+    /// The token as the files spell it, such as `▁the` or `<s>`. Empty for an unknown id.
+    std::string spelling(TokenId token) const;
 
     /// The tokenizer's own end tokens, else those of the model's configuration. May be empty.
     const Tokens& endTokens() const;
 
-    /// The token that the model expects before every text, if it expects one. GPT-2 and SmolLM2 name a `bos_token`
-    /// but never add it, so they have none.
+    /// The token that the model expects before every text, if it expects one: the post-processor adds it, or
+    /// `add_bos_token` asks for it. GPT-2 and SmolLM2 name a `bos_token` but never add it, so they have none.
     std::optional<TokenId> startToken() const;
 
     /// The pad token, else the first end token.

@@ -15,6 +15,9 @@ constexpr const char* kTemplateFile = "chat_template.jinja";
 constexpr std::array kStandardTokenNames{"bos_token", "eos_token", "unk_token", "sep_token",
                                          "pad_token", "cls_token", "mask_token"};
 
+constexpr std::array kRefusedOptions{"split_special_tokens", "sanitize_control_tokens",
+                                     "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"};
+
 bool isFileAt(const std::filesystem::path& path) {
     std::error_code ignored;
     return std::filesystem::exists(path, ignored);
@@ -32,18 +35,6 @@ Json listAt(const Json& object, const std::string& key) {
     const Json value = object.value(key, Json());
     if (value.is_null()) return Json::array();
     return value.is_array() ? value : Json::array({value});
-}
-
-/// Settles the class as AutoTokenizer would, so that a copy loads alike without the model's config.json.
-void chooseClass(TokenizerConfig& config, const std::string& modelType) {
-    Json& name = config.settings["tokenizer_class"];
-    const bool namesGpt2 = name == "GPT2Tokenizer" || name == "GPT2TokenizerFast";
-    // For the other model types, AutoTokenizer overrules the name.
-    const bool trusted = modelType.empty() || modelType == "gpt2" || modelType == "llama";
-    config.splitsLikeGpt2 = namesGpt2 ? trusted : name.is_null() && modelType == "gpt2";
-    if (namesGpt2 || name.is_null()) name = config.splitsLikeGpt2 ? "GPT2Tokenizer" : "PreTrainedTokenizerFast";
-    if (!config.splitsLikeGpt2) return;
-    for (const char* key : {"bos_token", "eos_token", "unk_token"}) config.settings.emplace(key, "<|endoftext|>");
 }
 
 void readSpecialTokens(TokenizerConfig& config) {
@@ -96,12 +87,14 @@ std::optional<ChatTemplate> readChatTemplate(const std::filesystem::path& folder
 
 }  // namespace
 
-TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder) try {
+TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder, std::string_view tokenizerFile) try {
     TokenizerConfig config;
     config.settings = readOptionalObject(folder / kConfigFile);
     Json& settings = config.settings;
-    if (settings.value("split_special_tokens", Json()) == Json(true)) {
-        throw badInput((folder / kConfigFile).string(), "split_special_tokens is not supported", "set it to false");
+    for (const std::string option : kRefusedOptions) {
+        if (settings.value(option, Json()) != Json(true)) continue;
+        throw badInput((folder / kConfigFile).string(), option + " is not supported",
+                       "set it to false in a copy of the model");
     }
 
     // special_tokens_map.json is the older form: it wins only over a configuration of its own age.
@@ -115,7 +108,7 @@ TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder) try {
     }
 
     const Json model = readOptionalObject(folder / "config.json");
-    chooseClass(config, model.value("model_type", ""));
+    config.tokenizerClass = settleTokenizerClass(settings, model, tokenizerFile);
     readSpecialTokens(config);
     for (const Json& source : {readOptionalObject(folder / "generation_config.json"), model}) {
         for (const Json& id : listAt(source, "eos_token_id")) config.modelEndIds.push_back(id.get<int64_t>());

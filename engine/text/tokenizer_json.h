@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "text/unicode.h"
 
 // What the readers of tokenizer.json's sections share.
 namespace cohort::tokenizer_json {
@@ -14,12 +15,15 @@ namespace cohort::tokenizer_json {
 constexpr int64_t kMostTokens = 1 << 22;
 
 inline Error unsupported(const std::string& where, const std::string& what) {
-    return badInput(where, what + " is not supported", "use a model with a byte-level BPE tokenizer");
+    return badInput(where, what + " is not supported",
+                    "use a model with a byte-level or SentencePiece-style BPE tokenizer: see docs/text.md");
 }
 
 /// The table's row for a step's type.
 template <typename Table>
-const auto& supported(const Table& table, std::string_view section, std::string_view type, const std::string& where) {
+const auto& supported(const Table& table, std::string_view section, const nlohmann::json& step,
+                      const std::string& where) {
+    const auto type = step.at("type").get<std::string>();
     for (const auto& row : table) {
         if (row.name == type) return row;
     }
@@ -31,6 +35,20 @@ inline const nlohmann::json& member(const nlohmann::json& object, const char* ke
     static const nlohmann::json kNull;
     const auto found = object.find(key);
     return found == object.end() ? kNull : *found;
+}
+
+/// An option of either tokenizer file that is true or false. Null counts as left out.
+template <typename AnyJson>
+bool flag(const AnyJson& object, const char* key, bool byDefault) {
+    const auto found = object.find(key);
+    return found == object.end() || found->is_null() ? byDefault : found->template get<bool>();
+}
+
+/// An option that is one character.
+inline std::string character(const nlohmann::json& step, const char* key, const std::string& where) {
+    auto text = step.at(key).get<std::string>();
+    if (unicode::length(text) == 1) return text;
+    throw badInput(where, concat("the ", key, " ", inQuotes(text), " is not one character"), "fetch the file again");
 }
 
 /// The steps of a section in order: none for null, and those under `key` for a Sequence.

@@ -24,6 +24,12 @@ QString toUtf16(std::string_view text) {
     return out;
 }
 
+/// Some common characters that no normal form joins to what comes before them.
+bool beginsAfresh(char32_t code) {
+    return code < 0x300 || (code >= 0x391 && code <= 0x481) ||
+           (code >= 0x4E00 && code <= 0xD7A3 && QChar::isLetter(code));
+}
+
 }  // namespace
 
 Character characterAt(std::string_view text, size_t at) {
@@ -99,7 +105,31 @@ bool isWhiteSpace(char32_t code) {
 std::string normalized(std::string_view text, Form form) {
     constexpr std::array kForms{QString::NormalizationForm_D, QString::NormalizationForm_C,
                                 QString::NormalizationForm_KD, QString::NormalizationForm_KC};
-    return toUtf16(text).normalized(kForms[static_cast<size_t>(form)], QChar::Unicode_9_0).toStdString();
+    // Qt's time grows with the square of the length, so it gets the text in parts.
+    constexpr size_t kPartBytes = 1024;
+    std::string out;
+    while (!text.empty()) {
+        size_t end = 0;
+        while (end < text.size() && (end < kPartBytes || !beginsAfresh(characterAt(text, end).code))) {
+            end += characterAt(text, end).size;
+        }
+        out += toUtf16(text.substr(0, end))
+                   .normalized(kForms[static_cast<size_t>(form)], QChar::Unicode_9_0)
+                   .toStdString();
+        text.remove_prefix(end);
+    }
+    return out;
+}
+
+std::string withoutMarks(std::string_view text) {
+    std::string out;
+    for (const std::string_view character : characters(text)) {
+        const char32_t code = characterAt(character, 0).code;
+        // Three characters have changed sides since.
+        const bool wasMark = QChar::isMark(code) ? code != 0x111C9 : code == 0x1CF2 || code == 0x1CF3;
+        if (!wasMark || QChar::unicodeVersion(code) > QChar::Unicode_9_0) out += character;
+    }
+    return out;
 }
 
 std::string upper(std::string_view text) {
@@ -114,6 +144,10 @@ std::string lower(std::string_view text) {
         if (out[i] == u'Σ' && isCased(i - 1) && !isCased(i + 1)) out[i] = u'ς';
     }
     return out.toLower().toStdString();
+}
+
+std::string lowerEach(std::string_view text) {
+    return toUtf16(text).toLower().toStdString();
 }
 
 }  // namespace cohort::unicode

@@ -47,7 +47,13 @@ enum class Form { Nfd, Nfc, Nfkd, Nfkc };
 /// By the tables of Unicode 9, which Hugging Face's tokenizers use.
 std::string normalized(std::string_view text, Form form);
 
+/// Without combining marks, by the same tables.
+std::string withoutMarks(std::string_view text);
+
 std::string upper(std::string_view text);
 std::string lower(std::string_view text);
+
+/// Lower case a character at a time, so that a sigma at the end of a word is like any other.
+std::string lowerEach(std::string_view text);
 
 }  // namespace cohort::unicode

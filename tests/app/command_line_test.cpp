@@ -104,10 +104,11 @@ private Q_SLOTS:
     void anOverlongChatIsLeftOutWholeAndCounted() {
         const Scratch scratch;
         writeQuickProject(scratch);
-        scratch.write("chat.jinja", "{% for m in messages %}<{{ m.content }}>{% endfor %}");
+        scratch.write("chat.jinja", "{% for m in messages %}<{{ m.content }}{{ close }}{% endfor %}");
         scratch.write("train.jsonl",
                       dumpJson({{"prompt", std::string(38, 'x')}}) + '\n' + R"({"prompt": "é", "answer": 7})" + '\n');
-        const Arguments settings{"model.chat_template=chat.jinja", "data.max_prompt_tokens=32"};
+        const Arguments settings{"model.chat_template=chat.jinja", "data.max_prompt_tokens=32",
+                                 "model.template_variables.close='>'"};
         const Result preview = runCohort(scratch, {"preview", "p.yaml"}, settings);
         VERIFY_EXIT(preview, 0, "1 of 2 rows", "train.jsonl:1 has 40");
         QCOMPARE(preview.out, std::string(R"({"text":"<é>","tokens":[60,195,169,62],"answer":"7"})") + '\n');
@@ -115,6 +116,7 @@ private Q_SLOTS:
         VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"}, settings), 0, "1 of 2 rows");
         for (const Json& group : jsonLines(readFile(scratch / "run/rollouts/step-000001.jsonl")))
             QCOMPARE(group.at("row").get<int>(), 1);
+        QCOMPARE(runCohort(scratch, {"preview", "run/project.yaml"}).out, preview.out);
     }
 
     void scoreGivesRewardsAndLogProbabilities() {

@@ -114,6 +114,27 @@ private Q_SLOTS:
         QCOMPARE(with("data.system_prompt='null'").data.systemPrompt.value(), std::string("null"));
     }
 
+    void templateVariablesKeepTheirTypes() {
+        const std::string key = "model.template_variables";
+        QVERIFY(load(kSmallest).model.templateVariables == Json::object());
+        const Project project = load(
+            kSmallest, {key + "={a: False, b: 'false', c: 3, d: !!str 3, e: 2.0, f: [no, null, {g: nan}], h: 1, i: ''}",
+                        key + ".h=high", key + ".j=1e-7"});
+        const std::string expected =
+            "{'a':false,'b':'false','c':3,'d':'3','e':2.0,'f':[false,null,{'g':'nan'}],"
+            "'h':'high','i':'','j':1e-07}";
+        for (const Project& each : {project, reloaded(project)}) {
+            std::string seen = dumpJson(each.model.templateVariables);
+            std::replace(seen.begin(), seen.end(), '"', '\'');
+            QCOMPARE(seen, expected);
+        }
+        QVERIFY(with(key + ".enable_thinking=false").model.templateVariables == Json({{"enable_thinking", false}}));
+        QVERIFY(load(kSmallest, {key + ".a=1", key + "=null"}).model.templateVariables == Json::object());
+        VERIFY_BAD_INPUT(with(key + "=[a]"), key, "not a map");
+        VERIFY_BAD_INPUT(with(key + "={a:false}"), key, "space after the colon");
+        VERIFY_BAD_INPUT(with("model.chat_template_kwargs={a: 1}"), key);
+    }
+
     void pointsUnknownKeysToTheNearestKnownOne() {
         VERIFY_BAD_INPUT(load(kSmallest + "optimizer:\n  lerning_rate: 1\n"), "p.yaml:5", "optimizer.lerning_rate",
                          "\"optimizer.learning_rate\"");

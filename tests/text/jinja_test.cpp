@@ -71,6 +71,49 @@ private Q_SLOTS:
         QCOMPARE(rendered(repeating("ns")), std::string());
     }
 
+    void limitsWorkInsideOneFilterOrMethod() {
+        const std::string nearMiss = "{% set a = 'a' * 10 ** 7 %}{% set b = 'a' * 10 ** 6 + 'b' %}";
+        for (const char* slow : {"b in a", "a.rfind(b)", "a.split(b)", "a.replace(b, '')",
+                                 "range(99999) | select('in', range(99999)) | list", "([[1]] * 99999) | sum(start=[])",
+                                 "range(99999) | map('default', a) | list", "range(99999) | join(attribute=b)"}) {
+            VERIFY_BAD_INPUT(
+                jinja::Template(nearMiss + "{{ " + slow + " }}", "t").render(Json::object(), "", {.steps = 400'000}),
+                "t:1: ", "limit of 400000 steps");
+        }
+    }
+
+    void limitsProcessorTime() {
+        const jinja::Template loop("\n{% for i in range(9999) %}{% endfor %}", "t");
+        QCOMPARE(loop.render(Json::object(), ""), std::string("\n"));
+        VERIFY_BAD_INPUT(loop.render(Json::object(), "", {.processorTime = {}}), "t:2: ", "limit of 0 s");
+    }
+
+    void findsLongTexts() {
+        const Json variables = {{"a", repeatedText("a", 40)}};
+        QCOMPARE(rendered("{% set s = a ~ 'ab' ~ a ~ 'b' ~ a %}{{ s.find(a ~ 'b') }} {{ s.rfind(a ~ 'b') }} "
+                          "{{ s.find(a ~ 'c') }} {{ s.rfind(a ~ 'c') }}",
+                          variables),
+                 std::string("1 42 -1 -1"));
+    }
+
+    void knowsWhichVariablesItReads() {
+        const std::vector<std::pair<const char*, const char*>> cases{
+            {"a {# b #}{{ 'c' }}{{ d.e | f(g=h) }}{{ range(1) }}", "d h"},
+            {"{% set a = 1 %}{% set b = b | default(a) %}{{ a }}", "b"},
+            {"{% if a is not defined %}{% set a = 1 %}{% endif %}", "a"},
+            {"{% if a %}{% set b = 1 %}{% endif %}{{ b }}", "a b"},
+            {"{% if a %}{% set b, c = 1, 2 %}{% else %}{% set b = 1 %}{% endif %}{{ b ~ c }}", "a c"},
+            {"{% for a in b if a %}{% set c = loop.index %}{{ a ~ c }}{% endfor %}{{ c }}", "b c"},
+            {"{% macro f(a, b=c) %}{{ a ~ b ~ d }}{% endmacro %}{{ f(1) }}", "c d"},
+            {"{% macro f() %}{{ g(a) }}{% endmacro %}{% macro g(b) %}{% endmacro %}", "a"},
+            {"{% set a %}{{ b }}{% endset %}{% with c = a %}{{ c }}{% endwith %}{% set d.e = 1 %}", "b d"},
+        };
+        for (const auto& example : cases) {
+            const auto names = jinja::Template(example.first, "t").inputs();
+            QCOMPARE(join({names.begin(), names.end()}, " "), std::string(example.second));
+        }
+    }
+
     void damagedTemplatesRenderOrAreRefused() {
         const Json recorded = recordedCases();
         const RandomKey key(1, Purpose::Task);

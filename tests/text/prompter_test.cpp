@@ -50,6 +50,42 @@ private Q_SLOTS:
         }
     }
 
+    void theConfigurationCanAskForAStartToken() {
+        testing::ToyTokenizer toy;
+        const TokenId start = toy.addToken("<s>");
+        toy.config["bos_token"] = "<s>";
+        QCOMPARE(Prompter(toy.load(), {}).build("x", "row").tokens, Tokens{'x'});
+        toy.config["add_bos_token"] = true;
+        QCOMPARE(Prompter(toy.load(), {}).build("x", "row").tokens, (Tokens{start, 'x'}));
+    }
+
+    void variablesReachTheTemplateOrAreRefused() {
+        const auto with = [](const char* variables, PromptSettings settings) {
+            settings.variables = Json::parse(variables);
+            return promptText(Tokenizer::bytes(), settings, R"("hi")");
+        };
+        const PromptSettings thinks{.chatTemplate = "{{ eos_token }}{{ enable_thinking is false }} {{ effort }}"};
+        QCOMPARE(with(R"({"enable_thinking": false, "effort": [1]})", thinks), std::string("<|end|>True [1]"));
+        QCOMPARE(with("{}", thinks), std::string("<|end|>False "));
+        VERIFY_BAD_INPUT(with(R"({"enable_thinkng": 1})", thinks), "model.template_variables", "\"enable_thinking\"?");
+        VERIFY_BAD_INPUT(with(R"({"zz": 1})", thinks), "never reads \"zz\"", "reads: effort, enable_thinking");
+        VERIFY_BAD_INPUT(with(R"({"m": 1})", {.chatTemplate = kTurns}), "never reads", "takes no variables");
+        for (const char* own : {"messages", "add_generation_prompt", "tools", "eos_token", "raise_exception"}) {
+            VERIFY_BAD_INPUT(with(dumpJson({{own, 1}}).c_str(), thinks), own, "set by Cohort");
+        }
+        VERIFY_BAD_INPUT(with(R"({"a": 1})", {}), "model.template_variables", "model.chat_template");
+        VERIFY_BAD_INPUT(with(R"({"a": 1})", {.chatTemplate = "{{ a }}", .chat = false}), "data.chat");
+    }
+
+    void aRefusedSystemPromptIsBlamedOnItsSetting() {
+        const PromptSettings settings{
+            .chatTemplate = "{{ raise_exception('no') if messages[0].role == 'system' else 'ok' }}",
+            .systemPrompt = "S"};
+        VERIFY_BAD_INPUT(promptText(Tokenizer::bytes(), settings, R"("hi")"), "data.system_prompt: ", "raised: no");
+        VERIFY_BAD_INPUT(promptText(Tokenizer::bytes(), settings, R"([{"role": "system", "content": "own"}])"),
+                         "train.jsonl:3: ", "raised: no", "change the prompt,");
+    }
+
     void promptsStayText() {
         QCOMPARE(promptText(Tokenizer::bytes(), {.chatTemplate = kTurns}, R"("{{ 1 + 1 }}")"),
                  std::string("user:{{ 1 + 1 }}|>"));

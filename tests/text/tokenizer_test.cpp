@@ -131,14 +131,18 @@ private Q_SLOTS:
     void refusesByName() {
         const std::vector<std::array<const char*, 3>> changes{
             {"/model/type", R"("Unigram")", "Unigram"},
-            {"/model/byte_fallback", "true", "byte_fallback"},
+            {"/model", R"({"unk_id": 0, "vocab": []})", "Unigram"},
+            {"/model/type", R"("WordPiece")", "WordPiece"},
+            {"/model/end_of_word_suffix", R"("</w>")", "end_of_word_suffix"},
             {"/model/dropout", "0.1", "dropout"},
             {"/model/vocab/a", "4000000000", "out of range"},
             {"/model/merges", R"(["a zz"])", "\"zz\""},
             {"/model/vocab", "[]", "not a valid tokenizer"},
-            {"/normalizer", R"({"type": "Sequence", "normalizers": [{"type": "Lowercase"}]})", "Lowercase"},
-            {"/pre_tokenizer", R"({"type": "Metaspace"})", "Metaspace"},
-            {"/pre_tokenizer", "null", "ByteLevel"},
+            {"/normalizer", R"({"type": "Sequence", "normalizers": [{"type": "Precompiled"}]})", "Precompiled"},
+            {"/pre_tokenizer", R"({"type": "Whitespace"})", "Whitespace"},
+            {"/pre_tokenizer", R"({"type": "Metaspace", "replacement": ""})", "one character"},
+            {"/pre_tokenizer", R"({"type": "Metaspace", "replacement": "_", "prepend_scheme": "last"})", "\"last\""},
+            {"/decoder", "null", "without a decoder"},
             {"/pre_tokenizer", R"({"type": "Split", "pattern": {"Regex": "[a&&b]"}, "behavior": "Removed"})", "&&"},
             {"/post_processor", R"({"type": "BertProcessing"})", "BertProcessing"},
             {"/decoder", R"({"type": "WordPiece"})", "WordPiece"},
@@ -153,6 +157,8 @@ private Q_SLOTS:
     void refusesMissingAndBrokenFiles() {
         testing::ToyTokenizer toy;
         VERIFY_BAD_INPUT(Tokenizer::load(toy.folder / "nothing"), "no tokenizer.json");
+        toy.folder.write("old/tokenizer.model", "");
+        VERIFY_BAD_INPUT(Tokenizer::load(toy.folder / "old"), "tokenizer.model is not supported", "save_pretrained");
         toy.folder.write("tokenizer.json", R"({"model": {"vocab": )");
         VERIFY_BAD_INPUT(Tokenizer::load(toy.folder.path()), "tokenizer.json", "fetch it again");
         toy.config["eos_token"] = 5;

@@ -1,6 +1,7 @@
 #include "text/jinja/interpreter.h"
 
 #include "base/strings.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
@@ -8,8 +9,6 @@
 namespace cohort::jinja {
 namespace {
 
-constexpr size_t kMostSteps = 5'000'000;
-constexpr size_t kBytesPerStep = 128;
 constexpr int kDeepestRecursion = 600;
 
 Value loopVariable(const Values& items, int64_t index) {
@@ -76,11 +75,6 @@ std::string Interpreter::run(const Statement& root, const Dict& variables, const
 
 Interpreter::ScopePtr Interpreter::inside(const ScopePtr& outer) {
     return std::make_shared<Scope>(Scope{outer, {}});
-}
-
-void Interpreter::spend(size_t bytes) {
-    spent_ += 1 + bytes / kBytesPerStep;
-    if (spent_ > kMostSteps) throw Fault(concat("the template takes more than ", kMostSteps, " steps"));
 }
 
 std::string Interpreter::capture(const Body& body, const ScopePtr& scope) {
@@ -155,7 +149,7 @@ Interpreter::Flow Interpreter::executeLoop(const Statement& loop, const ScopePtr
     for (int64_t index = 0; index < std::ssize(items); ++index) {
         const ScopePtr inner = scopeFor(items[index]);
         if (loop.usesLoop) {
-            spend(8 * kBytesPerStep);
+            spend(8 * Budget::kBytesPerStep);
             inner->variables["loop"] = loopVariable(items, index);
         }
         const Flow flow = execute(loop.body, inner, out);
@@ -234,7 +228,7 @@ Value Interpreter::evaluate(const Expression& expression, const Scope& scope) {
     Values operands;
     for (size_t i = 0; i < expression.operands.size(); ++i) {
         operands.push_back(operand(i));
-        if (!glances || operands.back().is(Type::Text)) spend(operands.back().weight());
+        if (!glances || i > 0 || operands.back().is(Type::Text)) spend(operands.back().weight());
     }
     if (expression.line > 0) line_ = expression.line;
     Value result = combine(expression, std::move(operands));
@@ -246,7 +240,7 @@ Value Interpreter::compareChain(const Expression& chain, const Scope& scope) {
     Value left = evaluate(chain.operands[0], scope);
     for (size_t i = 0; i < chain.labels.size(); ++i) {
         Value right = evaluate(chain.operands[i + 1], scope);
-        spend(right.weight());
+        spend(right.weight() + (chain.labels[i].ends_with("in") ? left.weight() : 0));
         if (!applyOperator(chain.labels[i], left, right).truthy()) return false;
         left = std::move(right);
     }

@@ -24,9 +24,6 @@ private:
 
     static ScopePtr inside(const ScopePtr& outer);
 
-    /// Counts work towards the limit: a step, and the bytes of the values that it goes through.
-    void spend(size_t bytes = 0);
-
     Flow execute(const Body& body, const ScopePtr& scope, std::string& out);
     Flow execute(const Statement& statement, const ScopePtr& scope, std::string& out);
     Flow executeLoop(const Statement& loop, const ScopePtr& scope, std::string& out);
@@ -41,7 +38,6 @@ private:
     static Value combine(const Expression& expression, Values operands);
 
     std::deque<Dict> namespaces_;
-    size_t spent_ = 0;
     int depth_ = 0;
     int line_ = 0;
 };

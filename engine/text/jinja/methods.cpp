@@ -55,7 +55,7 @@ Value removeAffix(In self, Args args) {
 template <Side kSide>
 Value positionMethod(In self, Args args) {
     const std::string text = searchedPart(self, args);
-    const size_t at = kSide == Side::Left ? text.find(args[0].text()) : text.rfind(args[0].text());
+    const size_t at = findText(text, args[0].text(), kSide);
     if (at == std::string::npos) return -1;
     const int64_t skipped = args.given(1) ? slice(self, nullptr, args[1], nullptr).length() : 0;
     return skipped + static_cast<int64_t>(unicode::length(std::string_view(text).substr(0, at)));

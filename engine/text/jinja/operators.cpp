@@ -8,6 +8,7 @@
 #include "text/jinja/builtins.h"
 #include "text/jinja/formatting.h"
 #include "text/jinja/printing.h"
+#include "text/jinja/python_text.h"
 #include "text/unicode.h"
 
 namespace cohort::jinja {
@@ -107,7 +108,7 @@ Value powerOf(In base, In exponent) {
 }
 
 bool isInside(In item, In container) {
-    if (container.is(Type::Text)) return container.text().find(item.text()) != std::string::npos;
+    if (container.is(Type::Text)) return findText(container.text(), item.text(), Side::Left) != std::string::npos;
     if (container.is(Type::Mapping)) return container.dict().find(item) != nullptr;
     const Values items = container.iterate();
     return std::find(items.begin(), items.end(), item) != items.end();

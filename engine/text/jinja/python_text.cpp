@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "text/jinja/budget.h"
 #include "text/jinja/printing.h"
 #include "text/unicode.h"
 
@@ -36,7 +37,7 @@ Values splitAtSeparator(std::string_view text, std::string_view separator, int64
     if (separator.empty()) throw Fault("the separator is empty");
     Values pieces;
     while (std::ssize(pieces) != limit) {
-        const size_t at = from == Side::Left ? text.find(separator) : text.rfind(separator);
+        const size_t at = findText(text, separator, from);
         if (at == std::string_view::npos) break;
         const std::string_view before = text.substr(0, at);
         const std::string_view after = text.substr(at + separator.size());
@@ -51,6 +52,19 @@ Values splitAtSeparator(std::string_view text, std::string_view separator, int64
 
 bool isPythonSpace(char32_t code) {
     return unicode::isWhiteSpace(code) || (code >= 0x1C && code <= 0x1F);
+}
+
+size_t findText(std::string_view text, std::string_view sought, Side from) {
+    // Near misses of a long text could take hours, so each is paid for.
+    constexpr size_t kHeadBytes = 32;
+    const std::string_view head = sought.substr(0, kHeadBytes);
+    size_t at = from == Side::Left ? text.find(head) : text.rfind(head);
+    while (at != std::string_view::npos && !text.substr(at).starts_with(sought)) {
+        spend(sought.size());
+        if (from == Side::Right && at == 0) return std::string_view::npos;
+        at = from == Side::Left ? text.find(head, at + 1) : text.rfind(head, at - 1);
+    }
+    return at;
 }
 
 std::string_view stripText(std::string_view text, Side side, const Value& characters) {
@@ -92,7 +106,7 @@ Values splitLines(std::string_view text, bool keepEnds) {
 std::string replaceText(std::string_view text, std::string_view old, std::string_view replacement, int64_t limit) {
     std::string out;
     for (int64_t count = 0; count != limit; ++count) {
-        size_t at = text.find(old);
+        size_t at = findText(text, old, Side::Left);
         // The empty string is found once between any two characters.
         if (old.empty() && count > 0) at = text.empty() ? std::string_view::npos : unicode::characterAt(text, 0).size;
         if (at == std::string_view::npos) break;

@@ -9,6 +9,9 @@ bool isPythonSpace(char32_t code);
 
 enum class Side { Left, Right, Both };
 
+/// The byte at which `sought` comes first, seen from one side, or npos.
+size_t findText(std::string_view text, std::string_view sought, Side from);
+
 /// Strips the characters in `characters`, or white space if that is None or omitted.
 std::string_view stripText(std::string_view text, Side side, const Value& characters = {});
 

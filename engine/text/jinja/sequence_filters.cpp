@@ -1,6 +1,7 @@
 // The filters of lists and dicts.
 #include <charconv>
 
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
@@ -18,6 +19,7 @@ Value followPath(Value item, In path) {
         const std::string& name = part.text();
         int64_t index = 0;
         const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), index);
+        spend(name.size() + (item.is(Type::Text) ? item.weight() : 0));
         item = subscript(item, error == std::errc() && end == name.data() + name.size() ? Value(index) : part);
     }
     return item;
@@ -60,12 +62,19 @@ Arguments passedOn(Args args, size_t first) {
     return {Values(args.positional.begin() + skipped, args.positional.end()), args.named};
 }
 
+/// A filter that goes through its arguments for every item pays for that every time.
+void spendOn(Args args) {
+    for (const Value& argument : args.positional) spend(argument.weight());
+    for (const auto& entry : args.named.entries()) spend(entry.second.weight());
+}
+
 Value mapFilter(In value, Args args) {
     const bool byAttribute = args.positional.empty();
     const Arguments rest = byAttribute ? args.bind("map", {"attribute", "default"}) : passedOn(args, 1);
     Values out;
     size_t weight = 0;
     for (const Value& item : value.truthy() ? value.iterate() : Values()) {
+        spendOn(rest);
         out.push_back(byAttribute ? followPath(item, rest[0]) : applyFilter(args[0].text(), item, rest));
         if (byAttribute && out.back().is(Type::Undefined) && rest.given(1)) out.back() = rest[1];
         checkSize(weight += out.back().weight());
@@ -79,6 +88,7 @@ Value selectFilter(In value, Args args) {
     const Arguments rest = passedOn(args, kByAttribute ? 2 : 1);
     Values out;
     for (const Value& item : value.truthy() ? value.iterate() : Values()) {
+        spendOn(rest);
         const Value tested = kByAttribute ? followPath(item, args[0]) : item;
         if ((test.isOmitted() ? tested.truthy() : applyTest(test.text(), tested, rest)) == kKeep) out.push_back(item);
     }
@@ -93,7 +103,10 @@ Value joinFilter(In value, Args args) {
 
 Value sumFilter(In value, Args args) {
     Value total = args.valueOr(1, 0);
-    for (const Value& item : value.iterate()) total = applyOperator("+", total, followPath(item, args[0]));
+    for (const Value& item : value.iterate()) {
+        spend(total.weight());
+        total = applyOperator("+", total, followPath(item, args[0]));
+    }
     return total;
 }
 

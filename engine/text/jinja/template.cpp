@@ -1,6 +1,8 @@
 #include "text/jinja/template.h"
 
 #include "base/error.h"
+#include "text/jinja/builtins.h"
+#include "text/jinja/inputs.h"
 #include "text/jinja/interpreter.h"
 #include "text/jinja/parser.h"
 
@@ -40,12 +42,24 @@ Template::Template(std::string_view source, std::string where) : where_(std::mov
     }
 }
 
-std::string Template::render(const Json& variables, const std::string& date) const {
+std::string Template::render(const Json& variables, const std::string& date, const Limits& limits) const {
+    const Budget budget(limits);
     try {
         return Interpreter::run(*root_, fromJson(variables).dict(), date);
     } catch (const Fault& fault) {
         throw atLine(where_, fault);
     }
+}
+
+std::set<std::string> Template::inputs() const {
+    std::set<std::string> names = inputsOf(*root_);
+    std::erase_if(names, isFunction);
+    return names;
+}
+
+bool Template::isFunction(const std::string& name) {
+    std::deque<Dict> namespaces;
+    return globalFunctions("", namespaces).find(name) != nullptr;
 }
 
 }  // namespace cohort::jinja

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "base/json.h"
+#include "text/jinja/budget.h"
 
 namespace cohort::jinja {
 
@@ -17,7 +19,13 @@ public:
     Template(std::string_view source, std::string where);
 
     /// `variables` is an object. `date`, as YYYY-MM-DD, is what `strftime_now` formats.
-    std::string render(const Json& variables, const std::string& date) const;
+    std::string render(const Json& variables, const std::string& date, const Limits& limits = {}) const;
+
+    /// The variables that it may read without having set them.
+    std::set<std::string> inputs() const;
+
+    /// Whether `name` is one of the functions that every template has.
+    static bool isFunction(const std::string& name);
 
 private:
     std::string where_;

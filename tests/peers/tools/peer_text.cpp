@@ -21,11 +21,18 @@ Json describe(const Tokenizer& tokenizer) {
             {"named", tokenizer.namedTokens()}};
 }
 
+std::vector<unsigned char> bytesOf(const Tokenizer& tokenizer, const Tokens& ids) {
+    std::string bytes;
+    for (const TokenId id : ids) bytes += tokenizer.tokenBytes(id);
+    return {bytes.begin(), bytes.end()};
+}
+
 Json buildPrompt(const Tokenizer& tokenizer, const Json& request) {
     PromptSettings settings;
     if (request.contains("template")) settings.chatTemplate = request["template"].get<std::string>();
     if (request.contains("system")) settings.systemPrompt = request["system"].get<std::string>();
     if (request.contains("chat")) settings.chat = request["chat"].get<bool>();
+    settings.variables = request.value("variables", Json::object());
     settings.date = request.value("date", "");
     const Prompt prompt = Prompter(tokenizer, settings).build(request.at("prompt"), "prompt");
     return {{"text", prompt.text}, {"tokens", prompt.tokens}};
@@ -36,6 +43,8 @@ Json answer(Tokenizer& tokenizer, const Json& request) {
     const std::string action = text("do");
     if (action == "encode") return tokenizer.encode(text("text"), request.value("special", false));
     if (action == "decode") return tokenizer.decode(request.at("ids").get<Tokens>(), request.value("skip", false));
+    if (action == "bytes") return bytesOf(tokenizer, request.at("ids").get<Tokens>());
+    if (action == "inputs") return jinja::Template(text("template"), "template").inputs();
     if (action == "prompt") return buildPrompt(tokenizer, request);
     if (action == "render") {
         return jinja::Template(text("template"), "template").render(request.at("variables"), text("date"));

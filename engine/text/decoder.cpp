@@ -1,0 +1,135 @@
+#include "text/decoder.h"
+
+#include <array>
+
+#include "text/byte_alphabet.h"
+#include "text/metaspace.h"
+#include "text/pattern.h"
+#include "text/unicode.h"
+
+namespace cohort {
+namespace {
+
+using Pieces = Decoder::Pieces;
+
+Decoder::Step readAlphabetDecoder(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+    return {fromByteAlphabet, [](Pieces& pieces) {
+                std::string bytes;
+                for (const std::string& piece : pieces) bytes += fromByteAlphabet(piece);
+                pieces = {unicode::repaired(bytes)};
+            }};
+}
+
+/// A run of byte tokens is decoded as one: if any of it is not UTF-8, every byte of it becomes U+FFFD.
+void joinByteTokens(Pieces& pieces) {
+    Pieces out;
+    std::string run;
+    const auto endRun = [&] {
+        if (unicode::repaired(run) != run) {
+            out.insert(out.end(), run.size(), "\uFFFD");
+        } else if (!run.empty()) {
+            out.push_back(run);
+        }
+        run.clear();
+    };
+    for (std::string& piece : pieces) {
+        if (const auto byte = fromByteToken(piece)) {
+            run += *byte;
+        } else {
+            endRun();
+            out.push_back(std::move(piece));
+        }
+    }
+    endRun();
+    pieces = std::move(out);
+}
+
+Decoder::Step readByteFallback(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+    return {[](const std::string& token) {
+                const auto byte = fromByteToken(token);
+                return byte ? std::string(1, *byte) : token;
+            },
+            joinByteTokens};
+}
+
+Decoder::Step readFuse(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+    return {nullptr, [](Pieces& pieces) { pieces = {join(pieces, "")}; }};
+}
+
+Decoder::Step replacing(Pattern pattern, std::string content) {
+    return {[pattern = std::move(pattern), content = std::move(content)](const std::string& token) {
+        return pattern.replaced({token}, content).text;
+    }};
+}
+
+Decoder::Step readReplaceDecoder(const nlohmann::json& step, const std::string& where) {
+    return replacing(Pattern::read(step, where), step.at("content").get<std::string>());
+}
+
+Decoder::Step readMetaspaceDecoder(const nlohmann::json& step, const std::string& where) {
+    const Metaspace options = Metaspace::read(step, where);
+    Decoder::Step spaces = replacing(Pattern(options.replacement), " ");
+    if (options.prepend == Metaspace::Prepend::Never) return spaces;
+    spaces.whole = [first = replacing(Pattern(options.replacement), "").inside, rest = spaces.inside](Pieces& pieces) {
+        for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = (i == 0 ? first : rest)(pieces[i]);
+    };
+    return spaces;
+}
+
+Decoder::Step readStripDecoder(const nlohmann::json& step, const std::string& where) {
+    return {[content = tokenizer_json::character(step, "content", where), start = step.at("start").get<size_t>(),
+             stop = step.at("stop").get<size_t>()](std::string_view text) {
+        for (size_t i = 0; i < start && text.starts_with(content); ++i) text.remove_prefix(content.size());
+        for (size_t i = 0; i < stop && text.ends_with(content); ++i) text.remove_suffix(content.size());
+        return std::string(text);
+    }};
+}
+
+std::function<void(Pieces&)> onEveryPiece(std::function<std::string(const std::string&)> change) {
+    return [change = std::move(change)](Pieces& pieces) {
+        for (std::string& piece : pieces) piece = change(piece);
+    };
+}
+
+struct DecoderType {
+    std::string_view name;
+    Decoder::Step (*read)(const nlohmann::json& step, const std::string& where);
+    bool fuses = false;  ///< It leaves one piece.
+};
+
+constexpr std::array<DecoderType, 6> kDecoderTypes{{
+    {"ByteFallback", readByteFallback},
+    {"ByteLevel", readAlphabetDecoder, true},
+    {"Fuse", readFuse, true},
+    {"Metaspace", readMetaspaceDecoder},
+    {"Replace", readReplaceDecoder},
+    {"Strip", readStripDecoder},
+}};
+
+}  // namespace
+
+Decoder::Decoder(const nlohmann::json& section, const std::string& where) {
+    if (section.is_null()) throw tokenizer_json::unsupported(where, "a tokenizer without a decoder");
+    bool fused = false;
+    for (const nlohmann::json* entry : tokenizer_json::steps(section, "decoders")) {
+        const DecoderType& type = tokenizer_json::supported(kDecoderTypes, "decoder", *entry, where);
+        Step& step = steps_.emplace_back(type.read(*entry, where));
+        if (!step.whole) step.whole = onEveryPiece(step.inside);
+        if (fused && type.name == "Strip") step.inside = nullptr;  // By now it sees only the ends of the text.
+        fused = fused || type.fuses;
+    }
+}
+
+std::string Decoder::decode(Pieces tokens) const {
+    for (const Step& step : steps_) step.whole(tokens);
+    return join(tokens, "");
+}
+
+std::string Decoder::bytesOf(std::string token) const {
+    for (const Step& step : steps_) {
+        if (step.inside) token = step.inside(token);
+    }
+    return token;
+}
+
+}  // namespace cohort

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace cohort::jinja {
+
+/// What one rendering may take. Steps run out alike on every machine; the clock catches the few slow kinds of step.
+struct Limits {
+    size_t steps = 5'000'000;
+    std::chrono::seconds processorTime{10};
+};
+
+/// Holds its thread to the limits for as long as it lives.
+class Budget {
+public:
+    static constexpr size_t kBytesPerStep = 128;
+
+    explicit Budget(const Limits& limits);
+    ~Budget();
+    Budget(const Budget&) = delete;
+    Budget& operator=(const Budget&) = delete;
+
+private:
+    friend void spend(size_t bytes);
+
+    Limits limits_;
+    std::chrono::nanoseconds deadline_;
+    size_t spent_ = 0;
+    size_t lastLookAtClock_ = 0;
+};
+
+/// Counts a step, and the bytes of the values that it goes through. Throws a Fault once the thread's budget is used up.
+void spend(size_t bytes = 0);
+
+}  // namespace cohort::jinja

@@ -1,0 +1,59 @@
+#include "text/pattern.h"
+
+#include <nlohmann/json.hpp>
+
+#include "text/oniguruma.h"
+#include "text/unicode.h"
+
+namespace cohort {
+
+Pattern Pattern::read(const nlohmann::json& step, const std::string& where) {
+    const nlohmann::json& pattern = step.at("pattern");
+    if (pattern.contains("Regex")) return Pattern(onigurumaRegex(pattern.at("Regex").get<std::string>(), where));
+    return Pattern(pattern.at("String").get<std::string>());
+}
+
+std::vector<std::string_view> Pattern::matches(std::string_view text) const {
+    std::vector<std::string_view> found;
+    if (text.empty() || (!regex_ && literal_.empty())) return found;
+    if (!regex_) {
+        for (size_t at = 0; (at = text.find(literal_, at)) != std::string_view::npos; at += literal_.size()) {
+            found.push_back(text.substr(at, literal_.size()));
+        }
+        return found;
+    }
+    size_t done = 0;
+    for (size_t from = 0; const auto match = regex_->search(text, from);) {
+        // An empty match directly after another match does not count.
+        if (!found.empty() && match->end == done) {
+            if (from == text.size()) break;
+            from += unicode::characterAt(text, from).size;
+            continue;
+        }
+        found.push_back(text.substr(match->begin, match->end - match->begin));
+        from = done = match->end;
+    }
+    return found;
+}
+
+Fragment Pattern::replaced(const Fragment& fragment, std::string_view replacement) const {
+    const std::string_view text = fragment.text;
+    Fragment out;
+    size_t done = 0;
+    const auto copyUpTo = [&](size_t end) {
+        if (done < fragment.lead) out.lead += std::min(end, fragment.lead) - done;
+        out.text += text.substr(done, end - done);
+    };
+    for (const std::string_view match : matches(text)) {
+        const auto begin = static_cast<size_t>(match.data() - text.data());
+        copyUpTo(begin);
+        done = begin + match.size();
+        // A replacement stems from the last character that it replaces.
+        if (fragment.lead > 0 && done <= fragment.lead) out.lead += replacement.size();
+        out.text += replacement;
+    }
+    copyUpTo(text.size());
+    return out;
+}
+
+}  // namespace cohort

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/fragment.h"
+#include "text/regex.h"
+
+namespace cohort {
+
+/// What a Split or Replace step of tokenizer.json looks for: a string or a regular expression.
+class Pattern {
+public:
+    explicit Pattern(std::string literal) : literal_(std::move(literal)) {}
+    explicit Pattern(Regex regex) : regex_(std::move(regex)) {}
+
+    /// The `pattern` of a step.
+    static Pattern read(const nlohmann::json& step, const std::string& where);
+
+    /// Every match, from left to right, as views into `text`.
+    std::vector<std::string_view> matches(std::string_view text) const;
+
+    Fragment replaced(const Fragment& fragment, std::string_view replacement) const;
+
+private:
+    std::string literal_;
+    std::optional<Regex> regex_;
+};
+
+}  // namespace cohort

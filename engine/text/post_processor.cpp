@@ -1,0 +1,33 @@
+#include "text/post_processor.h"
+
+#include "text/tokenizer_json.h"
+
+namespace cohort {
+
+TokenFrame readPostProcessor(const nlohmann::json& section, const std::string& where) {
+    TokenFrame frame;
+    for (const nlohmann::json* step : tokenizer_json::steps(section, "processors")) {
+        const auto type = step->at("type").get<std::string>();
+        if (type == "ByteLevel") continue;  // It only moves offsets.
+        if (type != "TemplateProcessing") {
+            throw tokenizer_json::unsupported(where, "the post-processor " + inQuotes(type));
+        }
+        Tokens before;
+        int texts = 0;
+        for (const auto& piece : step->at("single")) {
+            if (piece.contains("Sequence")) {
+                ++texts;
+                continue;
+            }
+            const auto name = piece.at("SpecialToken").at("id").get<std::string>();
+            for (const auto& id : step->at("special_tokens").at(name).at("ids")) {
+                (texts == 0 ? before : frame.after).push_back(id.get<TokenId>());
+            }
+        }
+        if (texts != 1) throw tokenizer_json::unsupported(where, "TemplateProcessing that drops or repeats the text");
+        frame.before.insert(frame.before.begin(), before.begin(), before.end());
+    }
+    return frame;
+}
+
+}  // namespace cohort

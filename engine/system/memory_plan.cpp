@@ -1,5 +1,7 @@
 #include "system/memory_plan.h"
 
+#include <ATen/detail/CUDAHooksInterface.h>
+
 #include <algorithm>
 
 #include "kernels/log_probs.h"
@@ -30,6 +32,8 @@ public:
             sampling("sampling", budget, rollout.promptsPerStep, rollout.groupSize, recordedRows(budget)));
         plan.phases.push_back(update(budget));
         if (work_.evalRows > 0) plan.phases.push_back(sampling("evaluation", budget, work_.evalRows, 1, 0));
+        // Freed blocks seldom suit the next request exactly. The share is measured on the CPU.
+        for (MemoryPhase& phase : plan.phases) phase.parts.push_back({"slack", phase.bytes() / 7});
         return plan;
     }
 
@@ -41,7 +45,9 @@ private:
 
     /// Measured on the CPU: the libraries, and a tokenizer's tables. A GPU's is the usual size of a CUDA context.
     int64_t program() const {
-        return device_.is_cpu() ? 400'000'000 + 250 * work_.model.vocabulary + work_.dataBytes : 700'000'000;
+        if (!device_.is_cpu()) return 700'000'000;
+        const int64_t libraries = at::detail::getCUDAHooks().isBuilt() ? 400'000'000 : 150'000'000;
+        return libraries + 250 * work_.model.vocabulary + work_.dataBytes;
     }
 
     MemoryPhase always() const {

@@ -1,9 +1,9 @@
 // Each fast kernel and its reference, against plain fp64 formulas that autograd derives, on every instruction set.
 #include <ATen/Parallel.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/rms_norm.h>
-#include <ATen/ops/scaled_dot_product_attention.h>
 
 #include <complex>
 
@@ -52,10 +52,17 @@ class KernelsTest : public QObject {
             const auto heads = [&](const Tensor& rows) {
                 return rows.reshape({rows.size(0), -1, shape.headSize}).transpose(0, 1);
             };
-            const Tensor mask = seen.new_ones({span.count, seen.size(0)}, at::kBool).tril(seen.size(0) - span.count);
-            const Tensor out = at::scaled_dot_product_attention(heads(queries.narrow(0, span.row, span.count)),
-                                                                heads(seen.chunk(2, 1)[0]), heads(seen.chunk(2, 1)[1]),
-                                                                mask, 0, false, shape.scale, /*enable_gqa=*/true);
+            const int64_t before = seen.size(0) - span.count;
+            Tensor mask = seen.new_ones({span.count, seen.size(0)}, at::kBool).tril(before);
+            if (shape.window > 0) mask = mask.triu(before - shape.window + 1);
+            const auto shared = [&](const Tensor& rows) {
+                return heads(rows).repeat_interleave(shape.heads / shape.kvHeads, 0);
+            };
+            Tensor scores =
+                heads(queries.narrow(0, span.row, span.count)).matmul(shared(seen.chunk(2, 1)[0]).mT()) * shape.scale;
+            if (shape.cap > 0) scores = (scores / shape.cap).tanh() * shape.cap;
+            const Tensor out =
+                scores.masked_fill(mask.logical_not(), -1e300).softmax(-1).matmul(shared(seen.chunk(2, 1)[1]));
             outputs.push_back(out.transpose(0, 1).flatten(1));
         }
         return at::cat(outputs);
@@ -98,8 +105,8 @@ private Q_SLOTS:
             };
             const int64_t m = size(0, 200), n = size(1, 400), k = size(2, 1700);
             const Tensor a = window(m, k, (trial & 1U) != 0, trial);
-            const Tensor b =
-                window(k, n, (trial & 2U) != 0, trial + 100, (trial & 4U) != 0 ? at::kBFloat16 : at::kFloat);
+            const Tensor b = window(k, n, (trial & 2U) != 0, trial + 100,
+                                    std::array{at::kFloat, at::kBFloat16, at::kHalf}[trial / 4 % 3]);
             const Into mode = (trial & 8U) != 0 ? Into::Add : Into::Replace;
             for (const auto multiply : {cpu::multiplyInto, reference::multiplyInto}) {
                 const Tensor whole = randomTensor({m, n + 2}, trial + 200);
@@ -110,6 +117,32 @@ private Q_SLOTS:
                 multiply(whole.narrow(1, 1, n), mode, a, b, 0.5);
                 VERIFY_CLOSE(whole, expected, kFp32);
             }
+        }
+    }
+
+    void widensEveryFp16Value() {
+        const Tensor all = at::arange(-32768, 32768, at::kShort).view(at::kHalf);
+        const Tensor widened = at::empty({65536});
+        // In pieces of 11, so that each routine's tail gets its share.
+        for (int64_t first = 0; first < 65536; first += 11) {
+            cpu::routines().widenFp16(static_cast<const uint16_t*>(all.const_data_ptr()) + first,
+                                      widened.data_ptr<float>() + first, std::min<int64_t>(11, 65536 - first));
+        }
+        QVERIFY(widened.allclose(all.to(at::kFloat), 0, 0, /*equal_nan=*/true));
+    }
+
+    void multipliesByCodesAsByWhatTheyStandFor() {
+        for (uint64_t trial = 0; trial < 36; ++trial) {
+            const RandomKey key(trial, Purpose::Task);
+            const int64_t m = 1 + key.below(0, 50), n = 1 + key.below(1, 150), k = 1 + key.below(2, 1000);
+            const Quantization how{std::array{"int8", "nf4", "fp4"}[trial % 3], trial / 3 % 2 == 1};
+            const QuantizedMatrix stored = quantize(randomTensor({n, trial / 12 == 0 ? 832 : k}, trial), how);
+            const QuantizedMatrix b = trial / 6 % 2 == 0 ? stored : stored.t();
+            const Tensor a = window(m, b.sizes()[0], false, trial + 1),
+                         out = randomTensor({m, b.sizes()[1]}, trial + 2);
+            const Tensor expected = out + a.to(at::kDouble).mm(dequantize(b).to(at::kDouble));
+            multiplyInto(out, Into::Add, a, b);
+            VERIFY_CLOSE(out, expected, kFp32);
         }
     }
 
@@ -149,9 +182,11 @@ private Q_SLOTS:
         const auto plain = [](Activation kind, const Tensor& x) {
             if (kind == Activation::SwiGlu) return x.chunk(2, 1)[0] * x.chunk(2, 1)[0].sigmoid() * x.chunk(2, 1)[1];
             if (kind == Activation::Gelu) return x * (1 + (x / std::numbers::sqrt2).erf()) / 2;
-            return x * (1 + (std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x.pow(3))).tanh()) / 2;
+            const Tensor u = kind == Activation::GeGlu ? x.chunk(2, 1)[0] : x;
+            const Tensor gelu = u * (1 + (std::sqrt(2 / std::numbers::pi) * (u + 0.044715 * u.pow(3))).tanh()) / 2;
+            return kind == Activation::GeGlu ? gelu * x.chunk(2, 1)[1] : gelu;
         };
-        for (const Activation kind : {Activation::SwiGlu, Activation::Gelu, Activation::GeluTanh}) {
+        for (const Activation kind : {Activation::SwiGlu, Activation::GeGlu, Activation::Gelu, Activation::GeluTanh}) {
             for (const double bound : {3.0, 200.0}) {
                 const Tensor x = randomTensor({4, 42}, 1, bound), input = leaf(x);
                 const Tensor expected = plain(kind, input), dy = randomTensor(expected.sizes(), 2);
@@ -164,30 +199,50 @@ private Q_SLOTS:
         }
     }
 
+    void capsSmallAndHugeValues() {
+        for (const auto cap : {softCap, reference::softCap}) {
+            for (const double bound : {20.0, 1e4}) {
+                const Tensor x = randomTensor({4, 42}, 1, bound), expected = (x.to(at::kDouble) / 30).tanh() * 30;
+                cap(x, 30);
+                VERIFY_CLOSE(x, expected, kFp32);
+            }
+        }
+    }
+
     void rotatesPairsAsComplexNumbers() {
         const std::vector<int64_t> positions{0, 1, 17};
         const std::vector<float> frequencies{1, 0.5, 0.25, 0.125, 0.0625};
         for (const auto turn : {rotate, reference::rotate}) {
-            const Tensor x = window(3, 20, false, 1);
+            const Tensor x = window(3, 26, false, 1);
             const Tensor before = x.clone();
             const Angles angles = Angles::at(positions, {frequencies}, at::kCPU);
-            turn(x, 10, angles, Turn::Forward);
+            turn(x, 13, angles, Turn::Forward);
             for (int row = 0; row < 3; ++row) {
-                for (const int column : {0, 4, 10, 13}) {
+                for (const int column : {0, 4, 13, 16}) {
                     const auto pair = [&](const Tensor& t) {
                         return std::complex(t[row][column].item<double>(), t[row][column + 5].item<double>());
                     };
-                    const double angle = static_cast<double>(positions[row]) * frequencies[column % 10];
+                    const double angle = static_cast<double>(positions[row]) * frequencies[column % 13];
                     QVERIFY(std::abs(pair(x) - pair(before) * std::polar(1.0, angle)) < kFp32);
                 }
             }
-            turn(x, 10, angles, Turn::Back);
+            QVERIFY(x.narrow(1, 10, 3).equal(before.narrow(1, 10, 3)));
+            turn(x, 13, angles, Turn::Back);
             VERIFY_CLOSE(x, before, kFp32);
         }
     }
 
+    void attendsToASharedPromptAndItsOwnPast_data() {
+        QTest::addColumn<double>("cap");
+        QTest::addColumn<int>("reach");
+        QTest::newRow("plain") << 0.0 << 0;
+        QTest::newRow("capped, in a window") << 0.8 << 4;
+    }
+
     void attendsToASharedPromptAndItsOwnPast() {
-        const AttentionShape shape{6, 2, 18, 0.3};
+        QFETCH(double, cap);
+        QFETCH(int, reach);
+        const AttentionShape shape{6, 2, 18, 0.3, cap, reach};
         // A prompt longer than one piece of the reference, two samples of another, and a step of decoding.
         const std::vector<Span> spans{
             {0, 270, {}, {0, 0}}, {270, 5, {280, 9}, {290, 0}}, {275, 3, {280, 9}, {300, 2}}, {278, 1, {}, {310, 6}}};
@@ -199,7 +254,8 @@ private Q_SLOTS:
         expected.backward(dOut.to(at::kDouble));
 
         // Slots that nothing has written yet must never be read.
-        cache.masked_fill_(cacheLeaf.grad().abs().sum(1, true) == 0, std::numeric_limits<float>::quiet_NaN());
+        const Tensor unused = cacheLeaf.grad().abs().sum(1, true) == 0;
+        if (reach == 0) cache.masked_fill_(unused, std::numeric_limits<float>::quiet_NaN());
         for (const bool plain : {false, true}) {
             const Attention attention(shape, spans, at::kCPU, plain);
             VERIFY_CLOSE(attention.forward(queries, cache), expected, kFp32);

@@ -15,7 +15,7 @@ class ModelTest : public QObject {
 
 private Q_SLOTS:
     void aSequenceGivesTheSameBitsHoweverItIsCut() {
-        for (const ModelConfig& config : {tinyConfig(), tinyGpt2Config()}) {
+        for (const ModelConfig& config : unusualConfigs()) {
             const Transformer model(adaptedSource(3, config), {.weights = at::kBFloat16}, Training::Off);
             const Tokens tokens = randomTokens(23, 1);
             const Tensor whole = hiddenOf(model, tokens);
@@ -63,7 +63,17 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(tinyConfigWith({{"rope_scaling", {{"rope_type", "mrope"}}}}), "rope_type", "mrope", "llama3");
         VERIFY_BAD_INPUT(tinyConfigWith({{"hidden_size", "wide"}}), "hidden_size", "wrong type");
         VERIFY_BAD_INPUT(tinyConfigWith({{"num_key_value_heads", 3}}), "num_key_value_heads");
-        VERIFY_BAD_INPUT(tinyConfigWith({{"quantization_config", {{"bits", 4}}}}), "quantization_config");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"quantization_config", {{"quant_method", "gptq"}}}}), "quantization_config",
+                         "gptq", "model.quantization");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"quantization_config", {{"load_in_8bit", true}}}}), "8-bit");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "internlm2"}, {"auto_map", {{"AutoModel", "code.Model"}}}}),
+                         "remote code", "qwen3", "gemma3_text", "smollm3");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "gemma2"}, {"layer_types", {"full_attention"}}}), "layer_types",
+                         "2 items");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "gemma2"}, {"use_bidirectional_attention", true}}),
+                         "use_bidirectional_attention");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"model_type", "gemma3"}}), "text_config");
+        VERIFY_BAD_INPUT(tinyConfigWith({{"rope_scaling", {{"type", "linear"}, {"factor", 0}}}}), "factor", "above 0");
     }
 
     void aShardIndexCannotReachOutsideItsFolder() {

@@ -103,7 +103,14 @@ private Q_SLOTS:
     }
 
     void normalisesSpellings() {
-        QCOMPARE(with("model.dtype=bfloat16").model.dtype, std::string("bf16"));
+        for (const char* word : {"bfloat16", "bf16-mixed"})
+            QCOMPARE(with(concat("model.dtype=", word)).model.dtype, std::string("bf16"));
+        for (const char* word : {"float16", "16", "16-mixed"})
+            QCOMPARE(with(concat("model.dtype=", word)).model.dtype, std::string("fp16"));
+        for (const char* word : {"float32", "32", "32-true"})
+            QCOMPARE(with(concat("model.dtype=", word)).model.dtype, std::string("fp32"));
+        for (const char* word : {"sdpa", "flash_attention_2"})
+            QCOMPARE(with(concat("model.attention=", word)).model.attention, std::string("auto"));
         QCOMPARE(with("model.dtype=32").model.dtype, std::string("fp32"));
         QCOMPARE(with("objective.scale_rewards=False").objective.scaleRewards, std::string("none"));
         QCOMPARE(with("run.steps=1e3").run.steps, 1000);
@@ -160,7 +167,8 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(with("rollout.min_tokens=65"), "above rollout.max_tokens (64)");
         VERIFY_BAD_INPUT(with("rollout.stop=['']"), "rollout.stop");
         VERIFY_BAD_INPUT(with("lora.targets=[]"), "nothing would be trained");
-        VERIFY_BAD_INPUT(with("model.dtype=fp16"), "fp16", "auto, bf16, fp32");
+        VERIFY_BAD_INPUT(with("model.dtype=fp8"), "fp8", "auto, bf16, fp16, fp32");
+        for (const char* size : {"8", "lots", "''"}) VERIFY_BAD_INPUT(with(concat("run.memory_limit=", size)), "12GB");
         VERIFY_BAD_INPUT(with("run.device=gpu"), "cuda:N");
         VERIFY_BAD_INPUT(with("data.shuffle=maybe"), "true or false");
         VERIFY_BAD_INPUT(with("data.system_prompt=Answer: briefly"), "quotes");

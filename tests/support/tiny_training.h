@@ -25,6 +25,25 @@ inline ModelConfig tinyGpt2Config() {
                               "config.json");
 }
 
+/// Between them, they have every part that a family may have.
+inline std::vector<ModelConfig> unusualConfigs() {
+    const Json factors = {1, 2, 3, 4};
+    return {
+        tinyGpt2Config(),
+        tinyConfigWith({{"model_type", "gemma2"},
+                        {"head_dim", 8},
+                        {"sliding_window", 4},
+                        {"query_pre_attn_scalar", 8},
+                        {"attn_logit_softcapping", 2},
+                        {"final_logit_softcapping", 3}}),
+        tinyConfigWith(
+            {{"model_type", "gemma3_text"}, {"head_dim", 8}, {"sliding_window", 3}, {"sliding_window_pattern", 2}}),
+        tinyConfigWith({{"model_type", "phi3"},
+                        {"partial_rotary_factor", 0.5},
+                        {"rope_scaling", {{"type", "longrope"}, {"short_factor", factors}, {"long_factor", factors}}}}),
+        tinyConfigWith({{"model_type", "smollm3"}, {"no_rope_layer_interval", 2}, {"attention_bias", true}})};
+}
+
 inline ModelSource tinySource(int rank, ModelConfig config = tinyConfig()) {
     return {std::move(config), randomWeights(1), {.rank = rank, .alpha = 8}, freshAdapter(2)};
 }

@@ -50,9 +50,10 @@ private Q_SLOTS:
             for (const int tokens : {256, 20, 4}) {
                 settings.budget.microBatchTokens = tokens;
                 settings.budget.gradientCheckpointing = false;
-                Trainer reusing = makeTrainer(adaptedSource(rank), settings);
+                const ModelSource source = adaptedSource(rank, tokens == 256 ? unusualConfigs()[2] : tinyConfig());
+                Trainer reusing = makeTrainer(source, settings);
                 settings.budget.gradientCheckpointing = true;
-                Trainer recomputing = makeTrainer(adaptedSource(rank), settings);
+                Trainer recomputing = makeTrainer(source, settings);
                 train(reusing, 6);
                 train(recomputing, 6);
                 QVERIFY(flattened(reusing.policy(), &Weight::master)
@@ -86,25 +87,35 @@ private Q_SLOTS:
 
     void goesOnFromACheckpointToTheBit_data() {
         QTest::addColumn<int>("rank");
-        QTest::addColumn<bool>("bf16");
+        QTest::addColumn<int>("type");
+        QTest::addColumn<QString>("quantization");
         QTest::addColumn<bool>("second");
-        for (int i = 0; i < 8; ++i) {
-            QTest::addRow("%s %s %s", i % 2 == 0 ? "full" : "lora", i / 2 % 2 == 0 ? "fp32" : "bf16",
-                          i < 4 ? "cpu" : "device")
-                << i % 2 * 3 << (i / 2 % 2 == 1) << (i >= 4);
+        for (const bool second : {false, true}) {
+            const auto add = [&](int rank, at::ScalarType type, const char* quantization) {
+                QTest::addRow("rank %d %s %s %s", rank, c10::toString(type), quantization, second ? "device" : "cpu")
+                    << rank << static_cast<int>(type) << quantization << second;
+            };
+            for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf}) {
+                for (const int rank : {0, 3}) add(rank, type, "");
+            }
+            add(3, at::kBFloat16, "nf4");
+            add(3, at::kHalf, "int8");
+            add(3, at::kFloat, "fp4");
         }
     }
 
     /// Step 3 ends between the two passes over a rollout, and the third rollout crosses the end of an epoch.
     void goesOnFromACheckpointToTheBit() {
         QFETCH(int, rank);
-        QFETCH(bool, bf16);
+        QFETCH(int, type);
+        QFETCH(QString, quantization);
         QFETCH(bool, second);
-        const Placement placement{second ? testDevice() : at::Device(at::kCPU), bf16 ? at::kBFloat16 : at::kFloat};
+        Placement placement{second ? testDevice() : at::Device(at::kCPU), static_cast<at::ScalarType>(type)};
+        if (!quantization.isEmpty()) placement.quantization = {quantization.toStdString(), quantization == "nf4"};
         TrainerSettings settings = tinySettings();
         settings.objective = {.beta = 0.04, .numIterations = 2};
         settings.optimizer.schedule = "cosine";
-        const ModelSource source = tinySource(rank, bf16 ? tinyConfig() : tinyGpt2Config());
+        const ModelSource source = tinySource(rank, placement.weights == at::kFloat ? tinyGpt2Config() : tinyConfig());
         Trainer straight = makeTrainer(source, settings, placement);
         const auto expected = train(straight, 6);
 
@@ -181,9 +192,12 @@ private Q_SLOTS:
         settings.optimizer = {.learningRate = 1e-3, .weightDecay = 0.1, .maxGradNorm = 0.1, .epsilon = 1e-3};
         settings.budget.microBatchTokens = 12;
         for (const int rank : {0, 2}) {
-            for (const ModelConfig& config : {tinyConfig(), tinyGpt2Config()}) {
-                Trainer host = makeTrainer(adaptedSource(rank, config), settings);
-                Trainer device = makeTrainer(adaptedSource(rank, config), settings, {testDevice()});
+            for (const ModelConfig& config : unusualConfigs()) {
+                Placement placement;
+                if (rank > 0 && config.family == "phi3") placement.quantization = {"nf4", true};
+                Trainer host = makeTrainer(adaptedSource(rank, config), settings, placement);
+                placement.device = testDevice();
+                Trainer device = makeTrainer(adaptedSource(rank, config), settings, placement);
                 for (int step = 0; step < 2; ++step) {
                     QCOMPARE(train(device, 1).front().trace.tokens, train(host, 1).front().trace.tokens);
                     VERIFY_CLOSE(flattened(device.policy(), &Weight::grad), flattened(host.policy(), &Weight::grad),

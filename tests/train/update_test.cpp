@@ -93,10 +93,13 @@ private Q_SLOTS:
 
     void checkpointingAndPlainAttentionGiveTheSameGradient() {
         const std::vector<Group> groups{scoredGroup({1, 2, 9, 30}, {1, 0, 0.5, 0.2})};
-        const Tensor expected = gradientOf(adaptedSource(2), groups, {{}, {1, 20, false}, 30}).gradient;
-        QVERIFY(gradientOf(adaptedSource(2), groups, {{}, {1, 20, true}, 30}).gradient.equal(expected));
-        VERIFY_CLOSE(gradientOf(adaptedSource(2), groups, {{}, {1, 20}, 30}, {.plainAttention = true}).gradient,
-                     expected, 1e-5);
+        for (const ModelConfig& config : unusualConfigs()) {
+            const ModelSource source = adaptedSource(2, config);
+            const Tensor expected = gradientOf(source, groups, {{}, {1, 20, false}, 30}).gradient;
+            QVERIFY(gradientOf(source, groups, {{}, {1, 20, true}, 30}).gradient.equal(expected));
+            VERIFY_CLOSE(gradientOf(source, groups, {{}, {1, 20}, 30}, {.plainAttention = true}).gradient, expected,
+                         1e-5);
+        }
     }
 
     void groupsWithoutSignalAreCountedAndSkipped() {

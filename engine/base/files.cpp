@@ -39,6 +39,7 @@ Error fileError(const std::filesystem::path& path, std::string_view action, int 
 
 int openFlags(File::Mode mode) {
     if (mode == File::Mode::Read) return O_RDONLY;
+    if (mode == File::Mode::SharedLock) return O_RDWR | O_CREAT | O_NOFOLLOW;
     return O_WRONLY | O_CREAT | (mode == File::Mode::Append ? O_APPEND : O_TRUNC);
 }
 
@@ -53,6 +54,7 @@ std::filesystem::path partialIn(const std::filesystem::path& folder, const std::
 File::File(std::filesystem::path path, Mode mode)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), openFlags(mode) | O_CLOEXEC, 0666)) {
     if (descriptor_ < 0) throw fileError(path_, mode == Mode::Read ? "read" : "write", errno);
+    if (mode == Mode::SharedLock) ::fchmod(descriptor_, 0664);  // Whatever the umask.
 }
 
 File::~File() {
@@ -82,6 +84,13 @@ void File::seek(int64_t offset) {
     if (::lseek(descriptor_, offset, SEEK_SET) < 0) throw fileError(path_, "read", errno);
 }
 
+std::string File::readAt(int64_t offset, size_t count) {
+    std::string bytes(count, '\0');
+    seek(offset);
+    bytes.resize(read(bytes.data(), count));
+    return bytes;
+}
+
 void File::write(std::string_view bytes) {
     while (!bytes.empty()) {
         const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
@@ -97,7 +106,9 @@ void File::sync() {
 
 bool File::tryLock() {
     // Where the file system has no locks, the work goes on without.
-    return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || errno == EINTR)) return false;
+    struct stat status {};
+    return ::fstat(descriptor_, &status) != 0 || status.st_nlink > 0;
 }
 
 std::string readFile(const std::filesystem::path& path) {

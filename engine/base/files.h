@@ -7,10 +7,18 @@
 
 namespace cohort {
 
+/// The mend for a file that is damaged or cut off.
+inline constexpr const char* kFetchAgain = "download or copy the file again";
+
 /// An open file whose every failure is an Error naming the path.
 class File {
 public:
-    enum class Mode { Read, Replace, Append };
+    enum class Mode {
+        Read,
+        Replace,
+        Append,
+        SharedLock,  ///< A lock file in a folder that a group of users shares. A link is refused.
+    };
 
     File(std::filesystem::path path, Mode mode);
     ~File();
@@ -25,12 +33,16 @@ public:
     /// Reads on from the last read. Returns fewer than `count` bytes only at the end of the file.
     size_t read(void* into, size_t count);
     void seek(int64_t offset);
+
+    /// Up to `count` bytes from `offset` on.
+    std::string readAt(int64_t offset, size_t count);
     void write(std::string_view bytes);
 
     /// Returns once everything written is on the disk.
     void sync();
 
-    /// False if another process holds the file's lock. A lock ends with its File, or with its process.
+    /// False if another process holds the file's lock, or has removed the file so that its lock excludes nobody.
+    /// A lock ends with its File, or with its process.
     bool tryLock();
 
 private:

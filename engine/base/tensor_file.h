@@ -12,9 +12,6 @@
 
 namespace cohort {
 
-/// The mend for a file that is damaged or cut off.
-inline constexpr const char* kFetchAgain = "download or copy the file again";
-
 struct TensorInfo {
     at::ScalarType type = at::kFloat;
     std::vector<int64_t> shape;

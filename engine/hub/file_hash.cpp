@@ -6,6 +6,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/error.h"
@@ -14,16 +15,19 @@
 namespace cohort {
 namespace {
 
-// OpenSSL uses the processor's hash instructions, and Qt 6.4 does not.
-std::string digestOf(const EVP_MD* algorithm, std::string_view prefix, File file, const std::stop_token& stop) {
+/// Of `prefix`, and then of the file if there is one.
+/// OpenSSL uses the processor's hash instructions, and Qt 6.4 does not.
+std::string digestOf(const EVP_MD* algorithm, std::string_view prefix, std::optional<File> file,
+                     const std::stop_token& stop) {
     const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
     const auto check = [&](int result) {
-        if (result != 1) throw failure(file.path().string(), "cannot be hashed", "check OpenSSL's configuration");
+        if (result != 1)
+            throw failure(file ? file->path().string() : "data", "cannot be hashed", "check OpenSSL's configuration");
     };
     check(context ? EVP_DigestInit_ex(context.get(), algorithm, nullptr) : 0);
     check(EVP_DigestUpdate(context.get(), prefix.data(), prefix.size()));
     std::vector<char> block(size_t{1} << 18U);
-    while (const size_t got = file.read(block.data(), block.size())) {
+    while (const size_t got = file ? file->read(block.data(), block.size()) : 0) {
         throwIfStopped(stop);
         check(EVP_DigestUpdate(context.get(), block.data(), got));
     }
@@ -34,6 +38,10 @@ std::string digestOf(const EVP_MD* algorithm, std::string_view prefix, File file
 }
 
 }  // namespace
+
+std::string sha256Of(std::string_view bytes) {
+    return digestOf(EVP_sha256(), bytes, std::nullopt, {});
+}
 
 std::string sha256OfFile(const std::filesystem::path& path, const std::stop_token& stop) {
     return digestOf(EVP_sha256(), {}, File(path, File::Mode::Read), stop);

@@ -3,10 +3,13 @@
 #include <filesystem>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 namespace cohort {
 
 // Hashes are in lower-case hexadecimal.
+
+std::string sha256Of(std::string_view bytes);
 
 std::string sha256OfFile(const std::filesystem::path& path, const std::stop_token& stop);
 

@@ -2,10 +2,10 @@
 
 #include <QFileInfo>
 
-#include <array>
 #include <set>
 
 #include "base/json.h"
+#include "base/named.h"
 #include "hub/file_lock.h"
 #include "hub/hub_names.h"
 #include "hub/remote_repo.h"
@@ -16,26 +16,10 @@ namespace {
 
 using State = RepoCache::State;
 
-constexpr const char* kConfigFile = "config.json";
-constexpr const char* kWeightsFile = "model.safetensors";
-constexpr const char* kIndexFile = "model.safetensors.index.json";
-
-struct SmallFile {
-    const char* name;
-    bool usual;  ///< Nearly every model has it, so a copy without it counts as incomplete unless it is known absent.
-};
-
-/// The files that a model may have besides. They are fetched in this order, so a fetch that was cut short never looks
-/// complete.
-constexpr std::array<SmallFile, 5> kSmallFiles{{
-    {"generation_config.json", false},
-    {"tokenizer_config.json", false},
-    {"special_tokens_map.json", false},
-    {"chat_template.jinja", false},
-    {"tokenizer.json", true},
-}};
-
-std::set<std::string> shardsIn(const std::filesystem::path& indexPath) {
+/// None unless the file is an index.
+std::set<std::string> shardsIn(const std::filesystem::path& snapshot, const WeightsFile& file) {
+    if (file.shardEnding.empty()) return {};
+    const std::filesystem::path indexPath = snapshot / file.name;
     const Json index = readJsonFile(indexPath);
     const std::string mend = "use another model or revision";
     if (!index.contains("weight_map") || !index["weight_map"].is_object() || index["weight_map"].empty()) {
@@ -44,12 +28,31 @@ std::set<std::string> shardsIn(const std::filesystem::path& indexPath) {
     std::set<std::string> shards;
     for (const Json& shard : index["weight_map"]) {
         const std::string name = shard.is_string() ? shard.get<std::string>() : dumpJson(shard);
-        if (!isInnerPath(name) || !name.ends_with(".safetensors")) {
-            throw badInput(indexPath.string(), inQuotes(name) + " is not a safetensors file inside the model", mend);
+        if (!isInnerPath(name) || !name.ends_with(file.shardEnding)) {
+            throw badInput(indexPath.string(),
+                           concat(inQuotes(name), " is not a ", file.shardEnding, " file inside the model"), mend);
         }
         shards.insert(name);
     }
     return shards;
+}
+
+/// The weights that a loader would take from the cache as it is. Null if it has none.
+const WeightsFile* cachedWeights(const RepoCache& cache, const std::string& commit, const RepoKind& kind) {
+    for (const WeightsFile& file : kind.weights) {
+        if (cache.stateOf(commit, std::string(file.name)) == State::Cached) return &file;
+    }
+    return nullptr;
+}
+
+std::vector<std::string> missingWeights(const RepoCache& cache, const std::string& commit, const RepoKind& kind) {
+    const WeightsFile* cached = cachedWeights(cache, commit, kind);
+    if (cached == nullptr) return {std::string(kind.weights.front().name)};
+    std::vector<std::string> missing;
+    for (const std::string& shard : shardsIn(cache.snapshot(commit), *cached)) {
+        if (cache.stateOf(commit, shard) != State::Cached) missing.push_back(shard);
+    }
+    return missing;
 }
 
 /// What stands between the cache and a usable copy.
@@ -58,22 +61,17 @@ struct Gaps {
     bool uncertain = false;  ///< The commit may have optional files that nobody has asked for yet.
 };
 
-Gaps gapsIn(const RepoCache& cache, const std::string& commit, bool weights) {
+Gaps gapsIn(const RepoCache& cache, const std::string& commit, const ModelRequest& request) {
+    const RepoKind& kind = request.kind;
     Gaps gaps;
-    if (cache.stateOf(commit, kConfigFile) != State::Cached) gaps.missing.emplace_back(kConfigFile);
-    for (const SmallFile& file : kSmallFiles) {
+    if (cache.stateOf(commit, kind.configFile) != State::Cached) gaps.missing.emplace_back(kind.configFile);
+    for (const SmallFile& file : kind.smallFiles) {
         const State state = cache.stateOf(commit, file.name);
         if (state == State::Listed || (state == State::Unknown && file.usual)) gaps.missing.emplace_back(file.name);
         if (state == State::Unknown) gaps.uncertain = true;
     }
-    if (!weights || cache.stateOf(commit, kWeightsFile) == State::Cached) return gaps;
-    if (cache.stateOf(commit, kIndexFile) != State::Cached) {
-        gaps.missing.emplace_back(kWeightsFile);
-        return gaps;
-    }
-    for (const std::string& shard : shardsIn(cache.snapshot(commit) / kIndexFile)) {
-        if (cache.stateOf(commit, shard) != State::Cached) gaps.missing.push_back(shard);
-    }
+    if (!request.weights) return gaps;
+    for (std::string& name : missingWeights(cache, commit, kind)) gaps.missing.push_back(std::move(name));
     return gaps;
 }
 
@@ -86,13 +84,13 @@ public:
           observer_(observer),
           stop_(stop),
           cache_(settings.cache, request.id),
-          remote_(settings, request.id, observer, stop) {}
+          remote_(settings, request.id, request.kind, observer, stop) {}
 
     Snapshot fetch(int attemptsAtFirstContact) {
         const RemoteFile config = remote_.resolve(request_.revision, attemptsAtFirstContact);
         commit_ = config.commit;
         if (!isCached(config.name)) store(config);
-        for (const SmallFile& file : kSmallFiles) {
+        for (const SmallFile& file : request_.kind.smallFiles) {
             if (!obtain(file.name)) cache_.rememberAbsent(commit_, file.name);
         }
         if (request_.weights) fetchWeights();
@@ -105,18 +103,29 @@ private:
     bool isCached(const std::string& name) const { return cache_.stateOf(commit_, name) == State::Cached; }
 
     void fetchWeights() {
-        if (isCached(kWeightsFile) || (!isCached(kIndexFile) && obtain(kWeightsFile))) return;
-        if (!obtain(kIndexFile)) {
-            throw badInput(request_.id,
-                           concat("no safetensors weights (", kWeightsFile, " or ", kIndexFile, ") at revision ",
-                                  inQuotes(request_.revision)),
-                           "set model.revision to one that has them, or convert the model and name its folder");
-        }
-        for (const std::string& shard : shardsIn(cache_.snapshot(commit_) / kIndexFile)) {
+        if (missingWeights(cache_, commit_, request_.kind).empty()) return;
+        const WeightsFile& weights = obtainWeightsFile();
+        for (const std::string& shard : shardsIn(cache_.snapshot(commit_), weights)) {
             if (obtain(shard)) continue;
-            throw badInput(request_.id, concat(kIndexFile, " names ", inQuotes(shard), ", which the hub does not have"),
+            throw badInput(request_.id,
+                           concat(weights.name, " names ", inQuotes(shard), ", which the hub does not have"),
                            "use another model or revision");
         }
+    }
+
+    const WeightsFile& obtainWeightsFile() {
+        const RepoKind& kind = request_.kind;
+        // Shards that are partly there are completed, unless safetensors may be had in their place.
+        const WeightsFile* begun = cachedWeights(cache_, commit_, kind);
+        if (begun != nullptr && begun->shardEnding == ".safetensors") return *begun;
+        for (const WeightsFile& file : kind.weights) {
+            if (obtain(std::string(file.name))) return file;
+        }
+        throw badInput(
+            request_.id,
+            concat("no weights (", join(namesOf(kind.weights)), ") at revision ", inQuotes(request_.revision)),
+            concat("set ", kind.revisionKey, " to one that has them, or convert the ", kind.noun,
+                   " and name its folder"));
     }
 
     /// False if the commit has no such file.
@@ -131,7 +140,7 @@ private:
     void store(const RemoteFile& file) {
         cache_.prepare();
         const auto onWait = [&] { observer_.warn(concat("waiting for another program that is fetching ", file.name)); };
-        const FileLock lock(cache_.lockFile(file.etag), onWait, stop_);
+        const File lock = waitForLock(cache_.lockFile(file.etag), onWait, stop_);
         if (isCached(file.name)) return;
         const QFileInfo blob(cache_.blob(file.etag));
         if (!blob.exists() || (file.size && blob.size() != *file.size)) remote_.download(file, cache_.blob(file.etag));
@@ -148,11 +157,11 @@ private:
 
 void checkRequest(const ModelRequest& request) {
     if (!isRepoId(request.id)) {
-        throw badInput("model.name", inQuotes(request.id) + " is not a hub id",
+        throw badInput(request.kind.nameKey, inQuotes(request.id) + " is not a hub id",
                        "write it as owner/name, or name a folder that exists");
     }
     if (!isInnerPath(request.revision)) {
-        throw badInput("model.revision", inQuotes(request.revision) + " is not a revision",
+        throw badInput(request.kind.revisionKey, inQuotes(request.revision) + " is not a revision",
                        "name a branch, a tag, a commit or refs/pr/N");
     }
 }
@@ -170,7 +179,7 @@ Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, co
     checkRequest(request);
     const RepoCache cache(settings.cache, request.id);
     const std::optional<std::string> commit = cache.commitOf(request.revision);
-    const Gaps gaps = commit ? gapsIn(cache, *commit, request.weights) : Gaps{};
+    const Gaps gaps = commit ? gapsIn(cache, *commit, request) : Gaps{};
     std::optional<Snapshot> cached;
     if (commit && gaps.missing.empty()) cached = Snapshot{cache.snapshot(*commit), *commit};
 
@@ -179,7 +188,7 @@ Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, co
         throw badInput(request.id,
                        concat("HF_HUB_OFFLINE is set, and revision ", inQuotes(request.revision), " is not cached in ",
                               settings.cache.string(), commit ? " (it lacks " + join(gaps.missing) + ")" : ""),
-                       "unset HF_HUB_OFFLINE to fetch it, or set model.name to a local folder");
+                       concat("unset HF_HUB_OFFLINE to fetch it, or set ", request.kind.nameKey, " to a local folder"));
     }
 
     const HubObserver listener = withDefaults(observer);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "hub/hub_settings.h"
+#include "hub/repo_kind.h"
 
 namespace cohort {
 
@@ -14,6 +15,7 @@ struct ModelRequest {
     std::string id;                 ///< `owner/name`, or `name` for the oldest models.
     std::string revision = "main";  ///< A branch, a tag, a full commit hash, or `refs/pr/N`.
     bool weights = true;            ///< False: only the configuration, the tokenizer and the chat template.
+    RepoKind kind = kModelRepo;
 };
 
 /// Called on the thread that fetches. Either may be empty.
@@ -22,13 +24,13 @@ struct HubObserver {
     std::function<void(const std::string& text)> warn;
 };
 
-/// A model's files at one commit.
+/// A repository's files at one commit.
 struct Snapshot {
     std::filesystem::path folder;
     std::string commit;
 };
 
-/// Brings what the cache lacks of a model from the hub. The cache is the one that Python's huggingface_hub keeps.
+/// Brings what the cache lacks of a model or an adapter. The cache is the one that Python's huggingface_hub keeps.
 /// Blocks in local event loops, so it belongs on a worker QThread of a program that has a QCoreApplication.
 Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
                     const std::stop_token& stop);

@@ -59,8 +59,14 @@ void requireSpace(const std::filesystem::path& folder, const std::string& name, 
 
 }  // namespace
 
-RemoteRepo::RemoteRepo(const HubSettings& settings, std::string id, HubObserver observer, const std::stop_token& stop)
-    : settings_(settings), id_(std::move(id)), observer_(std::move(observer)), stop_(stop), client_(settings, stop) {
+RemoteRepo::RemoteRepo(const HubSettings& settings, std::string id, const RepoKind& kind, HubObserver observer,
+                       const std::stop_token& stop)
+    : settings_(settings),
+      id_(std::move(id)),
+      kind_(kind),
+      observer_(std::move(observer)),
+      stop_(stop),
+      client_(settings, stop) {
     const QUrl endpoint(QString::fromStdString(settings.endpoint));
     if (!isWebAddress(endpoint)) {
         throw badInput("HF_ENDPOINT", "not a web address", "write it like https://huggingface.co, or unset it");
@@ -74,10 +80,12 @@ RemoteRepo::RemoteRepo(const HubSettings& settings, std::string id, HubObserver 
 
 RemoteFile RemoteRepo::resolve(const std::string& revision, int attempts) {
     std::optional<RemoteFile> config;
-    persist("config.json", attempts, [&] { config = ask(revision, "config.json"); });
+    persist(kind_.configFile, attempts, [&] { config = ask(revision, kind_.configFile); });
     if (config) return *config;
-    throw badInput(id_, concat(hub_, " has no model of this name with a config.json at revision ", inQuotes(revision)),
-                   "check model.name and model.revision");
+    throw badInput(id_,
+                   concat(hub_, " has no ", kind_.noun, " of this name with ", kind_.configFile, " at revision ",
+                          inQuotes(revision)),
+                   concat("check ", kind_.nameKey, " and ", kind_.revisionKey));
 }
 
 std::optional<RemoteFile> RemoteRepo::find(const std::string& commit, const std::string& name) {
@@ -190,7 +198,8 @@ void RemoteRepo::persist(const std::string& name, int attempts, const std::funct
             const bool reached = client_.hasReachedServer();
             if (!reached && (timedOut || failures >= std::min(attempts, kAttemptsAtSilentHub))) {
                 throw failure(hub_, concat("cannot reach the hub to fetch ", id_, " (", reason, ")"),
-                              "check the network, HF_ENDPOINT and any proxy, or set model.name to a local folder");
+                              concat("check the network, HF_ENDPOINT and any proxy, or set ", kind_.nameKey,
+                                     " to a local folder"));
             }
             if (failures >= attempts || setback.retryAfter() > kLongestPause) {
                 throw failure(hub_, concat("cannot fetch ", name, " of ", id_, " (", reason, ")"),
@@ -213,21 +222,23 @@ void RemoteRepo::throwRefusal(const HttpReply& reply, const std::string& revisio
     const std::string tokenMend =
         settings_.token.empty() ? "set HF_TOKEN to a token that may read it" : "check that HF_TOKEN may read it";
     if (code == "GatedRepo") {
-        throw badInput(id_, "the model is gated", concat("accept its terms at ", hub_, "/", id_, ", and ", tokenMend));
+        throw badInput(id_, concat("the ", kind_.noun, " is gated"),
+                       concat("accept its terms at ", hub_, "/", id_, ", and ", tokenMend));
     }
     if (code == "RevisionNotFound") {
-        throw badInput(id_, concat(hub_, " has no revision ", inQuotes(revision), " of this model"),
-                       "set model.revision to a branch, a tag or a commit");
+        throw badInput(id_, concat(hub_, " has no revision ", inQuotes(revision), " of this ", kind_.noun),
+                       concat("set ", kind_.revisionKey, " to a branch, a tag or a commit"));
     }
     // The hub answers alike for a model that is private and one that does not exist.
     if (code == "RepoNotFound" || status == 401) {
-        throw badInput(id_, concat(hub_, " has no such model, or it is private"),
-                       "check model.name; for a private model, " + tokenMend);
+        throw badInput(id_, concat(hub_, " has no such ", kind_.noun, ", or it is private"),
+                       concat("check ", kind_.nameKey, "; for a private ", kind_.noun, ", ", tokenMend));
     }
     const std::string message = withoutToken(reply.header("X-Error-Message").toStdString());
     const std::string answer = concat("HTTP status ", status, message.empty() ? "" : ", " + inQuotes(message));
     if (status == 403)
-        throw badInput(id_, concat(hub_, " denies access (", answer, ")"), "check model.name, and " + tokenMend);
+        throw badInput(id_, concat(hub_, " denies access (", answer, ")"),
+                       concat("check ", kind_.nameKey, ", and ", tokenMend));
     throw notAHub(concat("unexpected reply about ", id_, " (", answer, ")"));
 }
 

@@ -16,13 +16,14 @@ struct RemoteFile {
     std::optional<int64_t> size;
 };
 
-/// One model on the hub. Setbacks are retried; what remains is an Error that names the mend.
+/// One repository on the hub. Setbacks are retried; what remains is an Error that names the mend.
 class RemoteRepo {
 public:
     /// Both of the observer's functions must be set.
-    RemoteRepo(const HubSettings& settings, std::string id, HubObserver observer, const std::stop_token& stop);
+    RemoteRepo(const HubSettings& settings, std::string id, const RepoKind& kind, HubObserver observer,
+               const std::stop_token& stop);
 
-    /// The model's config.json, and with it the commit that `revision` points to now.
+    /// The configuration file, and with it the commit that `revision` points to now.
     RemoteFile resolve(const std::string& revision, int attempts);
 
     /// Empty if the commit has no such file.
@@ -47,6 +48,7 @@ private:
 
     HubSettings settings_;
     std::string id_;
+    RepoKind kind_;
     HubObserver observer_;
     std::stop_token stop_;
     std::string hub_;  ///< The endpoint as messages show it.

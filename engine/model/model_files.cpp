@@ -4,12 +4,13 @@
 #include <set>
 
 #include "base/safetensors.h"
+#include "base/weight_names.h"
 #include "model/lora.h"
 
 namespace cohort {
 namespace {
 
-constexpr const char* kAdapterFile = "adapter_model.safetensors";
+constexpr std::string_view kAdapterFile = kAdapterWeights.front().name;
 
 }  // namespace
 
@@ -21,7 +22,7 @@ void saveTrainedWeights(const Transformer& model, const std::string& baseModel, 
     };
     if (model.lora().rank > 0) {
         writeSafetensors(folder / kAdapterFile, tensors);
-        writeJson("adapter_config.json", adapterConfig(model.lora(), model.config(), baseModel));
+        writeJson(kAdapterConfig, adapterConfig(model.lora(), model.config(), baseModel));
         return;
     }
     writeSafetensors(folder / "model.safetensors", tensors);

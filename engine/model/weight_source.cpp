@@ -5,35 +5,49 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/named.h"
 #include "base/safetensors.h"
+#include "base/torch_file.h"
+#include "base/weight_names.h"
 
 namespace cohort {
+namespace {
 
-std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& folder) {
-    if (const auto whole = folder / "model.safetensors"; std::filesystem::exists(whole)) return {whole};
-    const auto indexFile = folder / "model.safetensors.index.json";
-    if (!std::filesystem::exists(indexFile)) {
-        throw badInput(folder.string(), "no model.safetensors or model.safetensors.index.json here",
-                       "save the model as safetensors with Transformers' save_pretrained");
-    }
+std::vector<std::filesystem::path> shardsListedIn(const std::filesystem::path& indexFile) {
     const Json index = readJsonFile(indexFile);
     if (!index.contains("weight_map") || index["weight_map"].empty()) {
-        throw badInput(indexFile.string(), "no weight_map", "download or copy the file again");
+        throw badInput(indexFile.string(), "no weight_map", kFetchAgain);
     }
     std::set<std::filesystem::path> shards;
     for (const Json& shard : index["weight_map"]) {
         if (!shard.is_string() || shard.get<std::string>().find('/') != std::string::npos) {
             throw badInput(indexFile.string(), dumpJson(shard) + " is not the name of a file in this folder",
-                           "download or copy the file again");
+                           kFetchAgain);
         }
-        shards.insert(folder / shard.get<std::string>());
+        shards.insert(indexFile.parent_path() / shard.get<std::string>());
     }
     return {shards.begin(), shards.end()};
 }
 
+}  // namespace
+
+std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& folder) {
+    for (const WeightsFile& file : kModelWeights) {
+        const auto path = folder / file.name;
+        if (std::filesystem::exists(path)) return file.shardEnding.empty() ? std::vector{path} : shardsListedIn(path);
+    }
+    throw badInput(folder.string(), "no weights here (" + join(namesOf(kModelWeights)) + ")",
+                   "save the model with Transformers' save_pretrained");
+}
+
+std::unique_ptr<TensorFile> openTensorFile(const std::filesystem::path& path) {
+    if (path.extension() == ".bin") return std::make_unique<TorchFile>(path);
+    return std::make_unique<SafetensorsFile>(path);
+}
+
 StoredWeights::StoredWeights(const std::filesystem::path& folder, const ModuleNames& names)
     : folder_(folder), body_(names.body), prefix_(names.storedPrefix) {
-    for (const auto& path : weightFiles(folder)) files_.push_back(std::make_shared<SafetensorsFile>(path));
+    for (const auto& path : weightFiles(folder)) files_.push_back(openTensorFile(path));
 }
 
 StoredWeights::Place StoredWeights::find(const std::string& name) const {

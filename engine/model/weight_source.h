@@ -15,8 +15,11 @@ namespace cohort {
 /// Gives the tensor of a Transformers name, on the CPU and as stored. Any other shape is an error.
 using WeightSource = std::function<Tensor(const std::string& name, at::IntArrayRef shape)>;
 
-/// model.safetensors, or the shards that its index lists.
+/// model.safetensors or the shards that its index lists; failing those, the same for pytorch_model.bin.
 std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& folder);
+
+/// A .bin file is one that torch.save wrote; any other is safetensors.
+std::unique_ptr<TensorFile> openTensorFile(const std::filesystem::path& path);
 
 /// The tensors in a folder's weight files. Every file is opened and checked at once; each tensor is read when asked
 /// for, and one that is not there is bad input. Copies share the files, so use them from one thread.

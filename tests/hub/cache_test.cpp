@@ -65,6 +65,41 @@ private Q_SLOTS:
         QVERIFY(hub.holds(hub.fetch(), "one.safetensors"));
     }
 
+    void fetchesBinFilesOnlyForWantOfSafetensors() {
+        FakeHub sharded;
+        shard(sharded, "one.safetensors");
+        QVERIFY(!fs::exists(sharded.fetch().folder / "pytorch_model.bin"));
+
+        FakeHub hub;
+        hub.commits[kFirstCommit].remove("model.safetensors");
+        const Snapshot snapshot = hub.fetch();
+        QVERIFY(hub.holds(snapshot, "pytorch_model.bin"));
+        hub.fetch({.id = "acme/tiny", .revision = snapshot.commit});
+        QVERIFY(hub.site.requests.isEmpty());
+
+        fs::remove(snapshot.folder / "pytorch_model.bin");
+        hub.commits[kFirstCommit].remove("pytorch_model.bin");
+        hub.file("pytorch_model.bin.index.json") = R"({"weight_map": {"a": "one.bin"}})";
+        hub.file("one.bin") = seededBytes(4, 500);
+        QVERIFY(hub.holds(hub.fetch(), "one.bin"));
+    }
+
+    void fetchesAnAdapter() {
+        FakeHub hub;
+        ModelRequest request{.id = "acme/tiny", .kind = kAdapterRepo};
+        VERIFY_BAD_INPUT(hub.fetch(request), "no adapter", "adapter_config.json", "lora.adapter");
+        hub.file("adapter_config.json") = "{}";
+        VERIFY_BAD_INPUT(hub.fetch(request), "adapter_model.safetensors", "lora.adapter_revision");
+        hub.file("adapter_model.bin") = "not wanted";
+        hub.file("adapter_model.safetensors") = seededBytes(5, 500);
+        const Snapshot snapshot = hub.fetch(request);
+        QVERIFY(hub.holds(snapshot, "adapter_config.json") && hub.holds(snapshot, "adapter_model.safetensors"));
+        QCOMPARE(std::distance(fs::directory_iterator(snapshot.folder), {}), 2);
+        request.revision = snapshot.commit;
+        hub.fetch(request);
+        QVERIFY(hub.site.requests.isEmpty());
+    }
+
     void refusesShardsOutsideTheModel() {
         for (const char* name : {"../../../x.safetensors", "/x.safetensors", "a/../../x.safetensors", "x.bin"}) {
             FakeHub hub;
@@ -80,7 +115,8 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(hub.fetch({.id = "acme/tiny", .revision = "v9"}), "\"v9\"", "model.revision");
         QVERIFY(!fs::exists(hub.settings.cache));
         hub.commits[kFirstCommit].remove("model.safetensors");
-        VERIFY_BAD_INPUT(hub.fetch(), "no safetensors weights", "convert");
+        hub.commits[kFirstCommit].remove("pytorch_model.bin");
+        VERIFY_BAD_INPUT(hub.fetch(), "no weights", "pytorch_model.bin", "convert");
         shard(hub, "lost.safetensors");
         VERIFY_BAD_INPUT(hub.fetch(), "lost.safetensors", "does not have");
         hub.commits[kFirstCommit].remove("config.json");

@@ -122,6 +122,7 @@ private Q_SLOTS:
         // FIPS 180-2's million a's, and the name that git gives an empty file.
         const auto million = scratch.write("million", std::string(1'000'000, 'a'));
         QCOMPARE(sha256OfFile(million, {}), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+        QCOMPARE(sha256Of("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
         QCOMPARE(sha1OfFile(million, {}), "34aa973cd4c4daa4f61eeb2bdbad27316534016f");
         QCOMPARE(gitBlobHashOfFile(scratch.write("empty", ""), {}), "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391");
 

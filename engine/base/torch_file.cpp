@@ -1,0 +1,116 @@
+#include "base/torch_file.h"
+
+#include "base/state_dict.h"
+#include "base/zip_index.h"
+
+namespace cohort {
+namespace {
+
+/// Room for some 80,000 tensors.
+constexpr int64_t kLongestPickle = 1 << 24;
+
+/// A state dict, and where its storages lie.
+struct TorchArchive {
+    StateDict dict;
+    std::map<std::string, Extent> storages;
+};
+
+Error notFromTorchSave(const File& file) {
+    return badInput(file.path().string(), "not a file that torch.save wrote",
+                    concat(kFetchAgain, " (in a git clone, run git lfs pull)"));
+}
+
+Error torchFileCutOff(const File& file) {
+    return badInput(file.path().string(), "the file is cut off or damaged", kFetchAgain);
+}
+
+/// One folder, of any name, holds data.pkl and a member data/KEY for each storage.
+TorchArchive openZipArchive(File& file) {
+    const auto members = indexZip(file);
+    if (members.empty()) throw notFromTorchSave(file);
+    const std::string& first = members.begin()->first;
+    const std::string folder = first.substr(0, first.find('/') + 1);
+    const auto content = [&](const char* name) -> std::optional<std::string> {
+        const auto found = members.find(folder + name);
+        if (found == members.end()) return std::nullopt;
+        return file.readAt(found->second.begin, std::min(found->second.size, kLongestPickle));
+    };
+    if (content("byteorder") == "big") {
+        throw badInput(file.path().string(), "it was saved on a big-endian machine", "convert it to safetensors");
+    }
+    const auto pickle = content("data.pkl");
+    if (!pickle) throw notFromTorchSave(file);
+
+    ByteReader bytes(*pickle, torchFileCutOff(file));
+    TorchArchive archive{StateDict::read(bytes, file.path().string())};
+    for (const auto& storage : archive.dict.storages) {
+        const auto found = members.find(folder + "data/" + storage.first);
+        if (found != members.end()) archive.storages[storage.first] = found->second;
+    }
+    return archive;
+}
+
+/// Five pickles: a magic number, a version, the machine, the state dict, and the keys of the storages. These follow in
+/// that order, each after its count of elements. All is little-endian, whatever the machine.
+TorchArchive openLegacyArchive(File& file) {
+    constexpr std::string_view kMagicNumber = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+    constexpr int64_t kLegacyVersion = 1001;
+    const std::string where = file.path().string();
+    const std::string head = file.readAt(0, std::min(file.size(), kLongestPickle));
+    ByteReader bytes(head, torchFileCutOff(file));
+    const auto nextPickle = [&] { return Pickle(bytes, where, isStateDictGlobal); };
+    if (nextPickle().root().text != kMagicNumber || nextPickle().root().integer != kLegacyVersion) {
+        throw notFromTorchSave(file);
+    }
+    nextPickle();
+    TorchArchive archive{StateDict::read(bytes, where)};
+    const Pickle keys = nextPickle();
+
+    auto position = static_cast<int64_t>(bytes.position());
+    for (const Pickled* key : keys.root().items) {
+        const auto storage = archive.dict.storages.find(key->text);
+        if (storage == archive.dict.storages.end()) throw torchFileCutOff(file);
+        const std::string prefix = file.readAt(position, sizeof(int64_t));
+        const auto elements = ByteReader(prefix, torchFileCutOff(file)).number<int64_t>();
+        const Extent extent{position + std::ssize(prefix), storage->second.bytes};
+        if (elements != extent.size / storage->second.elementBytes || extent.size > file.size() - extent.begin) {
+            throw torchFileCutOff(file);
+        }
+        archive.storages[key->text] = extent;
+        position = extent.begin + extent.size;
+    }
+    return archive;
+}
+
+TorchArchive openTorchArchive(File& file) {
+    const std::string start = file.readAt(0, 4);
+    if (start.size() < 4) throw torchFileCutOff(file);
+    if (start == "PK\3\4") return openZipArchive(file);
+    if (start.front() == '\x80') return openLegacyArchive(file);
+    throw notFromTorchSave(file);
+}
+
+}  // namespace
+
+TorchFile::TorchFile(const std::filesystem::path& path) : TensorFile(path) {
+    const TorchArchive archive = openTorchArchive(file());
+    for (const auto& [key, storage] : archive.dict.storages) {
+        if (archive.storages.contains(key) && archive.storages.at(key).size == storage.bytes) continue;
+        throw badInput(path.string(),
+                       "the file is damaged: storage " + inQuotes(key) + " is missing or of another size", kFetchAgain);
+    }
+    const int64_t size = file().size();
+    for (const auto& [name, view] : archive.dict.entries) {
+        if (!view) {
+            add(name, {.fault = badInput(placeOf(name), "not a tensor", "save the model's state_dict() alone")});
+        } else if (checkedProduct(view->info.shape, static_cast<int64_t>(c10::elementSize(view->info.type))) > size) {
+            // With strides of 0, a few bytes could ask for any amount of memory.
+            add(name, {.fault = badInput(placeOf(name), "it is expanded to more than the whole file's size",
+                                         "make the tensors contiguous before saving them")});
+        } else {
+            add(name, {view->info, archive.storages.at(view->storage).begin + view->firstByte, view->strides});
+        }
+    }
+}
+
+}  // namespace cohort

@@ -39,7 +39,8 @@ function(cohort_tests folder)
     set_tests_properties(${ARG_CLASSES} PROPERTIES TIMEOUT 1200 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-cohort_tests(app CLASSES KillTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest PCH qt LINKS cohort_run Qt6::Network)
+cohort_tests(app CLASSES KillTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest AdapterTest
+    PCH qt LINKS cohort_run Qt6::Network)
 add_dependencies(test_app cohort)
 cohort_tests(kernels WITH base objective PCH torch LINKS cohort_kernels cohort_objective)
 set_source_files_properties(kernels/sixteen_lanes.cpp PROPERTIES

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -16,23 +15,52 @@ bool matchesTarget(const std::string& module, const std::string& target) {
     return target == kAllLinear || module == target || module.ends_with('.' + target);
 }
 
-std::vector<std::string> linearModules(const ModelConfig& config) {
-    std::vector<std::string> modules;
+std::vector<std::string> shortModuleNames(const ModelConfig& config) {
+    std::set<std::string> names;
+    for (const auto& module : linearModules(config)) names.insert(module.name.substr(module.name.rfind('.') + 1));
+    return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+std::vector<LinearModule> linearModules(const ModelConfig& config) {
+    std::vector<LinearModule> modules;
     for (int64_t layer = 0; layer < config.layers; ++layer) {
-        for (const LinearLayout* layout : {&config.qkv, &config.attentionOut, &config.mlpIn, &config.mlpOut}) {
-            for (const Projection& part : layout->parts) modules.push_back(config.layerPrefix(layer) + part.module);
+        for (const LinearLayout* layout : config.linears()) {
+            for (const Projection& part : layout->parts) {
+                modules.push_back({config.layerPrefix(layer) + part.module, layout->inputs, part.size});
+            }
         }
     }
     return modules;
 }
 
-std::vector<std::string> shortModuleNames(const ModelConfig& config) {
-    std::set<std::string> names;
-    for (const auto& module : linearModules(config)) names.insert(module.substr(module.rfind('.') + 1));
-    return {names.begin(), names.end()};
+std::set<std::string> modulesChosenBy(const std::vector<std::string>& targets, const ModelConfig& config) {
+    const LoraSettings lora{.targets = targets};
+    std::set<std::string> chosen;
+    for (const LinearModule& module : linearModules(config)) {
+        if (isLoraTarget(lora, module.name)) chosen.insert(module.name);
+    }
+    return chosen;
 }
 
-}  // namespace
+std::vector<std::string> targetsFor(const std::set<std::string>& modules, const ModelConfig& config) {
+    const std::vector<LinearModule> all = linearModules(config);
+    if (modules.size() == all.size()) return {std::string(kAllLinear)};
+    const auto choosesOthers = [&](const std::string& target) {
+        return std::any_of(all.begin(), all.end(), [&](const LinearModule& module) {
+            return !modules.contains(module.name) && matchesTarget(module.name, target);
+        });
+    };
+    std::set<std::string> targets;
+    for (const std::string& module : modules) {
+        // q_proj, then self_attn.q_proj, then the full name.
+        const std::string inLayer = module.substr(module.find('.', config.layerPrefix(0).size() - 1) + 1);
+        const std::string last = module.substr(module.rfind('.') + 1);
+        targets.insert(!choosesOthers(last) ? last : !choosesOthers(inLayer) ? inLayer : module);
+    }
+    return {targets.begin(), targets.end()};
+}
 
 bool isLoraTarget(const LoraSettings& lora, const std::string& module) {
     return lora.rank > 0 && std::any_of(lora.targets.begin(), lora.targets.end(),
@@ -41,7 +69,7 @@ bool isLoraTarget(const LoraSettings& lora, const std::string& module) {
 
 void checkLoraTargets(const LoraSettings& lora, const ModelConfig& config) {
     if (lora.rank == 0) return;
-    const auto modules = linearModules(config);
+    const auto modules = modulesChosenBy({std::string(kAllLinear)}, config);
     const std::string mend = concat("use ", kAllLinear, ", or some of ", join(shortModuleNames(config)));
     if (lora.targets.empty()) throw badInput("lora.targets", "the list is empty", mend);
     for (const auto& target : lora.targets) {

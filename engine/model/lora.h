@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,21 @@
 #include "model/weight_source.h"
 
 namespace cohort {
+
+/// A module that can have an adapter.
+struct LinearModule {
+    std::string name;  ///< In full.
+    int64_t inputs = 0;
+    int64_t outputs = 0;
+};
+
+std::vector<LinearModule> linearModules(const ModelConfig& config);
+
+/// The full names of the modules that these targets adapt.
+std::set<std::string> modulesChosenBy(const std::vector<std::string>& targets, const ModelConfig& config);
+
+/// The reverse: the shortest targets that choose just these modules.
+std::vector<std::string> targetsFor(const std::set<std::string>& modules, const ModelConfig& config);
 
 /// Whether the module of this full name gets an adapter.
 bool isLoraTarget(const LoraSettings& lora, const std::string& module);

@@ -5,6 +5,8 @@
 
 namespace cohort {
 
+inline constexpr int kLargestLoraRank = 4096;
+
 struct LoraSettings {
     int rank = 16;  ///< 0 trains every weight.
     double alpha = 32;

@@ -32,6 +32,19 @@ struct ModelSettings {
     std::optional<bool> gradientCheckpointing;
 };
 
+/// The adapter that training starts from.
+struct AdapterSettings {
+    std::optional<std::string> name;  ///< A hub id or an absolute folder. Empty: a fresh adapter.
+    std::string revision = "main";
+
+    // Which LoRA settings are `auto`, and so wait for the adapter's values. Until then they hold their defaults.
+    bool autoRank = true;
+    bool autoAlpha = true;
+    bool autoTargets = true;
+
+    void settle() { autoRank = autoAlpha = autoTargets = false; }
+};
+
 struct RunSettings {
     int steps = 100;
     int checkpointEvery = 20;  ///< 0: only the last step.
@@ -51,6 +64,7 @@ struct Project {
     int64_t seed = 42;
     ModelSettings model;
     LoraSettings lora;
+    AdapterSettings adapter;
     DataSettings data;
     RolloutSettings rollout;
     std::vector<RewardSettings> rewards;

@@ -71,6 +71,7 @@ public:
         }
         requireKeys();
         checkTogether();
+        if (!project_.adapter.name) project_.adapter.settle();
         return project_;
     }
 
@@ -195,6 +196,12 @@ private:
         if (project_.lora.rank > 0 && project_.lora.targets.empty()) {
             throw badInput(written("lora", "targets")->where, "lora.targets is empty, so nothing would be trained",
                            "use all-linear, or set lora.rank to 0 to train every weight");
+        }
+        const AdapterSettings& adapter = project_.adapter;
+        if (adapter.revision != AdapterSettings().revision && (!adapter.name || adapter.name->starts_with('/'))) {
+            throw badInput(written("lora", "adapter_revision")->where,
+                           "lora.adapter_revision is set, but only an adapter on the hub has revisions",
+                           "leave it out, or set it to main");
         }
     }
 

@@ -254,15 +254,21 @@ struct SettingDescriber {
 
 void readSetting(const Setting& setting, const YamlNode& value, const std::string& key,
                  const std::filesystem::path& folder) {
+    if (setting.isAuto != nullptr) {
+        *setting.isAuto = lowerCase(value.text) == "auto";
+        if (*setting.isAuto) return;
+    }
     std::visit([&](auto* field) { SettingReader{setting, key, folder}.read(value, *field); }, setting.field);
 }
 
 Json settingValue(const Setting& setting, const std::filesystem::path& folder) {
+    if (setting.isAuto != nullptr && *setting.isAuto) return "auto";
     return std::visit([&](const auto* field) { return SettingWriter{setting, folder}.write(*field); }, setting.field);
 }
 
 std::string acceptedValues(const Setting& setting) {
-    return std::visit([&](const auto* field) { return SettingDescriber{setting}.describe(field); }, setting.field);
+    const auto describe = [&](const auto* field) { return SettingDescriber{setting}.describe(field); };
+    return std::visit(describe, setting.field) + (setting.isAuto != nullptr ? ", or auto" : "");
 }
 
 }  // namespace cohort

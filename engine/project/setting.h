@@ -44,6 +44,7 @@ struct Setting {
     std::map<std::string, std::string> spellings;  ///< Other ways to write a choice, in lower case.
     Location location = Location::None;
     bool emptyIsAuto = false;  ///< An empty optional is written `auto`, not `null`.
+    bool* isAuto = nullptr;    ///< For a field that is no optional and still takes `auto`: whether it is that.
     bool required = false;
     std::string defaultInWords;           ///< Where the default depends on the project.
     std::string onlyFor;                  ///< The one type of reward that takes it.

@@ -23,8 +23,9 @@ rewards:
 cohort --no-gui train project.yaml --set optimizer.learning_rate=3e-5 --set rewards.math.weight=2
 ```
 
-Paths are relative to the project file, also those given by `--set`, and `~` is your home folder. `model.name` is a
-folder if one of that name exists or it looks like a path (`./model`, `/a/b`); otherwise it is a Hugging Face id.
+Paths are relative to the project file, also those given by `--set`, and `~` is your home folder. `model.name` or
+`lora.adapter` is a folder if one of that name exists or it looks like a path (`./model`, `/a/b`); otherwise it is a
+Hugging Face id.
 
 A run folder's `project.yaml` lists every setting, and loads as a project.
 )";

@@ -119,15 +119,22 @@ std::vector<Setting> modelRows(ModelSettings& model) {
     };
 }
 
-std::vector<Setting> loraRows(LoraSettings& lora) {
+std::vector<Setting> loraRows(LoraSettings& lora, AdapterSettings& adapter) {
     return {
-        {.key = "lora.rank", .field = &lora.rank, .help = "The adapter's rank. 0 trains every weight.",
-         .range = {0, 4096}, .otherNames = {"r", "lora_r"}},
-        {.key = "lora.alpha", .field = &lora.alpha, .help = "The adapter is scaled by alpha / rank.",
-         .range = kAboveZero, .otherNames = {"lora_alpha"}},
+        {.key = "lora.rank", .field = &lora.rank,
+         .help = "The adapter's rank. 0 trains every weight. `auto`: that of `adapter`, else 16.",
+         .range = {0, kLargestLoraRank}, .isAuto = &adapter.autoRank, .otherNames = {"r", "lora_r"}},
+        {.key = "lora.alpha", .field = &lora.alpha,
+         .help = "The adapter is scaled by alpha / rank. `auto`: that of `adapter`, else 32.",
+         .range = kAboveZero, .isAuto = &adapter.autoAlpha, .otherNames = {"lora_alpha"}},
         {.key = "lora.targets", .field = &lora.targets,
-         .help = "`all-linear`, or the ends of module names as in PEFT, such as `q_proj`.",
-         .otherNames = {"target_modules", "lora_target_modules"}},
+         .help = "`all-linear`, or the ends of module names as in PEFT, such as `q_proj`. "
+                 "`auto`: those of `adapter`, else `all-linear`.",
+         .isAuto = &adapter.autoTargets, .otherNames = {"target_modules", "lora_target_modules"}},
+        {.key = "lora.adapter", .field = &adapter.name,
+         .help = "A folder or Hugging Face id of a LoRA adapter to start from: see [adapters](adapters.md).",
+         .location = Location::Model, .otherNames = {"adapter_name_or_path", "adapter_path", "lora_model_dir"}},
+        {.key = "lora.adapter_revision", .field = &adapter.revision, .help = "Its branch, tag or commit on the hub."},
     };
 }
 
@@ -295,7 +302,7 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
 
 std::vector<Setting> settingsOf(Project& project) {
     std::vector<Setting> table;
-    for (const auto& rows : {generalRows(project), modelRows(project.model), loraRows(project.lora),
+    for (const auto& rows : {generalRows(project), modelRows(project.model), loraRows(project.lora, project.adapter),
                              dataRows(project.data), rolloutRows(project.rollout), objectiveRows(project.objective),
                              optimizerRows(project.optimizer), runRows(project.run)}) {
         table.insert(table.end(), rows.begin(), rows.end());

@@ -2,23 +2,14 @@
 
 #include <torch/version.h>
 
-#include <QCryptographicHash>
-
 #include "base/generators.h"
 #include "cohort_version.h"
+#include "hub/file_hash.h"
 #include "kernels/cpu/dispatch.h"
-#include "model/lora.h"
 #include "system/memory.h"
 
 namespace cohort {
 namespace {
-
-std::string sha256OfData(const Dataset& data) {
-    const std::string_view bytes = data.bytes();
-    return QCryptographicHash::hash(QByteArrayView(bytes.data(), std::ssize(bytes)), QCryptographicHash::Sha256)
-        .toHex()
-        .toStdString();
-}
 
 Vocabulary vocabularyOf(const Tokenizer& tokenizer) {
     Vocabulary vocabulary{.endTokens = tokenizer.endTokens()};
@@ -41,7 +32,7 @@ void Experiment::loadTrainer() {
     seedGenerators(project.seed, placement.device);
     ModelSource source = prepared_.assets.source(prepared_.config);
     source.lora = project.lora;
-    source.adapter = freshAdapter(project.seed);
+    source.adapter = prepared_.adapter.weights();
     Transformer policy(source, placement, Training::On);
     std::optional<Transformer> reference;
     if (project.objective.beta != 0) reference = referenceModel(policy, source);
@@ -62,8 +53,9 @@ void Experiment::loadTrainer() {
 Manifest Experiment::manifest() const {
     Manifest manifest{prepared_.project.model.name, prepared_.assets.commit(), prepared_.assets.hashes(),
                       scheduleSteps_};
-    manifest.hashes["data.train"] = sha256OfData(prepared_.train.data);
-    if (prepared_.eval) manifest.hashes["data.eval"] = sha256OfData(prepared_.eval->data);
+    manifest.hashes.merge(prepared_.adapter.hashes(context_.stop));
+    manifest.hashes["data.train"] = sha256Of(prepared_.train.data.bytes());
+    if (prepared_.eval) manifest.hashes["data.eval"] = sha256Of(prepared_.eval->data.bytes());
     manifest.starts.push_back({stepsDone(), environment()});
     return manifest;
 }

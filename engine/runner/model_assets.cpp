@@ -20,7 +20,7 @@ ModelAssets::ModelAssets(const ModelSettings& settings, const JobContext& contex
     const bool local = name_.starts_with("builtin:") || name_.starts_with('/');
     if (!local) {
         context_.activity("Looking up " + name_);
-        const Snapshot snapshot = fetch(false, settings.revision);
+        const Snapshot snapshot = fetchForJob({name_, settings.revision, /*weights=*/false}, context_);
         folder_ = snapshot.folder;
         commit_ = snapshot.commit;
     } else if (settings.revision != ModelSettings().revision) {
@@ -33,12 +33,12 @@ ModelAssets::ModelAssets(const ModelSettings& settings, const JobContext& contex
     }
 }
 
-Snapshot ModelAssets::fetch(bool withWeights, const std::string& revision) const {
-    const HubObserver observer{[this](const std::string& file, int64_t done, int64_t total) {
-                                   context_.send(event::Activity{"Downloading " + file, done, total});
+Snapshot fetchForJob(const ModelRequest& request, const JobContext& context) {
+    const HubObserver observer{[&](const std::string& file, int64_t done, int64_t total) {
+                                   context.send(event::Activity{"Downloading " + file, done, total});
                                },
-                               [this](const std::string& text) { context_.warn(text); }};
-    return fetchModel(HubSettings::fromEnvironment(), {name_, revision, withWeights}, observer, context_.stop);
+                               [&](const std::string& text) { context.warn(text); }};
+    return fetchModel(HubSettings::fromEnvironment(), request, observer, context.stop);
 }
 
 ModelConfig ModelAssets::config() const {
@@ -50,7 +50,7 @@ Tokenizer ModelAssets::tokenizer() const {
 }
 
 ModelSource ModelAssets::source(const ModelConfig& config) const {
-    if (!commit_.empty()) fetch(true, commit_);
+    if (!commit_.empty()) fetchForJob({name_, commit_}, context_);
     context_.activity("Loading " + name_);
     const auto stoppable = [stop = context_.stop,
                             read = builtIn() ? randomWeights(kTinySeed) : folderWeights(folder_, config)](

@@ -12,6 +12,9 @@
 
 namespace cohort {
 
+/// From the hub that the environment names, with progress and warnings sent as the job's events.
+Snapshot fetchForJob(const ModelRequest& request, const JobContext& context);
+
 /// The files of a project's model: built in, in a folder, or on the hub. Weights are fetched only when asked for.
 class ModelAssets {
 public:
@@ -31,7 +34,6 @@ public:
 
 private:
     bool builtIn() const { return folder_.empty(); }
-    Snapshot fetch(bool withWeights, const std::string& revision) const;
 
     std::string name_;
     const JobContext& context_;

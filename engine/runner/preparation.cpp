@@ -4,7 +4,6 @@
 #include <limits>
 #include <set>
 
-#include "model/lora.h"
 #include "runner/prompt_set.h"
 
 namespace cohort {
@@ -26,8 +25,8 @@ Preparation::Preparation(Project given, const JobContext& context)
       assets(project.model, context),
       config(assets.config()),
       tokenizer(assets.tokenizer()),
-      prompter(makePrompter(project, tokenizer)) {
-    checkLoraTargets(project.lora, config);
+      prompter(makePrompter(project, tokenizer)),
+      adapter(project, config, context) {
     site = chooseSite(project, config, context);
     findUsableRows(context);
     planMemory();

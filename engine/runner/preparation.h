@@ -8,6 +8,7 @@
 #include "reward/reward_set.h"
 #include "runner/memory_check.h"
 #include "runner/model_assets.h"
+#include "runner/starting_adapter.h"
 #include "text/prompter.h"
 
 namespace cohort {
@@ -32,6 +33,7 @@ struct Preparation {
     ModelConfig config;
     Tokenizer tokenizer;
     Prompter prompter;
+    StartingAdapter adapter;
     Site site;
     std::optional<MemoryCheck> memory;
 

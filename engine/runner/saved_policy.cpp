@@ -5,6 +5,7 @@
 #include "model/model_files.h"
 #include "run/checkpoints.h"
 #include "runner/placement.h"
+#include "runner/starting_adapter.h"
 
 namespace cohort {
 
@@ -34,10 +35,17 @@ Transformer loadPolicy(Project& project, const ModelAssets& assets,
         return {
             {config, trainedWeights(*checkpoint, config, project.lora), project.lora}, site.placement, Training::Off};
     }
-    ModelSource model = assets.source(config);
+    // The adapter first: a slip in it is then reported before the model's download.
+    WeightSource adapter;
     if (checkpoint) {
+        adapter = trainedWeights(*checkpoint, config, project.lora);
+    } else if (project.adapter.name) {
+        adapter = StartingAdapter(project, config, context).weights();
+    }
+    ModelSource model = assets.source(config);
+    if (adapter) {
         model.lora = project.lora;
-        model.adapter = trainedWeights(*checkpoint, config, project.lora);
+        model.adapter = adapter;
     }
     return {model, site.placement, Training::Off};
 }

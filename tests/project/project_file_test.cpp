@@ -240,6 +240,17 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(with("rewards.weight=1"), "rewards.NAME.key");
     }
 
+    void loraSettingsWaitForAnAdapterUnlessWritten() {
+        const Json fresh = projectToJson(with("lora.rank=auto"));
+        QVERIFY(fresh.at("lora.rank") == 16 && fresh.at("lora.alpha") == 32);
+        const Json waiting = projectToJson(reloaded(with("lora={adapter: owner/tuned, rank: 16}")));
+        QVERIFY(waiting.at("lora.rank") == 16 && waiting.at("lora.alpha") == "auto" &&
+                waiting.at("lora.targets") == "auto");
+        QCOMPARE(with("lora.adapter=./tuned").adapter.name.value(), (folder_ / "tuned").string());
+        VERIFY_BAD_INPUT(with("lora.adapter_revision=v2"), "only an adapter on the hub");
+        VERIFY_BAD_INPUT(with("lora={adapter: ./tuned, adapter_revision: v2}"), "only an adapter on the hub");
+    }
+
     void resolvesPaths() {
         std::filesystem::create_directories(folder_ / "models/small");
         QCOMPARE(with("model.name=models/small").model.name, (folder_ / "models/small").string());

@@ -28,11 +28,14 @@ Passage dataPassage(const DataSettings& data, const std::filesystem::path& folde
             data.eval ? "held out: " + withinFolder(data.eval->path, folder) : "nothing held out"};
 }
 
-Passage methodPassage(const Project& project) {
+Passage methodPassage(const Project& project, const std::filesystem::path& folder) {
     const bool lora = project.lora.rank > 0;
     const double rate = project.optimizer.learningRate.value_or(autoLearningRate(lora));
     QStringList notes{toQString(project.objective.lossType) + " loss", "learning rate " + formatFigure(rate)};
     if (project.objective.beta > 0) notes << "KL weight " + formatFigure(project.objective.beta);
+    if (const auto& adapter = project.adapter.name) {
+        return {"Method", "GRPO, LoRA from " + withinFolder(*adapter, folder), notes.join(", ")};
+    }
     return {"Method", lora ? "GRPO, LoRA rank " + QString::number(project.lora.rank) : "GRPO, every weight",
             notes.join(", ")};
 }
@@ -86,7 +89,7 @@ Passages ProjectModel::summary() const {
     Passages passages;
     if (project_) {
         passages = {modelPassage(project_->model, folder), dataPassage(project_->data, folder),
-                    methodPassage(*project_), rewardsPassage(project_->rewards), stepsPassage(*project_)};
+                    methodPassage(*project_, folder), rewardsPassage(project_->rewards), stepsPassage(*project_)};
     }
     if (!source_->overrides.empty()) {
         passages.push_back({"Set on the command line", toQString(join(source_->overrides, "\n")), {}});

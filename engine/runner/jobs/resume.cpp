@@ -14,7 +14,8 @@ void checkResumable(const std::vector<std::string>& changedSettings) {
         "run.steps",  "run.checkpoint_every", "run.keep_checkpoints",         "run.eval_every",
         "run.device", "run.threads",          "model.gradient_checkpointing", "run.memory_limit"};
     // Where things are may change. What they hold is pinned by hash.
-    const std::set<std::string> places{"model.name", "model.revision", "data.train", "data.eval"};
+    const std::set<std::string> places{"model.name", "model.revision", "lora.adapter", "lora.adapter_revision",
+                                       "data.train", "data.eval"};
     for (const auto& key : changedSettings) {
         const bool rewardPlace =
             key.starts_with("rewards.") &&

@@ -1,0 +1,108 @@
+#include "model/saved_adapter.h"
+
+#include "base/named.h"
+#include "base/weight_names.h"
+#include "model/lora.h"
+
+namespace cohort {
+namespace {
+
+constexpr const char* kCheckTheBase = "check that model.name is the model that the adapter was trained on";
+
+std::filesystem::path adapterConfigIn(const std::filesystem::path& folder) {
+    const auto has = [&](const char* name) { return std::filesystem::exists(folder / name); };
+    if (!std::filesystem::is_directory(folder)) {
+        throw badInput(folder.string(), "no such folder",
+                       concat("set lora.adapter to the folder that holds ", kAdapterConfig));
+    }
+    if (has(kAdapterConfig)) return folder / kAdapterConfig;
+    throw badInput(folder.string(), concat("no ", kAdapterConfig, " here"),
+                   has("checkpoints")   ? "set lora.adapter to one of the folders in its checkpoints/"
+                   : has("config.json") ? "this is a whole model: use it as model.name, and leave out lora.adapter"
+                                        : "set lora.adapter to a folder that PEFT or Cohort saved an adapter in");
+}
+
+std::filesystem::path adapterWeightsIn(const std::filesystem::path& folder) {
+    for (const WeightsFile& file : kAdapterWeights) {
+        if (std::filesystem::exists(folder / file.name)) return folder / file.name;
+    }
+    throw badInput(folder.string(), "no weights here (" + join(namesOf(kAdapterWeights)) + ")",
+                   "copy the whole adapter, or save it again");
+}
+
+Error unusedTensor(const TensorFile& file, const std::string& name, const ModelConfig& model) {
+    const auto mentions = [&](const std::string& part) { return name.find(part) != std::string::npos; };
+    const auto isOf = [&](const std::string& module) { return !module.empty() && mentions('.' + module + '.'); };
+    const auto refusal = [&](const char* problem, const char* mend) {
+        return badInput(file.path().string(), concat("the tensor ", inQuotes(name), ' ', problem), mend);
+    };
+    if (isOf(model.names.embedding) || isOf(model.names.positions) || isOf(model.names.head)) {
+        return refusal("changes the embedding or the output layer, which is not supported", kMergeInPeft);
+    }
+    if (isOf("vision_tower") || isOf("multi_modal_projector")) {
+        return refusal("adapts the vision model, which is never loaded", kMergeInPeft);
+    }
+    if (mentions(".lora_A.") || mentions(".lora_B.")) {
+        return refusal("adapts none of this model's linear modules", kCheckTheBase);
+    }
+    return refusal("is no part of plain LoRA", kMergeInPeft);
+}
+
+void checkAdapterMatrix(const TensorFile& file, const std::string& name, at::IntArrayRef shape) {
+    const std::string where = file.path().string() + ": " + name;
+    const TensorInfo& stored = file.describe(name);
+    if (!c10::isFloatingType(stored.type)) {
+        throw badInput(where, concat("expected floating-point numbers, got ", stored.type), kFetchAgain);
+    }
+    if (at::IntArrayRef(stored.shape) == shape) return;
+    throw badInput(where, concat("expected shape ", shape, ", got ", at::IntArrayRef(stored.shape)),
+                   concat(kCheckTheBase, ", and r in ", kAdapterConfig));
+}
+
+/// Where the model is part of a larger one, as in Gemma 3 with vision, Transformers has named its modules in two ways.
+std::vector<std::string> spellingsOf(const std::string& module, const ModuleNames& names) {
+    if (names.storedPrefix.empty()) return {module};
+    return {module, names.storedPrefix + module, names.body + names.storedPrefix + module.substr(names.body.size())};
+}
+
+}  // namespace
+
+SavedAdapter::SavedAdapter(const std::filesystem::path& folder, const ModelConfig& model)
+    : configFile_(adapterConfigIn(folder)),
+      config_(PeftConfig::parse(readJsonFile(configFile_), configFile_.string())),
+      file_(openTensorFile(adapterWeightsIn(folder))) {
+    // The configuration has four keys for choosing modules, and may name those of other models. The tensors tell
+    // better.
+    settings_ = {config_.rank, config_.alpha(), targetsFor(matchTensors(model), model)};
+}
+
+std::set<std::string> SavedAdapter::matchTensors(const ModelConfig& model) {
+    const std::vector<std::string> names = file_->names();
+    std::set<std::string> unused(names.begin(), names.end());
+    std::set<std::string> adapted;
+    for (const LinearModule& module : linearModules(model)) {
+        for (const std::string& spelling : spellingsOf(module.name, model.names)) {
+            const std::string down = loraTensorName(spelling, 'A');
+            const std::string up = loraTensorName(spelling, 'B');
+            if (unused.erase(down) + unused.erase(up) == 0) continue;
+            checkAdapterMatrix(*file_, down, {config_.rank, module.inputs});
+            checkAdapterMatrix(*file_, up, {module.outputs, config_.rank});
+            storedNames_.insert({{loraTensorName(module.name, 'A'), down}, {loraTensorName(module.name, 'B'), up}});
+            adapted.insert(module.name);
+            break;
+        }
+    }
+    if (!unused.empty()) throw unusedTensor(*file_, *unused.begin(), model);
+    if (adapted.empty()) throw badInput(file_->path().string(), "it holds no tensors", "save the adapter again");
+    return adapted;
+}
+
+WeightSource SavedAdapter::weights() const {
+    return [file = file_, storedNames = storedNames_](const std::string& name, at::IntArrayRef shape) {
+        Tensor matrix = file->read(storedNames.at(name), shape);
+        if (matrix.isfinite().all().item<bool>()) return matrix;
+        throw badInput(file->path().string() + ": " + name, "it holds NaN or infinity", "use an earlier checkpoint");
+    };
+}
+
+}  // namespace cohort

@@ -98,6 +98,10 @@ void describe(CLI::App& app, command::Score& score) {
     app.add_flag("--rewards-only", score.rewardsOnly, "Load no model, and print no log-probabilities");
 }
 
+void describe(CLI::App& app, command::Probe& probe) {
+    app.add_flag("--json", probe.json, "Print the report as JSON");
+}
+
 template <typename Job>
 void addCommand(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
     const auto job = std::make_shared<Job>();
@@ -129,6 +133,7 @@ Invocation parseArguments(int argc, char** argv) {
     addCommand<command::Diff>(app, chosen, "diff", "Show how two runs differ, and where they part");
     addCommand<command::Pin>(app, chosen, "pin", "Keep a checkpoint from being pruned");
     addCommand<command::Init>(app, chosen, "init", "Write an example project");
+    addCommand<command::Probe>(app, chosen, "probe", "Report what this computer has, what it lacks, and how to get it");
     addCommand<command::Plan>(app, chosen, "plan", "Show the memory that a project needs, loading no weights");
     addCommand<command::Preview>(app, chosen, "preview", "Print each training prompt as the model will see it");
     addCommand<command::Score>(app, chosen, "score", "Print the rewards and log-probabilities of given completions");

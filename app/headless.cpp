@@ -2,12 +2,11 @@
 
 #include <QCoreApplication>
 
-#include <clocale>
-
 #include "arguments.h"
 #include "console.h"
 #include "runner/runner.h"
 #include "runner/stop_signals.h"
+#include "system/workarounds.h"
 
 namespace cohort {
 namespace {
@@ -32,7 +31,7 @@ int exitStatus(event::Finished::Outcome outcome) {
 
 int runHeadless(int& argc, char** argv, const Command& command) {
     const QCoreApplication application(argc, argv);
-    std::setlocale(LC_NUMERIC, "C");
+    applyWorkarounds(Moment::AfterQt);
     Console console;
     Runner runner(execute);
 

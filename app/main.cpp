@@ -1,6 +1,5 @@
 #include <QtGlobal>
 
-#include <csignal>
 #include <iostream>
 
 #include "arguments.h"
@@ -8,6 +7,7 @@
 #include "headless.h"
 #include "run/layout.h"
 #include "runner/workspace.h"
+#include "system/workarounds.h"
 #include "ui/application.h"
 
 namespace cohort {
@@ -34,13 +34,12 @@ int openWindow(int& argc, char** argv, command::Source project) {
 
 int main(int argc, char** argv) {
     using namespace cohort;
-    // A limit on file size then fails the write, like a full disk, and does not kill the process.
-    std::signal(SIGXFSZ, SIG_IGN);
     try {
         const Invocation invocation = parseArguments(argc, argv);
+        if (const auto* exit = std::get_if<Exit>(&invocation)) return exit->status;
+        applyWorkarounds(Moment::Start);
         if (const auto* command = std::get_if<Command>(&invocation)) return runHeadless(argc, argv, *command);
-        if (const auto* window = std::get_if<OpenWindow>(&invocation)) return openWindow(argc, argv, window->project);
-        return std::get<Exit>(invocation).status;
+        return openWindow(argc, argv, std::get<OpenWindow>(invocation).project);
     } catch (const Error& error) {
         std::cerr << "error: " << error.what() << '\n';
         return error.kind() == Error::Kind::BadInput ? kExitBadInput : kExitFailed;

@@ -39,13 +39,13 @@ function(cohort_tests folder)
     set_tests_properties(${ARG_CLASSES} PROPERTIES TIMEOUT 1200 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-cohort_tests(app CLASSES KillTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest AdapterTest
+cohort_tests(app CLASSES KillTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest AdapterTest ProbeTest
     PCH qt LINKS cohort_run Qt6::Network)
 add_dependencies(test_app cohort)
 cohort_tests(kernels WITH base objective PCH torch LINKS cohort_kernels cohort_objective)
 set_source_files_properties(kernels/sixteen_lanes.cpp PROPERTIES
     COMPILE_OPTIONS "${COHORT_ROUTINE_FLAGS}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-cohort_tests(train WITH model rollout PCH torch LINKS cohort_train cohort_system)
+cohort_tests(train WITH model rollout system PCH torch LINKS cohort_train cohort_system)
 cohort_tests(text PCH qt LINKS cohort_text)
 cohort_tests(hub PCH qt LINKS cohort_hub Qt6::Network)
 cohort_tests(data PCH qt LINKS cohort_data)
@@ -53,4 +53,5 @@ cohort_tests(reward PCH qt LINKS cohort_reward)
 cohort_tests(project PCH qt LINKS cohort_project)
 cohort_tests(ui PCH widgets LINKS cohort_ui QCustomPlotQt6::QCustomPlotQt6)
 
+include(system/stand_ins/StandIns.cmake)
 include(peers/tools/Tools.cmake)

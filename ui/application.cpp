@@ -2,9 +2,8 @@
 
 #include <QApplication>
 
-#include <clocale>
-
 #include "runner/stop_signals.h"
+#include "system/workarounds.h"
 #include "ui/main_window.h"
 #include "ui/widgets/icons.h"
 #include "ui/widgets/theme.h"
@@ -13,8 +12,7 @@ namespace cohort {
 
 int runWindow(int& argc, char** argv, const command::Source& project) {
     const QApplication application(argc, argv);
-    // Qt has just adopted the user's locale, which may have a decimal comma.
-    std::setlocale(LC_NUMERIC, "C");
+    applyWorkarounds(Moment::AfterQt);
     QApplication::setWindowIcon(iconOf(Glyph::Application));
     applyTheme(savedTheme());
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace cohort {
 namespace {
@@ -139,7 +140,12 @@ HttpReply HttpClient::followRedirects(Method method, QNetworkRequest request, co
         request.setRawHeader("Authorization", QByteArray::fromStdString("Bearer " + settings_.token));
     }
     for (int hop = 0; hop <= kMostRedirects; ++hop) {
+        // The query of a redirect is a signature that grants the file.
+        const auto shown = request.url().toString(QUrl::RemoveUserInfo | QUrl::RemoveQuery | QUrl::FullyEncoded);
+        logVerbose("hub", method == Method::Head ? "HEAD " : "GET ", shown.toStdString());
+        const auto began = std::chrono::steady_clock::now();
         HttpReply reply = send(method, request);
+        logVerbose("hub", "status ", reply.status(), " after ", timeSince(began));
         reached_ = true;
         if (!isRedirect(reply.status()) || !follow(reply)) return reply;
 

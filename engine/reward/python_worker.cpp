@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 
 namespace cohort {
@@ -87,6 +88,10 @@ void PythonWorker::start(const std::string& where, const std::stop_token& stop) 
         throw badInput(folder.string(), "no such folder", "check " + where + ".working_folder");
     }
 
+    if (isHidden(Capability::Python)) {
+        throw badInput(where, "it needs Python, which COHORT_DISABLE hides", howToUnhide(Capability::Python));
+    }
+
     // QProcess needs the thread to have an event dispatcher, which making a loop provides.
     const QEventLoop neverRun;
     auto process = std::make_unique<QProcess>();
@@ -102,11 +107,14 @@ void PythonWorker::start(const std::string& where, const std::stop_token& stop) 
     }
     group_ = process->processId();
     process_ = std::move(process);
+    logVerbose("python", "process ", group_, " of ", inQuotes(settings_.python), " serves ", file.string());
 
     const Json load{{"do", "load"},
                     {"file", file.string()},
                     {"original", settings_.originalFile.string()},
-                    {"seed", RandomKey(seed_, Purpose::Reward).bits(0)}};
+                    {"seed", RandomKey(seed_, Purpose::Reward).bits(0)},
+                    {"debug", debugging()},
+                    {"verbose", verbose()}};
     const Json reply = exchange(load, secondsToLoad(settings_), where, stop);
     if (reply.contains("error")) {
         kill();
@@ -128,6 +136,7 @@ Json PythonWorker::exchange(const Json& request, double seconds, const std::stri
             const std::string line = process_->readLine().toStdString();
             if (line.starts_with(kReplyMark)) {
                 forwardOutput(true);
+                logVerbose("python", where, ": ", request.at("do").get<std::string>(), " took ", timeSince(began));
                 return parseJson(std::string_view(line).substr(kReplyMark.size()), where, "");
             }
             logLine(line);
@@ -143,6 +152,10 @@ Json PythonWorker::exchange(const Json& request, double seconds, const std::stri
         }
         const bool late = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() > seconds;
         if (late || stop.stop_requested()) {
+            // The worker answers this signal with the stack of each of its threads.
+            if (late && debugging() && ::kill(-static_cast<pid_t>(group_), SIGUSR1) == 0) {
+                process_->waitForFinished(kExitMilliseconds);
+            }
             forwardOutput(true);
             kill();
             throwIfStopped(stop);

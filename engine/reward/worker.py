@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import ast
 import asyncio
+import faulthandler
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import inspect
 import json
+import logging
 import math
 import os
 import random
@@ -161,6 +163,14 @@ def as_list(result: Any, name: str, count: int) -> list[Any]:
     return values
 
 
+def log_more() -> None:
+    """Lets INFO records through. It adds no handler, which would make the user's own basicConfig do nothing."""
+    logging.getLogger().setLevel(logging.INFO)
+    if logging.lastResort:
+        logging.lastResort.setLevel(logging.INFO)
+    logging.getLogger(PACKAGE).info("Python %s at %s", sys.version.split()[0], sys.executable)
+
+
 class Worker:
     def __init__(self) -> None:
         self.seeder = Seeder()
@@ -170,7 +180,11 @@ class Worker:
         self.loop = asyncio.new_event_loop()
         asyncio.set_event_loop(self.loop)
 
-    def load(self, file: str, original: str, seed: int) -> dict[str, Any]:
+    def load(self, file: str, original: str, seed: int, debug: bool, verbose: bool) -> dict[str, Any]:
+        if debug:
+            faulthandler.register(signal.SIGUSR1, chain=True)
+        if verbose:
+            log_more()
         self.file = Path(file)
         name = self.file.stem
         if any(level for level, _ in imports_of(self.file)):

@@ -84,7 +84,8 @@ Json scoresJson(const std::vector<Score>& scores, const std::vector<std::string>
 std::string metricsLine(int64_t step, const Metrics& metrics) {
     Json json = {{"step", step}};
     for (const auto& [name, value] : metrics) {
-        const bool counts = name == "rollout_step" || name == "num_tokens" || name == "peak_memory_bytes";
+        const bool counts = name == "rollout_step" || name == "num_tokens" || name == "peak_memory_bytes" ||
+                            name == "gpu/memory_used_bytes";
         if (name != "step") json[name] = counts ? Json(std::llround(value)) : Json(value);
     }
     return dumpJson(json) + '\n';

@@ -54,6 +54,10 @@ struct Init {
     std::optional<std::filesystem::path> out;
 };
 
+struct Probe {
+    bool json = false;
+};
+
 struct Plan {
     Source project;
     bool json = false;
@@ -73,7 +77,8 @@ struct Score {
 
 namespace cohort {
 
-using Command = std::variant<command::Train, command::Resume, command::Fork, command::Verify, command::Diff,
-                             command::Pin, command::Init, command::Plan, command::Preview, command::Score>;
+using Command =
+    std::variant<command::Train, command::Resume, command::Fork, command::Verify, command::Diff, command::Pin,
+                 command::Init, command::Probe, command::Plan, command::Preview, command::Score>;
 
 }  // namespace cohort

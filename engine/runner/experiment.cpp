@@ -29,6 +29,7 @@ void Experiment::loadTrainer() {
     const Project& project = prepared_.project;
     const Placement& placement = prepared_.site.placement;
     enterSite(prepared_.site, project, context_);
+    gpuMonitor_.emplace(prepared_.site.device.gpu);
     seedGenerators(project.seed, placement.device);
     ModelSource source = prepared_.assets.source(prepared_.config);
     source.lora = project.lora;
@@ -74,7 +75,10 @@ Environment Experiment::environment() const {
 StepReport Experiment::step(const std::optional<Halvings>& cut) {
     if (cut) trainer_->setHalvings(*cut);
     const Halvings before = trainer_->halvings();
-    StepReport report = trainer_->step(promptsOf(prepared_.train), scorerOf(prepared_.train), context_.stop);
+    StepReport report;
+    Metrics gpu = gpuMonitor_->during(
+        [&] { report = trainer_->step(promptsOf(prepared_.train), scorerOf(prepared_.train), context_.stop); });
+    report.metrics.merge(gpu);
     if (report.trace.halvings != before) {
         context_.warn(concat("step ", report.step,
                              " ran out of memory, and was done again in smaller pieces with the same "

@@ -4,6 +4,7 @@
 
 #include "run/manifest.h"
 #include "runner/preparation.h"
+#include "system/gpu_monitor.h"
 #include "train/trainer.h"
 
 namespace cohort {
@@ -42,6 +43,7 @@ private:
     Preparation prepared_;
     int64_t scheduleSteps_;
     const JobContext& context_;
+    std::optional<GpuMonitor> gpuMonitor_;
     std::unique_ptr<Trainer> trainer_;
 };
 

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "runner/job_log.h"
 #include "system/memory.h"
 #include "train/out_of_memory.h"
 
@@ -16,7 +17,8 @@ namespace {
 event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command, const JobContext& context) {
     using Outcome = event::Finished::Outcome;
     try {
-        return engine(command, context);
+        const JobLog log(context);
+        return engine(command, log.context());
     } catch (const Stopped&) {
         return {Outcome::Stopped, "Stopped"};
     } catch (const Error& error) {
@@ -27,7 +29,7 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
     } catch (const c10::OutOfMemoryError& error) {
         return {Outcome::Failed, outOfMemory("", error.what_without_backtrace()).what()};
     } catch (const c10::Error& error) {
-        return {Outcome::Failed, error.what_without_backtrace()};
+        return {Outcome::Failed, debugging() ? error.what() : error.what_without_backtrace()};
     } catch (const std::exception& error) {
         return {Outcome::Failed, error.what()};
     }
@@ -35,9 +37,7 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
 
 }  // namespace
 
-Runner::Runner(Engine engine, QObject* parent) : QObject(parent), engine_(std::move(engine)) {
-    keepFreedMemory();
-}
+Runner::Runner(Engine engine, QObject* parent) : QObject(parent), engine_(std::move(engine)) {}
 
 Runner::~Runner() {
     stop();

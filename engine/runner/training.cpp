@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/log.h"
 #include "run/checkpoints.h"
 
 namespace cohort {
@@ -20,6 +21,7 @@ public:
           recorded_(saved_) {}
 
     event::Finished run() {
+        logChoices();
         context_.send(event::RunStarted{run_.folder, saved_, settings_.steps, experiment_.describeDevice(),
                                         experiment_.rewards().names()});
         try {
@@ -52,6 +54,7 @@ private:
         if (report.sampled) context_.send(event::Completions{report.step, false, report.sampled});
         stepSeconds_ = stepSeconds_ == 0 ? report.metrics.at("step_time")
                                          : std::lerp(stepSeconds_, report.metrics.at("step_time"), 0.15);
+        logTimes(report);
         warnAbout(report);
 
         std::optional<Evaluation> evaluation;
@@ -88,6 +91,24 @@ private:
         const double seconds =
             static_cast<double>(left) * stepSeconds_ + static_cast<double>(evaluations) * evalSeconds_;
         context_.send(event::StepFinished{step, settings_.steps, metrics, stepSeconds_ > 0 ? seconds : 0});
+    }
+
+    static void logTimes(const StepReport& report) {
+        std::vector<std::string> times;
+        for (const auto& [name, seconds] : report.metrics) {
+            if (name.ends_with("_time")) times.push_back(concat(name, ' ', std::round(seconds * 1000) / 1000, " s"));
+        }
+        logVerbose("step", report.step, ": ", join(times), ", micro-batches ", report.trace.microBatches.size());
+    }
+
+    void logChoices() const {
+        const Project& project = experiment_.project();
+        for (const auto& [name, value] : experiment_.environment()) logVerbose("environment", name, ' ', value);
+        logVerbose("settings", "model.dtype ", project.model.dtype, ", run.micro_batch_tokens ",
+                   settings_.microBatchTokens.value_or(0), ", run.cache_tokens ", settings_.cacheTokens.value_or(0),
+                   ", model.gradient_checkpointing ", std::boolalpha,
+                   project.model.gradientCheckpointing.value_or(false), ", optimizer.learning_rate ",
+                   project.optimizer.learningRate.value_or(0));
     }
 
     void warnAbout(const StepReport& report) {

@@ -1,93 +1,90 @@
 #include "system/device.h"
 
-#include <ATen/Context.h>
 #include <ATen/Parallel.h>
-#include <dlfcn.h>
-
-#include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <fstream>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "system/workarounds.h"
 
 namespace cohort {
 namespace {
 
-std::string processorName() {
-    std::ifstream info("/proc/cpuinfo");
-    for (std::string line; std::getline(info, line);) {
-        if (line.starts_with("model name")) return std::string(trimmed(line.substr(line.find(':') + 1)));
-    }
-    return "CPU";
+DeviceChoice choiceOf(const Gpu& gpu) {
+    return {.device = c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(gpu.index.value())),
+            .name = gpu.name,
+            .fastBf16 = gpu.hasBf16() && !isHidden(Capability::Bf16),
+            .fastFp16 = gpu.hasFastFp16(),
+            .totalMemory = gpu.totalMemory,
+            .freeMemory = gpu.freeMemory.value_or(0),
+            .gpu = gpu};
 }
 
-/// Asks the driver itself, which needs no CUDA headers. LibTorch has loaded it, or there would be no GPU to ask about.
-DeviceChoice describeGpu(int index) {
-    DeviceChoice choice{c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index)), "GPU"};
-    void* driver = ::dlopen("libcuda.so.1", RTLD_NOW);
-    if (driver == nullptr) return choice;
-    const auto call = [&](const char* name, auto... arguments) {
-        const auto function = reinterpret_cast<int (*)(decltype(arguments)...)>(::dlsym(driver, name));
-        return function != nullptr && function(arguments...) == 0;
-    };
-    constexpr int kComputeCapabilityMajor = 75;
-    constexpr int kFirstMajorWithBf16 = 8;
-    int handle = 0;
-    int major = 0;
-    std::array<char, 256> name{};
-    if (call("cuInit", 0U) && call("cuDeviceGet", &handle, index)) {
-        if (call("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, handle)) choice.name = name.data();
-        choice.fastBf16 =
-            call("cuDeviceGetAttribute", &major, kComputeCapabilityMajor, handle) && major >= kFirstMajorWithBf16;
-        choice.fastFp16 = major >= 7;
-        size_t bytes = 0;
-        if (call("cuDeviceTotalMem_v2", &bytes, handle)) choice.totalMemory = static_cast<int64_t>(bytes);
+DeviceChoice cpuForWantOfGpu(const GpuSurvey& survey) {
+    const Obstacle why = survey.whyNoGpu();
+    const bool expected =
+        why.kind == Obstacle::Kind::Hidden || (why.kind == Obstacle::Kind::Missing && survey.gpus.empty());
+    if (expected) {
+        logVerbose("device", "auto takes the CPU: ", why.problem);
+    } else {
+        writeLog(LogLevel::Warning, concat("run.device: auto takes the CPU, since ",
+                                           survey.gpus.empty() ? "" : survey.gpus.front().label() + " cannot be used: ",
+                                           why.problem, "; ", why.mend, ", or set run.device to cpu"));
     }
-    ::dlclose(driver);
-    return choice;
+    return {c10::kCPU, processorName()};
+}
+
+const Gpu& gpuAtIndex(const std::string& setting, const GpuSurvey& survey) {
+    std::vector<std::string> present{"cpu"};
+    for (const Gpu& gpu : survey.gpus) {
+        if (gpu.index && setting == concat("cuda:", *gpu.index)) {
+            if (!gpu.obstacle) return gpu;
+            throw badInput("run.device", concat(gpu.label(), " cannot be used: ", gpu.obstacle->problem),
+                           gpu.obstacle->mend + ", or choose another device");
+        }
+        if (gpu.index) present.push_back(gpu.label() + (gpu.obstacle ? " which cannot be used" : ""));
+    }
+    const auto visible = visibleDevices();
+    throw badInput(
+        "run.device",
+        "there is no " + setting + (visible ? ", counting within CUDA_VISIBLE_DEVICES=" + inQuotes(*visible) : ""),
+        "the devices are " + join(present));
 }
 
 }  // namespace
 
 DeviceChoice chooseDevice(const std::string& setting) {
-    const int gpus = setting == "cpu" ? 0 : at::detail::getCUDAHooks().deviceCount();
-    if (setting == "cpu" || (setting == "auto" && gpus == 0)) return {c10::kCPU, processorName()};
-    if (gpus == 0) {
-        throw badInput(
-            "run.device", inQuotes(setting) + " needs a GPU, and CUDA finds none",
-            "check the NVIDIA driver with nvidia-smi (CUDA 13 needs 580 or newer), or set run.device to cpu");
-    }
-    const size_t colon = setting.find(':');
-    const int index = colon == std::string::npos ? 0 : std::stoi(setting.substr(colon + 1));
-    if (index >= gpus) {
-        std::vector<std::string> present;
-        present.reserve(gpus);
-        for (int i = 0; i < gpus; ++i) present.push_back(concat("cuda:", i, " (", describeGpu(i).name, ")"));
-        throw badInput("run.device", "there is no " + setting, "use one of " + join(present));
-    }
-    return describeGpu(index);
+    return chooseDevice(setting, setting == "cpu" ? GpuSurvey() : surveyGpus());
 }
 
-int autoThreads() {
-    // LibTorch counts physical cores and heeds OMP_NUM_THREADS, but not a container's quota.
-    static const int cores = at::get_num_threads();
-    int64_t quota = 0;
-    int64_t period = 0;
-    if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) || period <= 0) return cores;
-    return static_cast<int>(std::clamp<int64_t>(quota / period, 1, cores));
+DeviceChoice chooseDevice(const std::string& setting, const GpuSurvey& survey) {
+    if (setting == "cpu") return {c10::kCPU, processorName()};
+    const Gpu* usable = survey.firstUsable();
+    if (setting == "auto" && usable == nullptr) return cpuForWantOfGpu(survey);
+
+    const bool indexed = setting.starts_with("cuda:");
+    if (indexed && !survey.gpus.empty() && survey.gpus.front().index) return choiceOf(gpuAtIndex(setting, survey));
+    if (usable == nullptr) {
+        const Obstacle why = survey.whyNoGpu();
+        throw badInput("run.device", concat(inQuotes(setting), " needs a GPU, and ", why.problem),
+                       why.mend + ", or set run.device to cpu, the only device that can be used");
+    }
+    for (const Gpu* passed = survey.gpus.data(); passed != usable; ++passed) {
+        writeLog(LogLevel::Warning, concat("run.device: ", setting, " takes ", usable->label(), ", since ",
+                                           passed->label(), " cannot be used: ", passed->obstacle->problem));
+    }
+    return choiceOf(*usable);
 }
 
 void prepareDevice(c10::Device device, int threads) {
-    autoThreads();  // Noted before it is overwritten.
+    processorCores();  // Noted before it is overwritten.
     at::set_num_threads(threads);
+    logVerbose("device", device.str(), ", ", threads, " of ", processorCores(), " cores");
+    if (!device.is_cuda()) return;
 
-    if (device.is_cuda()) {
-        // cuBLAS repeats its results only with a workspace of fixed size.
-        ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
-        at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
-        at::globalContext().setDeterministicFillUninitializedMemory(false);
-    }
+    applyWorkarounds(Moment::Gpu);
+    // Each thread starts on cuda:0, and whatever names no device would make a second context there.
+    c10::impl::getDeviceGuardImpl(device.type())->setDevice(device);
 }
 
 }  // namespace cohort

@@ -3,7 +3,11 @@
 #include <c10/core/Device.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "system/gpu_survey.h"
+#include "system/processor.h"
 
 namespace cohort {
 
@@ -14,13 +18,13 @@ struct DeviceChoice {
     bool fastFp16 = false;
     int64_t totalMemory = 0;  ///< A GPU's, in bytes.
     int64_t freeMemory = 0;   ///< 0 if that is not known.
+    std::optional<Gpu> gpu;
 };
 
 /// `auto`, `cpu`, `cuda` or `cuda:N`. A GPU that is asked for and not there is an error, never the CPU in its place.
+/// `auto` and `cuda` take the first GPU that can be used, and log a warning if they pass one over.
 DeviceChoice chooseDevice(const std::string& setting);
-
-/// One for each core that this process may use.
-int autoThreads();
+DeviceChoice chooseDevice(const std::string& setting, const GpuSurvey& survey);
 
 /// Sets up the calling thread, and the process, for exact and fast work on the device.
 void prepareDevice(c10::Device device, int threads);

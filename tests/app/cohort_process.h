@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "support/testing.h"
+#include "support/variables.h"
 
 namespace cohort::testing {
 
@@ -31,7 +32,8 @@ struct Result {
 /// The real program, in a scratch folder, with no display and an empty hub cache.
 class CohortProcess : public QProcess {
 public:
-    CohortProcess(const Scratch& scratch, const Arguments& given, const std::function<void()>& inChild = {}) {
+    CohortProcess(const Scratch& scratch, const Arguments& given, const std::function<void()>& inChild = {},
+                  const Variables& extra = {}) {
         auto variables = QProcessEnvironment::systemEnvironment();
         for (const QString& name : variables.keys()) {
             if (name.startsWith("HF_") || name.endsWith("_proxy", Qt::CaseInsensitive)) variables.remove(name);
@@ -39,6 +41,7 @@ public:
         for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) variables.remove(name);
         for (const char* name : {"HF_HOME", "XDG_DATA_HOME"}) variables.insert(name, (scratch / "home").c_str());
         variables.insert("HF_ENDPOINT", QString::fromStdString(closedEndpoint()));
+        for (const auto& [name, value] : extra) variables.insert(name.c_str(), value.c_str());
         setProcessEnvironment(variables);
         setWorkingDirectory(scratch.path().c_str());
         if (inChild) setChildProcessModifier(inChild);

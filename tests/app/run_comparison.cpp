@@ -12,8 +12,9 @@ std::map<std::string, std::string> resultsOf(const std::filesystem::path& run) {
     for (const Json& line : jsonLines(results.at("metrics.jsonl"))) {
         last = line.at("step");
         for (const auto& item : line.items()) {
-            if (item.key().ends_with("_time") || item.key() == "peak_memory_bytes") continue;
-            results[concat("metric ", item.key(), " at ", last)] += item.value().dump();
+            const std::string& name = item.key();
+            if (name.ends_with("_time") || name == "peak_memory_bytes" || name.starts_with("gpu/")) continue;
+            results[concat("metric ", name, " at ", last)] += item.value().dump();
         }
     }
     const std::string checkpoint = "checkpoints/" + RunLayout::stepName(last) + '/';

@@ -10,7 +10,7 @@ namespace cohort::testing {
 std::map<std::string, std::string> filesUnder(const std::filesystem::path& folder);
 
 /// Empty if two runs have byte-identical last checkpoints, rollouts, evaluations and traces, and equal metrics apart
-/// from time and memory. Otherwise names what differs.
+/// from time, memory and the GPU's sensors. Otherwise names what differs.
 std::string runDifference(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace cohort::testing

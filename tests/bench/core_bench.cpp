@@ -8,14 +8,15 @@
 #include "system/device.h"
 #include "system/memory.h"
 #include "system/precision.h"
+#include "system/workarounds.h"
 #include "train/trainer.h"
 
 namespace cohort {
 namespace {
 
 void benchmark(const std::string& deviceSetting, const std::string& dtype, int steps) {
+    applyWorkarounds(Moment::Start);
     const DeviceChoice device = chooseDevice(deviceSetting);
-    keepFreedMemory();
     prepareDevice(device.device, autoThreads());
     Json shape = tinyConfig().source;
     shape.update({{"dtype", "bfloat16"},

@@ -1,7 +1,9 @@
 #include <QCryptographicHash>
 
+#include "base/log.h"
 #include "base/random.h"
 #include "fake_hub.h"
+#include "support/variables.h"
 
 namespace cohort::testing {
 
@@ -29,6 +31,25 @@ private Q_SLOTS:
         hub.fetch();
         QVERIFY(done.size() >= 2 && done.front() == 0 && done.back() == 100'000);
         QVERIFY(std::is_sorted(done.begin(), done.end()));
+    }
+
+    void verboseLoggingShowsRequestsAndNoSecret() {
+        FakeHub hub;
+        hub.settings.token = "hf_secret";
+        hub.site.tamper = [&](const WebRequest&, WebResponse& response) {
+            if (!response.headers.value("Location").startsWith(hub.storage.address())) return;
+            response.headers["Location"] += "?signature=secret";
+        };
+        hub.storage.tamper = [&](const WebRequest&, WebResponse& response) {
+            response = {.body = hub.file("model.safetensors")};
+        };
+        const ScopedVariables variables(Variables{{"COHORT_VERBOSE", "1"}});
+        std::string log;
+        const LogSink sink([&](LogLevel, const std::string& line) { log += line + '\n'; });
+        hub.fetch();
+        QCOMPARE(hub.storage.count("GET", "secret"), 1);
+        QVERIFY(log.find("hub: GET " + hub.storage.address().toStdString()) != std::string::npos);
+        QVERIFY(log.find("hub: status 200") != std::string::npos && log.find("secret") == std::string::npos);
     }
 
     void retriesABusyHubAndThenGivesUp() {

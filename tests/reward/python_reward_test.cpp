@@ -9,6 +9,7 @@
 
 #include "reward/reward_set.h"
 #include "support/testing.h"
+#include "support/variables.h"
 
 namespace cohort {
 namespace {
@@ -183,6 +184,8 @@ void PythonRewardTest::faultsInTheSetUpAreBadInput() {
     VERIFY_BAD_INPUT(RewardSet({settings}, 0, {}), "gone.py", "no such file");
     VERIFY_BAD_INPUT(RewardBench("x = 1\ndef f(:\n").load({"f"}), "rewards.py:2", "SyntaxError");
     VERIFY_BAD_INPUT(RewardBench("\nimport not_installed\n").load({"f"}), "rewards.py:2", "not_installed", "install");
+    const testing::ScopedVariables hidden(testing::Variables{{"COHORT_DISABLE", "python"}});
+    VERIFY_BAD_INPUT(RewardBench("").load({"f"}), "rewards.f", "COHORT_DISABLE");
 }
 
 void PythonRewardTest::faultsInACallAreErrorsNeverZero() {
@@ -217,6 +220,11 @@ void PythonRewardTest::aHangEndsAtTheTimeLimitOrOnStop() {
     settings.timeout = 0.2;
     RewardSet hasty({settings}, 0, {});
     VERIFY_FAILURE(bench.values(hasty), "timed out after 0.2 s", "rewards.f.timeout");
+
+    const testing::ScopedVariables debug(testing::Variables{{"COHORT_DEBUG", "1"}});
+    RewardSet watched({settings}, 0, [&](const std::string& line) { bench.log.push_back(line); });
+    VERIFY_FAILURE(bench.values(watched), "timed out");
+    QVERIFY(join(bench.log).find("rewards.py\", line 4 in f") != std::string::npos);
 }
 
 void PythonRewardTest::drawsDependOnTheStepAloneNotOnEarlierCalls() {

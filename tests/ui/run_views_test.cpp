@@ -76,6 +76,17 @@ private Q_SLOTS:
         QVERIFY(!has("kl") && !has("rewards/math/mean"));
     }
 
+    void plotsTheGpuSensorsThatThereAre() {
+        ScriptedWindow ui;
+        ui.startRun();
+        ui.sendStep(1, {{"gpu/utilization_percent", 93}, {"gpu/memory_used_bytes", 12.5e9}});
+        ui.finish();
+        QTRY_VERIFY(visibleText(ui.find<QWidget>("gpu/memory_used_bytes")).contains("12.5"));
+        QVERIFY(plotOf(ui, "gpu/memory_used_bytes").yAxis->range().upper < 20);
+        QVERIFY(plotOf(ui, "gpu/utilization_percent").yAxis->range().contains(100));
+        QVERIFY(ui.window->findChild<QWidget*>("gpu/power_watts") == nullptr);
+    }
+
     void survivesMissingAndWildMetrics() {
         ScriptedWindow ui;
         ui.startRun();

@@ -44,6 +44,20 @@ HeadlineFigure recentStepTime(const RunState& run) {
             count > 1 ? "mean of the last " + QString::number(count) : ""};
 }
 
+std::vector<PlotSpec> gpuPlots() {
+    constexpr std::pair kZero{0.0, 0.0};
+    return {
+        {"gpu/utilization_percent", "GPU busy, %", "The share of a step in which the GPU ran anything.",
+         std::pair{0.0, 100.0}},
+        {.metric = "gpu/memory_used_bytes",
+         .title = "GPU memory, GB",
+         .help = "The most in use during a step, by all programs.",
+         .alwaysInView = kZero,
+         .unit = 1e9},
+        {"gpu/temperature_celsius", "GPU heat, °C", "The highest temperature during a step.", std::pair{30.0, 90.0}},
+        {"gpu/power_watts", "GPU power, W", "The mean draw during a step.", kZero}};
+}
+
 }  // namespace
 
 PlotSpec rewardPlot() {
@@ -74,6 +88,9 @@ std::vector<PlotSpec> smallPlots(const RunState& run) {
             plots.push_back({"rewards/" + name + "/mean", "Reward: " + toQString(name),
                              "This reward's mean, before it is weighted."});
         }
+    }
+    for (const PlotSpec& plot : gpuPlots()) {
+        if (run.history.has(plot.metric)) plots.push_back(plot);
     }
     return plots;
 }

@@ -19,6 +19,7 @@ struct PlotSpec {
     std::optional<std::pair<double, double>> alwaysInView;  ///< Keeps rounding noise from filling the plot.
     QString note;                                           ///< Printed beside the plot.
     std::string heldOutMetric;                              ///< Drawn as marked points.
+    double unit = 1;                                        ///< What the metric is divided by.
 };
 
 PlotSpec rewardPlot();

@@ -12,18 +12,19 @@
 namespace cohort {
 namespace {
 
-void setGraphPoints(QCPGraph& graph, const MetricPoints& points) {
+void setGraphPoints(QCPGraph& graph, const MetricPoints& points, double unit) {
     // QCustomPlot refuses ranges near the limits of a double.
     constexpr double kLargest = 1e100;
     QVector<QCPGraphData> data;
     data.reserve(std::ssize(points));
-    for (const MetricPoint& point : points) data.append({point.step, std::clamp(point.value, -kLargest, kLargest)});
+    for (const MetricPoint& point : points)
+        data.append({point.step, std::clamp(point.value / unit, -kLargest, kLargest)});
     graph.data()->set(data, true);
 }
 
-QString latestValue(const MetricSeries& series) {
+QString latestValue(const MetricSeries& series, double unit) {
     QStringList parts;
-    if (!series.points.empty()) parts << formatFigure(series.points.back().value);
+    if (!series.points.empty()) parts << formatFigure(series.points.back().value / unit);
     if (series.notFinite > 0) parts << QString::number(series.notFinite) + " not finite";
     return parts.join(", ");
 }
@@ -100,15 +101,16 @@ void PlotCard::refresh(const RunState& run, const QString& whileEmpty) {
     const MetricSeries& series = run.history.series(spec_.metric);
     const MetricPoints& marks = run.history.series(spec_.heldOutMetric).points;
     const bool empty = series.points.empty() && marks.empty();
-    latest_->setText(latestValue(series));
+    latest_->setText(latestValue(series, spec_.unit));
 
     const std::tuple drawing{run.step, series.points.size(), marks.size(), empty ? whileEmpty : QString()};
     if (drawn_ == drawing) return;
     drawn_ = drawing;
 
-    setGraphPoints(*raw_, thinned(series.points, kBuckets));
-    setGraphPoints(*smooth_, thinned(smoothed(series.points, smoothingDecay(series.points.size())), kBuckets / 2));
-    setGraphPoints(*heldOut_, thinned(marks, kBuckets / 4));
+    setGraphPoints(*raw_, thinned(series.points, kBuckets), spec_.unit);
+    setGraphPoints(*smooth_, thinned(smoothed(series.points, smoothingDecay(series.points.size())), kBuckets / 2),
+                   spec_.unit);
+    setGraphPoints(*heldOut_, thinned(marks, kBuckets / 4), spec_.unit);
     // Smoothing the edges of a dense zigzag is slow and changes nothing. A line of one point would not show at all.
     raw_->setAntialiased(series.points.size() < kBuckets);
     smooth_->setScatterStyle({series.points.size() == 1 ? QCPScatterStyle::ssDisc : QCPScatterStyle::ssNone, 4});

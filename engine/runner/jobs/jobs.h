@@ -13,6 +13,7 @@ event::Finished runJob(const command::Verify& verify, const JobContext& context)
 event::Finished runJob(const command::Diff& diff, const JobContext& context);
 event::Finished runJob(const command::Pin& pin, const JobContext& context);
 event::Finished runJob(const command::Init& init, const JobContext& context);
+event::Finished runJob(const command::Probe& probe, const JobContext& context);
 event::Finished runJob(const command::Plan& plan, const JobContext& context);
 event::Finished runJob(const command::Preview& preview, const JobContext& context);
 event::Finished runJob(const command::Score& score, const JobContext& context);

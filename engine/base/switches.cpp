@@ -1,0 +1,81 @@
+#include "base/switches.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <set>
+
+#include "base/named.h"
+
+namespace cohort {
+namespace {
+
+struct CapabilityWord {
+    std::string_view name;
+    Capability capability;
+};
+
+constexpr std::array<CapabilityWord, 9> kCapabilityWords{{{"cuda", Capability::Cuda},
+                                                          {"nvml", Capability::Nvml},
+                                                          {"bf16", Capability::Bf16},
+                                                          {"cudnn", Capability::Cudnn},
+                                                          {"nccl", Capability::Nccl},
+                                                          {"gloo", Capability::Gloo},
+                                                          {"avx512", Capability::Avx512},
+                                                          {"avx2", Capability::Avx2},
+                                                          {"python", Capability::Python}}};
+
+std::string lowerCaseVariable(const char* name) {
+    const char* value = std::getenv(name);
+    std::string text(trimmed(value == nullptr ? "" : value));
+    for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return text;
+}
+
+bool isSwitchedOn(const char* name) {
+    const std::string value = lowerCaseVariable(name);
+    return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
+}
+
+std::set<Capability> hiddenSet() {
+    std::string text = lowerCaseVariable("COHORT_DISABLE");
+    std::replace(text.begin(), text.end(), ',', ' ');
+    std::set<Capability> hidden;
+    std::istringstream words(text);
+    for (std::string word; words >> word;)
+        hidden.insert(findNamed(kCapabilityWords, word, "COHORT_DISABLE").capability);
+    // No processor has AVX-512 without AVX2.
+    if (hidden.contains(Capability::Avx2)) hidden.insert(Capability::Avx512);
+    return hidden;
+}
+
+}  // namespace
+
+bool isHidden(Capability capability) {
+    return hiddenSet().contains(capability);
+}
+
+std::vector<std::string> hiddenCapabilities() {
+    const std::set<Capability> hidden = hiddenSet();
+    std::vector<std::string> names;
+    for (const CapabilityWord& word : kCapabilityWords) {
+        if (hidden.contains(word.capability)) names.emplace_back(word.name);
+    }
+    return names;
+}
+
+std::string howToUnhide(Capability capability) {
+    const auto word = std::find_if(kCapabilityWords.begin(), kCapabilityWords.end(),
+                                   [&](const CapabilityWord& row) { return row.capability == capability; });
+    return concat("take ", word->name, " out of COHORT_DISABLE");
+}
+
+bool debugging() {
+    return isSwitchedOn("COHORT_DEBUG");
+}
+
+bool verbose() {
+    return isSwitchedOn("COHORT_VERBOSE");
+}
+
+}  // namespace cohort

@@ -1,0 +1,159 @@
+#include "system/gpu_survey.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+
+#include "base/switches.h"
+#include "system/cuda_driver.h"
+
+namespace cohort {
+namespace {
+
+std::string otherLibTorch(std::string_view which) {
+    return concat("build with COHORT_TORCH_DIR set to a LibTorch ", which, " (see docs/building.md)");
+}
+
+std::optional<Obstacle> crashObstacle(const GpuSources& sources, const char* subject,
+                                      const std::function<void()>& action) {
+    const auto crash = sources.tryApartFirst ? crashOf(action) : std::nullopt;
+    if (!crash) return std::nullopt;
+    return Obstacle{Obstacle::Kind::Mismatch, subject + *crash,
+                    "restart the computer, or install the NVIDIA driver again"};
+}
+
+CudaDriver surveyDriver(const GpuSources& sources) {
+    if (isHidden(Capability::Cuda)) {
+        return {.obstacle = Obstacle{Obstacle::Kind::Hidden, "CUDA is hidden by COHORT_DISABLE",
+                                     howToUnhide(Capability::Cuda)}};
+    }
+    if (auto crash = crashObstacle(sources, "the NVIDIA driver ", [&] { askCudaDriver(sources.driver); })) {
+        return {.obstacle = std::move(crash)};
+    }
+    CudaDriver driver = askCudaDriver(sources.driver);
+    const std::string install = "install NVIDIA's driver " + sources.runtime.driverNeeded();
+    if (driver.obstacle && driver.obstacle->kind == Obstacle::Kind::Missing) {
+        driver.obstacle->mend = install + " (a container needs --gpus all)";
+    } else if (!driver.obstacle && driver.cuda.known() && driver.cuda.major < sources.runtime.version.major) {
+        driver.obstacle = {Obstacle::Kind::Mismatch,
+                           concat("the NVIDIA driver supports CUDA up to ", driver.cuda.text(), ", and LibTorch needs ",
+                                  sources.runtime.version.major),
+                           concat(install, ", or ", otherLibTorch(concat("for CUDA ", driver.cuda.major)))};
+    }
+    return driver;
+}
+
+/// Why CUDA, which works, leaves out a GPU or lists none.
+Obstacle whyNotListed(bool listsOthers) {
+    const auto visible = visibleDevices();
+    if (!visible) {
+        return {Obstacle::Kind::Missing, listsOthers ? "CUDA does not list it" : "the NVIDIA driver finds no GPU",
+                "check with nvidia-smi (a container needs --gpus all)"};
+    }
+    const bool meant = listsOthers || visible->empty() || visible->starts_with('-');
+    return {meant ? Obstacle::Kind::Hidden : Obstacle::Kind::Mismatch,
+            concat("CUDA_VISIBLE_DEVICES=", inQuotes(*visible), listsOthers ? " leaves it out" : " names no GPU"),
+            "change CUDA_VISIBLE_DEVICES, or unset it"};
+}
+
+std::optional<Obstacle> whyLibTorchCannotUse(const Gpu& gpu, const CudaRuntime& runtime) {
+    if (!runtime.version.known()) {
+        return Obstacle{Obstacle::Kind::Mismatch, "this LibTorch has no CUDA", otherLibTorch("for CUDA")};
+    }
+    if (!runtime.hasCodeFor(gpu.capability)) {
+        return Obstacle{Obstacle::Kind::Mismatch,
+                        concat("this LibTorch has no code for compute capability ", gpu.capability.text(),
+                               ", only for ", join(runtime.architectures)),
+                        otherLibTorch(concat("that has sm_", gpu.capability.major, gpu.capability.minor))};
+    }
+    if (gpu.index >= runtime.countGpus()) {
+        return Obstacle{Obstacle::Kind::Mismatch, "the driver lists the GPU, but LibTorch's CUDA runtime does not",
+                        "install NVIDIA's driver " + runtime.driverNeeded() + " again"};
+    }
+    return std::nullopt;
+}
+
+/// Adds free memory, which CUDA tells only to a context, and the GPUs that CUDA leaves out.
+void addFromNvml(GpuSurvey& survey, const std::string& library) {
+    const Nvml nvml(library);
+    survey.nvmlObstacle = nvml.obstacle();
+    survey.nvmlVersion = nvml.version();
+    survey.driverVersion = nvml.driverVersion();
+    std::set<Nvml::Handle> listed{nullptr};
+    bool allMatched = true;
+    for (Gpu& gpu : survey.gpus) {
+        const auto handles = nvml.handlesOf(gpu);
+        listed.insert(handles.begin(), handles.end());
+        allMatched = allMatched && !handles.empty();
+        if (!handles.empty()) gpu.freeMemory = nvml.describe(handles.front()).freeMemory;
+    }
+    if (!allMatched) return;  // A GPU would be listed twice.
+    for (Nvml::Handle handle : nvml.handles()) {
+        if (!listed.contains(handle)) survey.gpus.push_back(nvml.describe(handle));
+    }
+}
+
+/// The kernel knows of a card that has no driver.
+std::vector<Gpu> gpusOnPciBus(const std::filesystem::path& devices) {
+    const auto firstWord = [](const std::filesystem::path& file) {
+        std::string word;
+        std::ifstream(file) >> word;
+        return word;
+    };
+    std::set<std::string> ids;
+    std::error_code none;
+    for (const auto& entry : std::filesystem::directory_iterator(devices, none)) {
+        const bool nvidia = firstWord(entry.path() / "vendor") == "0x10de";
+        const bool display = firstWord(entry.path() / "class").starts_with("0x03");
+        if (nvidia && display) ids.insert(entry.path().filename().string());
+    }
+    std::vector<Gpu> gpus;
+    gpus.reserve(ids.size());
+    for (const auto& id : ids) gpus.push_back({.name = "NVIDIA GPU at " + id, .pciId = id});
+    return gpus;
+}
+
+}  // namespace
+
+const Gpu* GpuSurvey::firstUsable() const {
+    const auto found = std::find_if(gpus.begin(), gpus.end(), [](const Gpu& gpu) { return !gpu.obstacle; });
+    return found == gpus.end() ? nullptr : &*found;
+}
+
+Obstacle GpuSurvey::whyNoGpu() const {
+    if (!gpus.empty()) return gpus.front().obstacle.value();
+    return driverObstacle.value_or(whyNotListed(/*listsOthers=*/false));
+}
+
+GpuSurvey surveyGpus(const GpuSources& sources) {
+    CudaDriver driver = surveyDriver(sources);
+    GpuSurvey survey{.runtime = sources.runtime,
+                     .driverCuda = driver.cuda,
+                     .driverFile = driver.file,
+                     .driverObstacle = driver.obstacle,
+                     .gpus = driver.gpus};
+    const auto askNvml = [&] { addFromNvml(survey, sources.nvml); };
+    survey.nvmlObstacle = crashObstacle(sources, "", askNvml);
+    if (!survey.nvmlObstacle) askNvml();
+    if (survey.gpus.empty()) survey.gpus = gpusOnPciBus(sources.pciDevices);
+
+    const Obstacle unlisted = whyNotListed(!driver.gpus.empty());
+    for (Gpu& gpu : survey.gpus) {
+        if (!gpu.index && unlisted.kind == Obstacle::Kind::Hidden && !isHidden(Capability::Cuda)) {
+            gpu.obstacle = unlisted;
+        } else if (driver.obstacle) {
+            gpu.obstacle = driver.obstacle;
+        } else if (!gpu.obstacle) {
+            gpu.obstacle = gpu.index ? whyLibTorchCannotUse(gpu, sources.runtime) : unlisted;
+        }
+    }
+    return survey;
+}
+
+std::optional<std::string> visibleDevices() {
+    const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
+    return value == nullptr ? std::nullopt : std::optional(std::string(trimmed(value)));
+}
+
+}  // namespace cohort

@@ -1,0 +1,146 @@
+#include "system/probe_libraries.h"
+
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <torch/version.h>
+
+#include <array>
+
+#include "base/switches.h"
+#include "system/shared_library.h"
+
+namespace cohort {
+namespace {
+
+/// Major, minor and perhaps patch. Empty if the library does not say.
+using LibraryVersion = std::vector<int>;
+
+struct ProbedLibrary {
+    const char* id;
+    const char* title;
+    const char* neededFor;
+    Capability capability;
+    const char* function;  ///< If the process has this, it has the library.
+    LibraryVersion (*ask)(const SharedLibrary& process, const char* function);
+
+    /// The version that LibTorch was built for, where that is known. A later minor version will do.
+    MajorMinor (*expected)(const CudaRuntime& runtime) = nullptr;
+};
+
+LibraryVersion askCudaRuntime(const SharedLibrary& process, const char* function) {
+    int code = 0;
+    if (process.call(function, &code) != 0) return {};
+    const MajorMinor version = MajorMinor::ofCuda(code);
+    return {version.major, version.minor};
+}
+
+LibraryVersion askProperties(const SharedLibrary& process, const char* function) {
+    LibraryVersion version(3);
+    for (int part = 0; part < 3; ++part) {
+        if (process.call(function, part, &version[part]) != 0) return {};
+    }
+    return version;
+}
+
+LibraryVersion askNccl(const SharedLibrary& process, const char* function) {
+    int code = 0;
+    if (process.call(function, &code) != 0) return {};
+    return {code / 10000, code / 100 % 100, code % 100};
+}
+
+MajorMinor expectedCudnn(const CudaRuntime& /*runtime*/) {
+    const auto& hooks = at::detail::getCUDAHooks();
+    const auto code = hooks.compiledWithCuDNN() ? static_cast<int>(hooks.versionCuDNN()) : 0;
+    return {code / 10000, code / 100 % 100};
+}
+
+// clang-format off
+constexpr auto kProbedLibraries = std::to_array<ProbedLibrary>({
+    {"cuda_runtime", "CUDA runtime", "training on a GPU", Capability::Cuda, "cudaRuntimeGetVersion", askCudaRuntime,
+     [](const CudaRuntime& runtime) { return runtime.version; }},
+    {"cublas", "cuBLAS", "matrix products on a GPU", Capability::Cuda, "cublasGetProperty", askProperties,
+     [](const CudaRuntime& runtime) { return MajorMinor{runtime.version.major, 0}; }},
+    {"cudnn", "cuDNN", "some of LibTorch's GPU operators", Capability::Cudnn, "cudnnGetProperty", askProperties,
+     expectedCudnn},
+    {"nccl", "NCCL", "collectives between GPUs, which no command uses yet", Capability::Nccl, "ncclGetVersion", askNccl},
+    // Gloo has neither a version nor a C function. This is gloo::transport::tcp::CreateDevice.
+    {"gloo", "Gloo", "collectives between CPU processes, which no command uses yet", Capability::Gloo,
+     "_ZN4gloo9transport3tcp12CreateDeviceERKNS1_4attrE", nullptr},
+});
+// clang-format on
+
+std::string dotted(const LibraryVersion& version) {
+    std::string text;
+    for (const int part : version) text += concat(text.empty() ? "" : ".", part);
+    return text;
+}
+
+ProbeItem probeLibTorch(const SharedLibrary& process, const CudaRuntime& runtime) {
+    constexpr const char* kFunction = "aoti_torch_abi_version";
+    const LibraryVersion built{TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, TORCH_VERSION_PATCH};
+    LibraryVersion loaded = built;
+    if (const auto ask = process.find<uint64_t()>(kFunction)) {
+        for (size_t part = 0; part < loaded.size(); ++part)
+            loaded[part] = static_cast<uint8_t>(ask() >> (56 - 8 * part));
+    }
+    const bool cuda = runtime.version.known();
+    ProbeItem item{"libtorch", "LibTorch",
+                   dotted(loaded) + (cuda ? " for CUDA " + runtime.version.text() : " for the CPU"), "everything"};
+    if (!runtime.architectures.empty()) item.value += ": " + join(runtime.architectures, " ");
+    item.facts = {{"version", dotted(loaded)},
+                  {"path", textOrNull(process.fileOf(kFunction))},
+                  {"cuda", cuda ? Json(runtime.version.text()) : Json()},
+                  {"architectures", runtime.architectures}};
+    if (loaded != built) {
+        item.obstacle = {Obstacle::Kind::Mismatch, "Cohort was built for " + dotted(built),
+                         "take the other LibTorch out of LD_LIBRARY_PATH, or build Cohort again"};
+    }
+    return item;
+}
+
+ProbeItem probeLibrary(const ProbedLibrary& library, const SharedLibrary& process, const CudaRuntime& runtime) {
+    ProbeItem item{library.id, library.title, "", library.neededFor};
+    item.facts = {{"version", nullptr}, {"path", nullptr}};
+    const auto blocked = [&](Obstacle::Kind kind, std::string problem, std::string mend) {
+        item.obstacle = {kind, std::move(problem), std::move(mend)};
+        return item;
+    };
+    if (isHidden(library.capability)) {
+        return blocked(Obstacle::Kind::Hidden, "hidden by COHORT_DISABLE", howToUnhide(library.capability));
+    }
+    const std::string file = process.fileOf(library.function);
+    if (file.empty()) {
+        return blocked(Obstacle::Kind::Missing, "this LibTorch does not load it",
+                       "build with packaging/run and no COHORT_TORCH_DIR, which fetches a LibTorch that does");
+    }
+    item.facts["path"] = file;
+    if (library.ask == nullptr) {
+        item.value = "part of LibTorch";
+        return item;
+    }
+
+    const std::string mend =
+        concat("take ", file, " out of LD_LIBRARY_PATH and LD_PRELOAD, or install LibTorch's wheels again");
+    // cuDNN loads its other files only now, and aborts if it cannot.
+    if (const auto crash = crashOf([&] { library.ask(process, library.function); })) {
+        return blocked(Obstacle::Kind::Mismatch, *crash, mend);
+    }
+    const LibraryVersion version = library.ask(process, library.function);
+    if (version.empty()) return blocked(Obstacle::Kind::Mismatch, "does not tell its version", mend);
+    item.facts["version"] = item.value = dotted(version);
+    const MajorMinor expected = library.expected == nullptr ? MajorMinor() : library.expected(runtime);
+    if (expected.known() && (version[0] != expected.major || version[1] < expected.minor)) {
+        return blocked(Obstacle::Kind::Mismatch, "LibTorch was built for " + expected.text(), mend);
+    }
+    return item;
+}
+
+}  // namespace
+
+std::vector<ProbeItem> probeLibraries(const CudaRuntime& runtime) {
+    const SharedLibrary process = SharedLibrary::ofProcess();
+    std::vector<ProbeItem> items{probeLibTorch(process, runtime)};
+    for (const ProbedLibrary& library : kProbedLibraries) items.push_back(probeLibrary(library, process, runtime));
+    return items;
+}
+
+}  // namespace cohort

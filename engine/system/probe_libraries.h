@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "system/cuda_runtime.h"
+#include "system/probe_report.h"
+
+namespace cohort {
+
+/// LibTorch and the libraries that it has loaded. Each is asked for its version, and held to what LibTorch expects.
+std::vector<ProbeItem> probeLibraries(const CudaRuntime& runtime);
+
+}  // namespace cohort

@@ -1,0 +1,101 @@
+#include "system/probe_report.h"
+
+#include <algorithm>
+
+#include "base/switches.h"
+#include "cohort_version.h"
+
+namespace cohort {
+namespace {
+
+constexpr int kProbeFormat = 1;
+constexpr size_t kPageWidth = 100;
+constexpr size_t kStatusWidth = 12;
+constexpr size_t kTitleWidth = 14;
+
+std::string padded(std::string text, size_t width) {
+    text.resize(std::max(text.size() + 1, width), ' ');
+    return text;
+}
+
+/// `lead`, then `text` broken at spaces into lines that start under its first word.
+std::string hanging(const std::string& lead, std::string text) {
+    // Paths and drivers' words must not steer the terminal.
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; }, '?');
+    const size_t room = kPageWidth - lead.size();
+    std::string lines = lead;
+    while (text.size() > room) {
+        size_t end = text.rfind(' ', room);
+        if (end == std::string::npos) end = text.find(' ');
+        if (end == std::string::npos) break;
+        lines += text.substr(0, end) + '\n' + std::string(lead.size(), ' ');
+        text.erase(0, end + 1);
+    }
+    return lines + text + '\n';
+}
+
+std::string itemLines(const ProbeItem& item) {
+    const std::string lead = "  " + padded(item.status(), kStatusWidth) + padded(item.title, kTitleWidth);
+    const auto& obstacle = item.obstacle;
+    if (!obstacle) return hanging(lead, item.value);
+    const std::string indent(lead.size(), ' ');
+    return hanging(lead, item.value.empty() ? obstacle->problem : item.value) +
+           (item.value.empty() ? "" : hanging(indent + "Problem:    ", obstacle->problem)) +
+           hanging(indent + "Needed for: ", item.neededFor) + hanging(indent + "To get it:  ", obstacle->mend);
+}
+
+}  // namespace
+
+std::string ProbeItem::status() const {
+    if (!obstacle) return "ok";
+    if (obstacle->kind == Obstacle::Kind::Hidden) return "hidden";
+    return obstacle->kind == Obstacle::Kind::Missing ? "missing" : "mismatch";
+}
+
+std::string ProbeReport::text() const {
+    std::string page = concat("Cohort ", kVersion, " trains on ", device, " when run.device is auto.\n");
+    for (const ProbeSection& section : sections) {
+        page += '\n' + section.title + '\n';
+        for (const ProbeItem& item : section.items) page += itemLines(item);
+    }
+    page += "\nWorkarounds and fallbacks in force\n";
+    for (const Workaround& workaround : workarounds) {
+        const std::string lead = "  " + padded(workaround.kind, kStatusWidth);
+        page += hanging(lead, workaround.effect) + hanging(std::string(lead.size(), ' ') + "Why: ", workaround.reason);
+    }
+    page.pop_back();
+    return page;
+}
+
+Json ProbeReport::json() const {
+    Json report = {{"format", kProbeFormat},
+                   {"cohort", kVersion},
+                   {"device", device},
+                   {"switches", {{"disable", hiddenCapabilities()}, {"debug", debugging()}, {"verbose", verbose()}}},
+                   {"items", Json::object()},
+                   {"workarounds", Json::array()}};
+    for (const ProbeSection& section : sections) {
+        for (const ProbeItem& item : section.items) {
+            const Obstacle obstacle = item.obstacle.value_or(Obstacle());
+            Json& entry = report["items"][item.id] = {{"title", item.title},
+                                                      {"status", item.status()},
+                                                      {"value", textOrNull(item.value)},
+                                                      {"problem", textOrNull(obstacle.problem)},
+                                                      {"needed_for", item.neededFor},
+                                                      {"how_to_get", textOrNull(obstacle.mend)}};
+            entry.update(item.facts);
+        }
+    }
+    for (const Workaround& row : workarounds) {
+        report["workarounds"].push_back(
+            {{"id", row.id}, {"kind", row.kind}, {"effect", row.effect}, {"reason", row.reason}});
+    }
+    return report;
+}
+
+Json textOrNull(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+}  // namespace cohort

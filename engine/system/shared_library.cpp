@@ -1,0 +1,85 @@
+#include "system/shared_library.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <thread>
+
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+
+[[noreturn]] void tryQuietly(const std::function<void()>& action) {
+    const rlimit noCore{};
+    ::setrlimit(RLIMIT_CORE, &noCore);
+    for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
+    const int nowhere = ::open("/dev/null", O_WRONLY);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);
+    try {
+        action();
+    } catch (...) {
+        // An exception is no crash, and the parent will meet it too.
+    }
+    ::_exit(0);
+}
+
+}  // namespace
+
+SharedLibrary::SharedLibrary(const std::string& name) : handle_(::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    const char* error = loaded() ? nullptr : ::dlerror();
+    if (error == nullptr) return;
+    // The loader translates its words, but always starts with the file at fault and ends with the system's error.
+    const std::string_view text = error;
+    if (!text.starts_with(name + ':') || !text.ends_with(std::strerror(ENOENT))) loadError_ = text;
+}
+
+SharedLibrary SharedLibrary::ofProcess() {
+    SharedLibrary process;
+    process.handle_ = ::dlopen(nullptr, RTLD_NOW);
+    return process;
+}
+
+void* SharedLibrary::address(const char* name) const {
+    return loaded() ? ::dlsym(handle_, name) : nullptr;
+}
+
+std::string SharedLibrary::fileOf(const char* name) const {
+    Dl_info info{};
+    const void* function = address(name);
+    if (function == nullptr || ::dladdr(function, &info) == 0 || info.dli_fname == nullptr) return {};
+    std::error_code error;
+    const auto file = std::filesystem::canonical(info.dli_fname, error);
+    return error ? info.dli_fname : file.string();
+}
+
+std::optional<std::string> crashOf(const std::function<void()>& action) {
+    // Waking eight cold GPUs takes a good part of this.
+    constexpr std::chrono::seconds kPatience(60);
+    const pid_t child = ::fork();
+    if (child == 0) tryQuietly(action);
+    if (child < 0) return std::nullopt;
+
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    int status = 0;
+    while (::waitpid(child, &status, WNOHANG) == 0) {
+        if (std::chrono::steady_clock::now() > deadline) {
+            // Not waited for: a process that is stuck in a driver does not die.
+            ::kill(child, SIGKILL);
+            return concat("gives no answer for ", kPatience.count(), " s");
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    if (WIFSIGNALED(status)) return concat("crashes (", ::strsignal(WTERMSIG(status)), ')');
+    if (WEXITSTATUS(status) != 0) return concat("ends the program (status ", WEXITSTATUS(status), ')');
+    return std::nullopt;
+}
+
+}  // namespace cohort

@@ -1,0 +1,155 @@
+#include "system/workarounds.h"
+
+#include <ATen/Context.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/log.h"
+#include "kernels/cpu/dispatch.h"
+#include "system/memory.h"
+#include "system/processor.h"
+
+namespace cohort {
+namespace {
+
+struct WorkaroundRow {
+    const char* id;
+    const char* kind;
+    const char* effect;
+    const char* reason;
+    bool (*holds)(const Circumstances&);
+    Moment moment = Moment::Start;
+
+    /// Called at that moment if the row can hold at all. Null for what each job settles for itself.
+    void (*apply)() = nullptr;
+};
+
+bool always(const Circumstances& /*circumstances*/) {
+    return true;
+}
+
+bool withGpu(const Circumstances& circumstances) {
+    return circumstances.usableGpu;
+}
+
+bool whenDebugging(const Circumstances& /*circumstances*/) {
+    return debugging();
+}
+
+template <Capability Hidden>
+bool whenHidden(const Circumstances& /*circumstances*/) {
+    return isHidden(Hidden);
+}
+
+void setUnlessSet(const char* name, const char* value) {
+    ::setenv(name, value, /*replace=*/0);
+}
+
+void hideVectorInstructions() {
+    const auto sets = cpu::supportedRoutines();
+    const cpu::Routines& chosen = **std::find_if(sets.begin(), sets.end(), [](const cpu::Routines* set) {
+        const std::string_view name = set->name;
+        return !name.starts_with("avx512") && !(name.starts_with("avx2") && isHidden(Capability::Avx2));
+    });
+    cpu::useRoutines(chosen);
+#ifdef __x86_64__
+    // LibTorch takes its variable on trust, so it must never name more than the processor has.
+    const bool avx2 = std::string_view(chosen.name).starts_with("avx2");
+    const char* given = std::getenv("ATEN_CPU_CAPABILITY");
+    if (given == nullptr || std::string_view(given) != "default") {
+        ::setenv("ATEN_CPU_CAPABILITY", avx2 ? "avx2" : "default", /*replace=*/1);
+    }
+    ::setenv("ONEDNN_MAX_CPU_ISA", avx2 ? "AVX2" : "SSE41", /*replace=*/1);
+    ::setenv("MKL_ENABLE_INSTRUCTIONS", avx2 ? "AVX2" : "SSE4_2", /*replace=*/1);
+#endif
+}
+
+// clang-format off
+constexpr auto kWorkaroundRows = std::to_array<WorkaroundRow>({
+    {"keep-freed-memory", "workaround", "freed memory stays in one heap until the job ends",
+     "a step takes the same large blocks again and again, and fresh ones cost page faults",
+     always, Moment::Start, keepFreedMemory},
+    {"weighed-tensors", "workaround", "each large tensor is weighed against the memory that is left before it is made",
+     "Linux promises memory that it does not have, and kills the process that touches it", always},
+    {"file-size-signal", "workaround", "SIGXFSZ is ignored",
+     "a limit on file size then fails the write, as a full disk does, and does not kill the run",
+     always, Moment::Start, [] { std::signal(SIGXFSZ, SIG_IGN); }},
+    {"decimal-point", "workaround", "LC_NUMERIC is set to C",
+     "Qt adopts the user's locale, and a decimal comma would reach the numbers in files",
+     always, Moment::AfterQt, [] { std::setlocale(LC_NUMERIC, "C"); }},
+    {"cpu-quota", "workaround", "run.threads: auto takes fewer threads than there are cores",
+     "LibTorch does not see the container's CPU quota, and threads beyond it only wait for each other",
+     [](const Circumstances&) { return autoThreads() < processorCores(); }},
+    {"cublas-workspace", "workaround", "CUBLAS_WORKSPACE_CONFIG is :4096:8 unless it was set",
+     "cuBLAS repeats its results only with a workspace of fixed size",
+     withGpu, Moment::Start, [] { setUnlessSet("CUBLAS_WORKSPACE_CONFIG", ":4096:8"); }},
+    {"deterministic-algorithms", "workaround", "LibTorch uses only deterministic algorithms on a GPU",
+     "its fastest ones add in no fixed order, and a run could not be replayed",
+     withGpu, Moment::Gpu, [] {
+         at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
+         at::globalContext().setDeterministicFillUninitializedMemory(debugging());
+     }},
+
+    {"cpu-device", "fallback", "run.device: auto trains on the CPU", "there is no GPU that can be used",
+     [](const Circumstances& c) { return !c.usableGpu; }},
+    {"reference-kernels", "fallback", "a GPU runs LibTorch's own operators", "Cohort has fused kernels only for the CPU",
+     withGpu},
+    {"portable-kernels", "fallback", "the CPU runs the portable kernels, which are the slowest",
+     "neither AVX2 nor AVX-512 can be used",
+     [](const Circumstances&) { return std::string_view(cpu::routines().name) == "portable"; }},
+    {"no-gpu-metrics", "fallback", "runs record no GPU metrics, and a GPU's free memory is not known",
+     "NVML cannot be used", [](const Circumstances& c) { return c.usableGpu && !c.nvml; }},
+
+    {"hide-cuda", "switch", "CUDA_VISIBLE_DEVICES is empty, for LibTorch and for child processes",
+     "COHORT_DISABLE hides cuda",
+     whenHidden<Capability::Cuda>, Moment::Start, [] { ::setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1); }},
+    {"hide-cudnn", "switch", "LibTorch does not call cuDNN", "COHORT_DISABLE hides cudnn",
+     whenHidden<Capability::Cudnn>, Moment::Start, [] {
+         at::globalContext().setUserEnabledCuDNN(false);
+         at::globalContext().setSDPUseCuDNN(false);
+     }},
+    {"hide-vectors", "switch", "Cohort's kernels, LibTorch, oneDNN and MKL keep to the instructions that are left",
+     "COHORT_DISABLE hides avx512 or avx2", whenHidden<Capability::Avx512>, Moment::Start, hideVectorInstructions},
+    // New blocks get the complement of the low byte: all ones, which is NaN in every floating-point type.
+    {"debug-memory", "switch", "new memory is filled with NaN, and freed memory is wiped", "COHORT_DEBUG is set",
+     whenDebugging, Moment::Start, [] { ::mallopt(M_PERTURB, 0x100); }},
+    {"debug-errors", "switch", "CUDA reports an error at the call that caused it, and LibTorch's carry a stack trace",
+     "COHORT_DEBUG is set", whenDebugging, Moment::Start, [] {
+         setUnlessSet("CUDA_LAUNCH_BLOCKING", "1");
+         setUnlessSet("TORCH_SHOW_CPP_STACKTRACES", "1");
+     }},
+    {"debug-python", "switch", "Python runs in development mode, and shows where a reward crashed or hung",
+     "COHORT_DEBUG is set", whenDebugging, Moment::Start, [] { setUnlessSet("PYTHONDEVMODE", "1"); }},
+});
+// clang-format on
+
+}  // namespace
+
+void applyWorkarounds(Moment moment) {
+    static std::array<std::once_flag, 3> done;
+    hiddenCapabilities();  // Refuses a slip before anything is changed.
+    std::call_once(done.at(static_cast<size_t>(moment)), [moment] {
+        for (const WorkaroundRow& row : kWorkaroundRows) {
+            // At the start, nothing is known of GPUs yet.
+            if (row.apply == nullptr || row.moment != moment || !row.holds({.usableGpu = true})) continue;
+            row.apply();
+            logVerbose(row.kind, row.effect);
+        }
+    });
+}
+
+std::vector<Workaround> workaroundsInForce(const Circumstances& circumstances) {
+    std::vector<Workaround> inForce;
+    for (const WorkaroundRow& row : kWorkaroundRows) {
+        if (row.holds(circumstances)) inForce.push_back({row.id, row.kind, row.effect, row.reason});
+    }
+    return inForce;
+}
+
+}  // namespace cohort

@@ -1,0 +1,115 @@
+#include "app/cohort_process.h"
+#include "app/run_comparison.h"
+#include "system/stand_in_machine.h"
+
+namespace cohort::testing {
+
+/// `probe`, and the variables that hide capabilities and raise checking and logging.
+class ProbeTest : public QObject {
+    Q_OBJECT
+
+    static Result runWith(const Scratch& scratch, const Variables& variables, const Arguments& arguments,
+                          const Arguments& settings = {}) {
+        return CohortProcess(scratch, headless(arguments, settings), {}, variables).result();
+    }
+
+    static Json reportWith(const Scratch& scratch, const Variables& variables) {
+        const Result result = runWith(scratch, variables, {"probe", "--json"});
+        if (result.status != 0) qWarning("%s", result.err.c_str());
+        return Json::parse(result.out);
+    }
+
+private Q_SLOTS:
+    void theReportHasEveryItemAndEachLackHasItsMend() {
+        const Scratch scratch;
+        const auto blob = scratch.write("home/hub/models--a--b/blobs/1", std::string(1234, 'x'));
+        std::filesystem::create_symlink(blob, scratch / "home/hub/models--a--b/link");
+        const Json report = reportWith(scratch, {{"HF_TOKEN", "hf_secret"}});
+        QVERIFY(report.dump().find("hf_secret") == std::string::npos);
+        const Json& items = report.at("items");
+        for (const char* id : {"cpu", "vectors", "memory", "disk", "gpus", "driver", "nvml", "libtorch", "cuda_runtime",
+                               "cublas", "cudnn", "nccl", "gloo", "qt", "tls", "python", "hub_cache"}) {
+            const Json& item = items.at(id);
+            QVERIFY2(item.at("needed_for").is_string(), id);
+            QVERIFY2(item.at(item.at("status") == "ok" ? "value" : "how_to_get").is_string(), id);
+        }
+        QCOMPARE(items.at("qt").at("version").get<std::string>(), std::string(qVersion()));
+        QVERIFY(items.at("libtorch").at("status") == "ok");
+        const Json& cache = items.at("hub_cache");
+        QVERIFY(cache.at("models") == 1 && cache.at("used_bytes") == 1234 && cache.at("token") == true);
+    }
+
+    void anOldDriverAndAnOldPythonAreExplained() {
+        const Scratch scratch;
+        std::filesystem::permissions(scratch.write("bin/python3", "#!/bin/sh\necho hello\necho 3.6.9\n"),
+                                     std::filesystem::perms::owner_all);
+        const Variables machine{{"LD_LIBRARY_PATH", standIns()},
+                                {"CUDA_VISIBLE_DEVICES", "0,1"},
+                                {"STAND_IN_CUDA", "10020"},
+                                {"PATH", scratch / "bin"}};
+        VERIFY_EXIT(runWith(scratch, machine, {"probe"}), 0, "trains on cpu",
+                    "  mismatch    cuda:0        Stand-in A100, compute capability 8.0, 80 GB, 50 GB free, bf16\n",
+                    "580.12.34, for CUDA up to 10.2", "  mismatch    Python        3.6.9",
+                    "Needed for: ", "To get it:  ", "SIGXFSZ");
+    }
+
+    void aHiddenCapabilityIsGoneForLibTorchToo() {
+        const Scratch scratch;
+        const Json report = reportWith(
+            scratch, {{"LD_LIBRARY_PATH", standIns()}, {"COHORT_DISABLE", "cuda,nvml,avx2,python,nccl,gloo,cudnn"}});
+        const Json& items = report.at("items");
+        for (const char* id : {"gpus", "driver", "nvml", "cuda_runtime", "cublas", "cudnn", "nccl", "gloo", "python"})
+            QVERIFY2(items.at(id).at("status") == "hidden", id);
+        QVERIFY(items.at("vectors").at("kernels") == "portable");
+        QVERIFY(items.at("vectors").at("libtorch_kernels").dump().find("AVX") == std::string::npos);
+        QVERIFY(items.at("vectors").at("instructions").dump().find("avx") == std::string::npos);
+        QVERIFY(report.at("workarounds").dump().find("portable-kernels") != std::string::npos);
+
+        writeQuickProject(scratch);
+        VERIFY_EXIT(runWith(scratch, {{"COHORT_DISABLE", "cuda"}}, {"p.yaml"}, {"run.device=cuda"}), 2, "run.device",
+                    "COHORT_DISABLE");
+        VERIFY_EXIT(runWith(scratch, {{"COHORT_DISABLE", "cdua"}}, {"p.yaml"}), 2, "COHORT_DISABLE", "cdua", "nvml");
+    }
+
+    void watchingCheckingAndLoggingReachTheWorkerAndChangeNoBit() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: python, file: r.py, function: f}]");
+        scratch.write("r.py",
+                      "import logging, os, sys\n"
+                      "names = ['COHORT_DISABLE', 'COHORT_DEBUG', 'COHORT_VERBOSE', 'CUDA_LAUNCH_BLOCKING']\n"
+                      "print('child:', sys.flags.dev_mode, *[os.environ.get(name) for name in names])\n"
+                      "logging.getLogger('mine').info('worth knowing')\n"
+                      "def f(completions, **kwargs): return [len(c) for c in completions]\n");
+        const Variables plain{{"COHORT_DISABLE", "cuda,avx512"}, {"COHORT_DEBUG", "0"}, {"COHORT_VERBOSE", "0"}};
+        const Result quiet = runWith(scratch, plain, {"train", "p.yaml", "--out", "quiet"}, {"objective.beta=0.1"});
+        VERIFY_EXIT(quiet, 0, "child: False cuda,avx512 0 0 None");
+        for (const char* text : {"worth knowing", " s] ", "warning"})
+            QVERIFY(quiet.err.find(text) == std::string::npos);
+        QVERIFY(readFile(scratch / "quiet/manifest.json").find("avx512") == std::string::npos);
+        QVERIFY(readFile(scratch / "quiet/metrics.jsonl").find("gpu/") == std::string::npos);
+
+        // LibTorch cannot compute on a stand-in, so the run lands on the CPU, beside a GPU that NVML can read.
+        const Variables loud{{"COHORT_DISABLE", "avx512"},
+                             {"COHORT_DEBUG", "1"},
+                             {"COHORT_VERBOSE", "1"},
+                             {"LD_LIBRARY_PATH", standIns()},
+                             {"CUDA_VISIBLE_DEVICES", "1"}};
+        VERIFY_EXIT(runWith(scratch, loud, {"train", "p.yaml", "--out", "loud"}, {"objective.beta=0.1"}), 0,
+                    "child: True avx512 1 1 1", "worth knowing", "] python: rewards.f: score took",
+                    "] phase: Loading builtin:tiny took", "] step: 6: ", "] settings: model.dtype fp32",
+                    "warning: run.device: auto takes the CPU, since cuda:0 (Stand-in T4) cannot be used");
+        VERIFY_SAME_RUN(scratch / "quiet", scratch / "loud");
+        for (const Json& line : jsonLines(readFile(scratch / "loud/metrics.jsonl"))) {
+            if (line.at("step") == 0) continue;
+            QCOMPARE(line.at("gpu/memory_used_bytes").dump(), std::string("2000000000"));
+            QCOMPARE(line.at("gpu/power_watts").get<double>(), 45.5);
+            QVERIFY(line.at("gpu/utilization_percent") >= 10 && line.at("gpu/temperature_celsius") > 0);
+        }
+    }
+};
+
+COHORT_TEST(ProbeTest)
+
+}  // namespace cohort::testing
+
+#include "probe_test.moc"

@@ -102,6 +102,17 @@ void describe(CLI::App& app, command::Probe& probe) {
     app.add_flag("--json", probe.json, "Print the report as JSON");
 }
 
+void describe(CLI::App& app, command::Export& job) {
+    addSource(app, "RUN", job.run, "A run folder");
+    app.add_option("--format", job.format, "adapter, merged, gguf, rollouts or metrics")->required()->type_name("NAME");
+    addPath(app, "--out", job.out, "The new folder (adapter, merged) or file; rollouts are NumPy's if it ends in .npz")
+        ->required();
+    addNumber<int>(app, "--step", job.step, 0, "The run as it stood after this step; by default at its end");
+    addPath(app, "--dtype", job.dtype,
+            "merged: bf16, fp16, fp32 (by default the run's); gguf: f16, q8_0; .npz: fp32, bf16")
+        ->type_name("TYPE");
+}
+
 template <typename Job>
 void addCommand(CLI::App& app, std::optional<Command>& chosen, const char* name, const char* help) {
     const auto job = std::make_shared<Job>();
@@ -137,6 +148,7 @@ Invocation parseArguments(int argc, char** argv) {
     addCommand<command::Plan>(app, chosen, "plan", "Show the memory that a project needs, loading no weights");
     addCommand<command::Preview>(app, chosen, "preview", "Print each training prompt as the model will see it");
     addCommand<command::Score>(app, chosen, "score", "Print the rewards and log-probabilities of given completions");
+    addCommand<command::Export>(app, chosen, "export", "Write a run's model, rollouts or metrics for other tools");
 
     try {
         app.parse(argc, argv);

@@ -9,6 +9,7 @@ build=$(realpath -m "${COHORT_BUILD:-$repo/build}")
 cache=$(realpath -ms "${XDG_CACHE_HOME:-$HOME/.cache}/cohort")
 torch_env=$cache/torch-$(sed -n 's/^torch==//p' "$requirements/pip-torch.txt")
 peers_env=$cache/peers
+llama_env=$cache/llama.cpp
 
 say() { printf 'cohort: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
@@ -112,9 +113,28 @@ set_up_torch() {
     locked "$torch_env" fill_torch_environment
 }
 
+fill_llama_environment() {
+    local pins
+    mapfile -t pins < <(entries "$requirements/conda-llama.txt")
+    say "installing with micromamba, from conda-forge into $llama_env (about 1 GB): ${pins[*]}"
+    rm -rf "$llama_env/env"
+    micromamba create --yes --quiet --prefix "$llama_env/env" --override-channels --channel conda-forge "${pins[@]}" ||
+        { say "micromamba failed; the GGUF tests need llama.cpp, or COHORT_LLAMA_CPP"; return; }
+    entries "$requirements/conda-llama.txt" >"$llama_env/.cohort-pins"
+}
+
+# Only the GGUF tests need llama.cpp, and they say how to get it, so the rest goes on without.
+set_up_llama() {
+    local proof=$llama_env/.cohort-pins
+    if [[ -n ${COHORT_LLAMA_CPP:-} ]] || ! has micromamba; then return; fi
+    if [[ -f $proof && $(<"$proof") == "$(entries "$requirements/conda-llama.txt")" ]]; then return; fi
+    locked "$llama_env" fill_llama_environment
+}
+
 set_up_peers() {
     install_packages python
     set_up_torch
+    set_up_llama
     if has_pins "$peers_env" "$requirements"/pip-{torch,peers}.txt; then return; fi
     locked "$peers_env" fill_peers_environment
 }

@@ -45,7 +45,7 @@ add_dependencies(test_app cohort)
 cohort_tests(kernels WITH base objective PCH torch LINKS cohort_kernels cohort_objective)
 set_source_files_properties(kernels/sixteen_lanes.cpp PROPERTIES
     COMPILE_OPTIONS "${COHORT_ROUTINE_FLAGS}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-cohort_tests(train WITH model rollout system PCH torch LINKS cohort_train cohort_system)
+cohort_tests(train WITH model rollout system export PCH torch LINKS cohort_export cohort_system)
 cohort_tests(text PCH qt LINKS cohort_text)
 cohort_tests(hub PCH qt LINKS cohort_hub Qt6::Network)
 cohort_tests(data PCH qt LINKS cohort_data)

@@ -1,5 +1,7 @@
 #include "base/safetensors.h"
 
+#include <c10/util/accumulate.h>
+
 #include <algorithm>
 #include <array>
 
@@ -91,18 +93,29 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : TensorFile
 }
 
 void writeSafetensors(const std::filesystem::path& path, const NamedTensors& tensors) {
+    std::vector<PendingTensor> ordered;
+    for (const auto& named : tensors) {
+        const Tensor& tensor = named.second;
+        ordered.push_back({named.first, tensor.scalar_type(), tensor.sizes().vec(), [&tensor] { return tensor; }});
+    }
     // Wide elements first keeps every tensor aligned for readers that map the file.
-    std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
     std::stable_sort(ordered.begin(), ordered.end(),
-                     [](const auto& a, const auto& b) { return a.second.element_size() > b.second.element_size(); });
+                     [](const auto& a, const auto& b) { return c10::elementSize(a.type) > c10::elementSize(b.type); });
+    writePendingTensors(path, ordered);
+}
 
+int64_t PendingTensor::bytes() const {
+    return c10::multiply_integers(shape) * static_cast<int64_t>(c10::elementSize(type));
+}
+
+void writePendingTensors(const std::filesystem::path& path, const std::vector<PendingTensor>& tensors) {
     Json header = {{"__metadata__", {{"format", "pt"}}}};
-    size_t offset = 0;
-    for (const auto& [name, tensor] : ordered) {
-        header[name] = {{"dtype", storedName(tensor.scalar_type())},
-                        {"shape", tensor.sizes().vec()},
-                        {"data_offsets", {offset, offset + tensor.nbytes()}}};
-        offset += tensor.nbytes();
+    int64_t offset = 0;
+    for (const PendingTensor& tensor : tensors) {
+        header[tensor.name] = {{"dtype", storedName(tensor.type)},
+                               {"shape", tensor.shape},
+                               {"data_offsets", {offset, offset + tensor.bytes()}}};
+        offset += tensor.bytes();
     }
     std::string text = dumpJson(header);
     text.resize((text.size() + 7) / 8 * 8, ' ');
@@ -111,8 +124,8 @@ void writeSafetensors(const std::filesystem::path& path, const NamedTensors& ten
     const uint64_t headerSize = text.size();
     file.write({reinterpret_cast<const char*>(&headerSize), sizeof headerSize});
     file.write(text);
-    for (const auto& named : ordered) {
-        const Tensor host = named.second.to(at::kCPU).contiguous();
+    for (const PendingTensor& tensor : tensors) {
+        const Tensor host = tensor.values().to(at::kCPU, tensor.type).contiguous();
         file.write({static_cast<const char*>(host.const_data_ptr()), host.nbytes()});
     }
     file.sync();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -18,5 +19,18 @@ public:
 
 /// Writes and syncs the file. Equal tensors give equal bytes, whatever their device or strides.
 void writeSafetensors(const std::filesystem::path& path, const NamedTensors& tensors);
+
+/// A tensor that is computed only when its turn comes, so that one is in memory at a time.
+struct PendingTensor {
+    std::string name;
+    at::ScalarType type = at::kFloat;
+    std::vector<int64_t> shape;
+    std::function<Tensor()> values;
+
+    int64_t bytes() const;
+};
+
+/// The same, in the order given.
+void writePendingTensors(const std::filesystem::path& path, const std::vector<PendingTensor>& tensors);
 
 }  // namespace cohort

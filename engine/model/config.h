@@ -49,11 +49,23 @@ struct ModuleNames {
     std::string storedPrefix;  ///< Precedes every name in the files of a larger model, of which this is a part.
 };
 
+/// YaRN with every other setting at its default.
+struct PlainYarn {
+    double factor = 1;
+    int64_t originalLength = 0;
+
+    bool operator==(const PlainYarn&) const = default;
+};
+
 /// What may differ from layer to layer.
 struct LayerKind {
     int64_t window = 0;
     std::optional<Rope> rope;
     std::optional<Rope> longRope;  ///< See ModelConfig::allowFor.
+
+    // What the frequencies were made from, for formats that store that.
+    double ropeTheta = 0;
+    std::optional<PlainYarn> plainYarn;
 
     bool operator==(const LayerKind&) const = default;
 };

@@ -87,7 +87,11 @@ LayerKind scaleLikeYarn(const RopeInput& input, ModelConfig& /*model*/) {
         const double blend = (static_cast<double>(pair) - first) / (first == last ? 0.001 : last - first);
         return std::lerp(frequency, frequency / input.factor(), std::clamp(blend, 0.0, 1.0));
     };
-    return {.rope = input.rope(change, in.positive("attention_factor", magnitude))};
+    LayerKind kind{.rope = input.rope(change, in.positive("attention_factor", magnitude))};
+    if (whole && in.positive("beta_fast", 32) == 32 && in.positive("beta_slow", 1) == 1) {
+        kind.plainYarn = {input.factor(), input.original()};
+    }
+    return kind;
 }
 
 /// A factor for each pair: one list for sequences up to the trained length, another for longer ones.
@@ -132,7 +136,9 @@ LayerKind readRope(const ConfigReader& in, const RopeKeys& keys, ModelConfig& mo
     if (keys.yarnIsLongRope && (type == "su" || type == "yarn")) type = "longrope";
     const RopeInput input{in, rope, keys.scaled && in.has("rope_scaling") ? rope.positive("rope_theta", theta) : theta,
                           pairs};
-    return findNamed(kRopeScalings, type, rope.place("rope_type")).apply(input, model);
+    LayerKind kind = findNamed(kRopeScalings, type, rope.place("rope_type")).apply(input, model);
+    kind.ropeTheta = input.theta;
+    return kind;
 }
 
 }  // namespace cohort

@@ -73,12 +73,20 @@ struct Score {
     bool rewardsOnly = false;
 };
 
+struct Export {
+    Source run;
+    std::string format;
+    std::filesystem::path out;
+    std::optional<int64_t> step;  ///< The run as it stood after this step. Empty: at its end.
+    std::optional<std::string> dtype;
+};
+
 }  // namespace cohort::command
 
 namespace cohort {
 
 using Command =
     std::variant<command::Train, command::Resume, command::Fork, command::Verify, command::Diff, command::Pin,
-                 command::Init, command::Probe, command::Plan, command::Preview, command::Score>;
+                 command::Init, command::Probe, command::Plan, command::Preview, command::Score, command::Export>;
 
 }  // namespace cohort

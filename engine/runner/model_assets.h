@@ -23,6 +23,9 @@ public:
     /// The hub's commit. Empty for other models.
     const std::string& commit() const { return commit_; }
 
+    /// Empty for a built-in model.
+    const std::filesystem::path& folder() const { return folder_; }
+
     ModelConfig config() const;
     Tokenizer tokenizer() const;
 

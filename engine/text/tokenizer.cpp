@@ -258,4 +258,17 @@ const std::optional<ChatTemplate>& Tokenizer::chatTemplate() const {
     return parts_->config.chatTemplate;
 }
 
+nlohmann::json Tokenizer::definition() const {
+    nlohmann::json file = parseTokenizerFile(parts_->source, parts_->config);
+    nlohmann::json& listed = file["added_tokens"] = nlohmann::json::array();
+    for (const auto& [content, token] : parts_->added) {
+        listed.push_back({{"id", token.id},
+                          {"content", content},
+                          {"special", token.special},
+                          {"lstrip", token.leftStrip},
+                          {"rstrip", token.rightStrip}});
+    }
+    return file;
+}
+
 }  // namespace cohort

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -62,6 +64,9 @@ public:
     const std::map<std::string, std::string>& namedTokens() const;
 
     const std::optional<ChatTemplate>& chatTemplate() const;
+
+    /// tokenizer.json as it is in force: with what the tokenizer's class and the files beside it change and add.
+    nlohmann::json definition() const;
 
 private:
     struct Parts;

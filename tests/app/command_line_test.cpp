@@ -135,6 +135,17 @@ private Q_SLOTS:
         QCOMPARE(lines.at(1).at("logprobs").dump(), std::string("[]"));
     }
 
+    void exportTakesAStepAndChangesNothingElse() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"}), 0, "step 6/6");
+        const Arguments merged{"export", "run", "--format", "merged", "--out", "new/my model", "--step", "4"};
+        VERIFY_EXIT(runCohort(scratch, merged, {"lora.alpha=1"}), 2, "--set lora.alpha", "run.device");
+        QVERIFY(!std::filesystem::exists(scratch / "new"));
+        VERIFY_EXIT(runCohort(scratch, merged, {"run.threads=1"}), 0, "new/my model\n", "largest", "of step 4.");
+        QVERIFY(readFile(scratch / "new/my model/README.md").find("after 4 steps") != std::string::npos);
+    }
+
     void aFailingRewardStopsTheRunAtACheckpoint() {
         const Scratch scratch;
         writeQuickProject(scratch, "[{type: python, file: r.py, function: f}]");

@@ -17,5 +17,6 @@ event::Finished runJob(const command::Probe& probe, const JobContext& context);
 event::Finished runJob(const command::Plan& plan, const JobContext& context);
 event::Finished runJob(const command::Preview& preview, const JobContext& context);
 event::Finished runJob(const command::Score& score, const JobContext& context);
+event::Finished runJob(const command::Export& job, const JobContext& context);
 
 }  // namespace cohort

@@ -1,0 +1,65 @@
+#include "base/error.h"
+#include "base/files.h"
+#include "export/model_export.h"
+
+namespace cohort {
+namespace {
+
+class AdapterExport : public ModelExport {
+public:
+    explicit AdapterExport(const ExportSource& source) : source_(source) {
+        const ModelSettings& model = source.project.model;
+        if (source.project.lora.rank == 0) {
+            throw badInput("--format adapter", "this run trained every weight, so it has no adapter",
+                           "use --format merged");
+        }
+        if (model.quantization != "none") {
+            source.warn(concat("this adapter was trained, and is checked, on the base in ", model.quantization,
+                               ". On the unquantized base it gives other results; --format merged keeps them"));
+        }
+    }
+
+    void write(const Transformer& /*policy*/, const std::filesystem::path& folder) const override {
+        // The checkpoint has the fp32 masters, where a policy on a GPU has them rounded.
+        constexpr const char* kWeights = "adapter_model.safetensors";
+        constexpr const char* kConfig = "adapter_config.json";
+        writeFileAtomically(folder / kWeights, readFile(source_.checkpoint / kWeights));
+
+        const ModelSettings& model = source_.project.model;
+        Json config = readJsonFile(source_.checkpoint / kConfig);
+        config["base_model_name_or_path"] = model.name;
+        if (model.revision != ModelSettings().revision) config["revision"] = model.revision;
+        writeFileAtomically(folder / kConfig, dumpJson(config, 2) + '\n');
+        source_.saveTokenizer(folder);
+    }
+
+    Transformer readBack(const std::filesystem::path& folder, const ReadBackSettings& /*settings*/) const override {
+        return source_.loadWithAdapter(folder);
+    }
+
+    std::string usage() const override {
+        // The adapter's names are those of the language model alone.
+        if (!source_.config.names.storedPrefix.empty()) {
+            return "from peft import PeftConfig, PeftModel\nfrom transformers import AutoTokenizer, "
+                   "Gemma3ForCausalLM\n\n"
+                   "base = "
+                   "Gemma3ForCausalLM.from_pretrained(PeftConfig.from_pretrained(folder).base_model_name_or_path)\n"
+                   "model = PeftModel.from_pretrained(base, folder)\n"
+                   "tokenizer = AutoTokenizer.from_pretrained(folder)\n";
+        }
+        return "from peft import AutoPeftModelForCausalLM\nfrom transformers import AutoTokenizer\n\n"
+               "model = AutoPeftModelForCausalLM.from_pretrained(folder)\n"
+               "tokenizer = AutoTokenizer.from_pretrained(folder)\n";
+    }
+
+private:
+    const ExportSource& source_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelExport> adapterExport(const ExportSource& source) {
+    return std::make_unique<AdapterExport>(source);
+}
+
+}  // namespace cohort

@@ -1,0 +1,131 @@
+#include "export/card.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <iomanip>
+
+#include "cohort_version.h"
+#include "project/project_file.h"
+#include "project/yaml_tree.h"
+
+namespace cohort {
+namespace {
+
+/// Keys, or with a dot at the end, sections.
+constexpr std::array<std::string_view, 12> kPublicSettings{"seed",
+                                                           "model.dtype",
+                                                           "model.quantization",
+                                                           "model.double_quantization",
+                                                           "model.template_variables",
+                                                           "data.system_prompt",
+                                                           "data.chat",
+                                                           "lora.",
+                                                           "rollout.",
+                                                           "objective.",
+                                                           "optimizer.",
+                                                           "run.steps"};
+
+std::string asMarkdown(const std::string& text) {
+    std::string escaped;
+    for (const char c : text) {
+        if (std::string_view("\\`*_[]<>|&#!~$").find(c) != std::string_view::npos) escaped += '\\';
+        escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
+    return escaped;
+}
+
+bool onTheHub(const ModelSettings& model) {
+    return !model.name.starts_with('/') && !model.name.starts_with("builtin:");
+}
+
+std::string dataName(const DataSource& data) {
+    return data.path.starts_with('/') ? std::filesystem::path(data.path).filename().string() : data.path;
+}
+
+std::string frontMatter(const ExportSource& source, bool adapter) {
+    std::string yaml = concat("---\nlibrary_name: ", adapter ? "peft" : "transformers",
+                              "\npipeline_tag: text-generation\ntags: [grpo, cohort", adapter ? ", lora]\n" : "]\n");
+    if (onTheHub(source.project.model)) {
+        yaml += concat("base_model: ", toFlowYaml(source.baseName()),
+                       "\nbase_model_relation: ", adapter ? "adapter" : "finetune", '\n');
+    }
+    return yaml + "---\n";
+}
+
+std::string summary(const ExportSource& source, const CardFacts& facts) {
+    const Project& project = source.project;
+    const bool lora = project.lora.rank > 0;
+    std::string text = concat(facts.adapter ? "A LoRA adapter for " : "A fine-tune of ", asMarkdown(source.baseName()));
+    if (onTheHub(project.model)) text += concat(" (revision ", asMarkdown(project.model.revision), ')');
+    text += concat(", after ", facts.step, facts.step == 1 ? " step" : " steps", " of GRPO on ",
+                   asMarkdown(dataName(project.data.train)), " with Cohort ", kVersion, '.');
+    if (!facts.adapter) {
+        text += concat(
+            lora ? " The LoRA adapter is merged into the weights, which are " : " Every weight was trained, and is ",
+            "stored in ", source.dtype, '.');
+    }
+    if (const std::string& kind = project.model.quantization; kind != "none") {
+        text += concat(" The base was quantized to ", kind, " in training",
+                       facts.adapter ? "; on the unquantized base the adapter gives other results."
+                                     : ", and these weights start from those dequantized values.");
+    }
+    return text + " The base model's licence applies.\n";
+}
+
+/// The first and the last value of each figure that says how well the model does.
+std::string resultsTable(const std::map<int64_t, Metrics>& steps) {
+    std::map<std::string, std::pair<std::string, std::string>> rows;
+    for (const auto& [step, metrics] : steps) {
+        for (const auto& [name, value] : metrics) {
+            const std::string_view plain = std::string_view(name).substr(name.starts_with("eval_") ? 5 : 0);
+            const bool shown = plain == "reward" || plain == "kl" || plain == "completions/mean_length" ||
+                               (plain.starts_with("rewards/") && plain.ends_with("/mean"));
+            if (!shown || !std::isfinite(value)) continue;
+            const std::string cell = concat(std::setprecision(4), value, " (step ", step, ')');
+            rows.try_emplace(name, cell, cell).first->second.second = cell;
+        }
+    }
+    std::string table = "| Metric | First | Last |\n|---|---|---|\n";
+    for (const auto& [name, cells] : rows) {
+        table += concat("| ", asMarkdown(name), " | ", cells.first, " | ", cells.second, " |\n");
+    }
+    return table;
+}
+
+/// A value is one line after its key, so no text of the user's can close the block.
+std::string publicSettings(const Project& project) {
+    std::string yaml;
+    const Json settings = projectToJson(project);
+    for (const auto& item : settings.items()) {
+        const auto covers = [&](std::string_view key) {
+            return key.ends_with('.') ? item.key().starts_with(key) : item.key() == key;
+        };
+        const bool path = item.value().is_string() && item.value().get<std::string>().starts_with('/');
+        if (item.value().is_null() || (path && item.key() != "data.system_prompt")) continue;
+        if (std::any_of(kPublicSettings.begin(), kPublicSettings.end(), covers)) {
+            yaml += concat(item.key(), ": ", toFlowYaml(item.value()), '\n');
+        }
+    }
+    yaml += "rewards:\n";
+    for (const RewardSettings& reward : project.rewards) {
+        yaml += concat("  - {name: ", dumpJson(reward.name), ", type: ", reward.type,
+                       ", weight: ", formatNumber(reward.weight), "}\n");
+    }
+    return yaml;
+}
+
+}  // namespace
+
+std::string modelCard(const ExportSource& source, const CardFacts& facts) {
+    return concat(
+        frontMatter(source, facts.adapter), "\n# ", asMarkdown(source.project.name), "\n\n", summary(source, facts),
+        "\n## Use\n\n`folder` is this folder.",
+        source.project.data.systemPrompt ? " The model was trained with the system prompt below." : "",
+        "\n\n```python\n", facts.usage, "```\n\n## Results\n\n", resultsTable(facts.metrics),
+        "\nNames that start with `eval_` are on the evaluation data; the others are on one step's samples.\n\n",
+        facts.check, "\n\n## Settings\n\n```yaml\n", publicSettings(source.project), "```\n");
+}
+
+}  // namespace cohort

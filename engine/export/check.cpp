@@ -1,0 +1,109 @@
+#include "export/check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+
+#include "base/strings.h"
+#include "train/teacher.h"
+
+namespace cohort {
+namespace {
+
+/// Enough to show a fault, and under a minute for a large model on a CPU.
+constexpr int64_t kCheckedTokens = 2048;
+
+std::vector<Group> readGroups(const std::filesystem::path& file) {
+    std::vector<Group> groups;
+    forEachGroup(file, [&](const Json& line) {
+        Group group{.promptTokens = line.at("prompt_tokens").get<Tokens>()};
+        for (const Json& sample : line.at("samples")) {
+            if (!sample.at("tokens").empty()) group.samples.push_back({sample["tokens"].get<Tokens>()});
+        }
+        if (!group.promptTokens.empty() && !group.samples.empty()) groups.push_back(std::move(group));
+    });
+    return groups;
+}
+
+/// Each group's first sample, then each one's second, and so on until there are enough tokens.
+std::vector<Group> spreadOver(const std::vector<Group>& groups) {
+    std::vector<Group> chosen;
+    int64_t tokens = 0;
+    for (size_t round = 0, added = 1; added > 0; ++round) {
+        added = 0;
+        for (size_t i = 0; i < groups.size() && tokens < kCheckedTokens; ++i) {
+            if (round >= groups[i].samples.size()) continue;
+            if (round == 0) {
+                chosen.push_back({.promptTokens = groups[i].promptTokens});
+                tokens += std::ssize(groups[i].promptTokens);
+            }
+            tokens += std::ssize(chosen[i].samples.emplace_back(groups[i].samples[round]).tokens);
+            ++added;
+        }
+    }
+    return chosen;
+}
+
+}  // namespace
+
+ExportGap ExportGap::between(const std::vector<float>& policy, const std::vector<float>& exported, std::string text) {
+    ExportGap gap{.tokens = std::ssize(policy), .text = std::move(text)};
+    for (size_t i = 0; i < policy.size(); ++i) {
+        const double apart = std::abs(policy[i] - exported.at(i));
+        gap.mean += apart / static_cast<double>(gap.tokens);
+        if (std::isnan(apart) || apart > gap.largest) gap.largest = apart;
+    }
+    return gap;
+}
+
+bool ExportGap::large() const {
+    constexpr double kUsualMean = 0.05;
+    constexpr double kUsualLargest = 1;
+    return !(mean <= kUsualMean && largest <= kUsualLargest);
+}
+
+std::string ExportGap::describe() const {
+    return concat(std::setprecision(2), "Log-probability gap to the live policy: mean ", mean, ", largest ", largest,
+                  ", over ", tokens, " tokens of ", text, '.');
+}
+
+CheckText::CheckText(const RolloutFiles& rollouts, const Tokenizer& tokenizer) {
+    if (!rollouts.empty()) {
+        groups_ = spreadOver(readGroups(rollouts.rbegin()->second));
+        name_ = concat("the completions of step ", rollouts.rbegin()->first);
+    }
+    if (!groups_.empty()) return;
+    groups_ = {{.promptTokens = tokenizer.encode("What is 26 + 8?", /*addSpecialTokens=*/true),
+                .samples = {{tokenizer.encode(" Eight more than 26 is 34.", /*addSpecialTokens=*/false)}}}};
+    name_ = "a fixed sentence";
+}
+
+int64_t CheckText::longestSequence() const {
+    size_t longest = 0;
+    for (const Group& group : groups_) {
+        for (const Sample& sample : group.samples)
+            longest = std::max(longest, group.promptTokens.size() + sample.tokens.size());
+    }
+    return static_cast<int64_t>(longest);
+}
+
+std::vector<float> CheckText::logprobs(const Transformer& model, const std::stop_token& stop) const {
+    std::vector<Group> groups = groups_;
+    std::vector<Lesson> lessons;
+    for (Group& group : groups) {
+        lessons.push_back({&group.promptTokens});
+        for (Sample& sample : group.samples) lessons.back().samples.push_back(&sample);
+    }
+    // Small, since the run may have had less memory than the usual budget needs.
+    constexpr int64_t kMicroBatchTokens = 512;
+    Teacher(model, {1, kMicroBatchTokens}, stop).read(lessons, &Sample::logprobs);
+
+    std::vector<float> all;
+    for (const Lesson& lesson : lessons) {
+        for (const Sample* sample : lesson.samples)
+            all.insert(all.end(), sample->logprobs.begin(), sample->logprobs.end());
+    }
+    return all;
+}
+
+}  // namespace cohort

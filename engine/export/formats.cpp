@@ -1,0 +1,61 @@
+#include "export/formats.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "base/named.h"
+
+namespace cohort {
+namespace {
+
+struct FormatRow {
+    std::string_view name;
+    ExportFormat format;
+    Destination::Kind kind;
+    std::vector<std::string> dtypes;
+    std::string usualDtype;
+};
+
+std::string lowered(std::string text) {
+    for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return text;
+}
+
+/// One spelling for each type: the formats' own names for the same one differ.
+std::string commonSpelling(const std::string& dtype) {
+    const std::map<std::string, std::string> others{{"bfloat16", "bf16"}, {"float16", "fp16"}, {"f16", "fp16"},
+                                                    {"16", "fp16"},       {"float32", "fp32"}, {"f32", "fp32"},
+                                                    {"32", "fp32"}};
+    const auto found = others.find(lowered(dtype));
+    return found == others.end() ? lowered(dtype) : found->second;
+}
+
+}  // namespace
+
+ExportChoice ExportChoice::of(const std::string& format, const std::filesystem::path& out,
+                              const std::optional<std::string>& dtype) {
+    using Kind = Destination::Kind;
+    const bool npz = lowered(out.extension()) == ".npz";
+    const std::vector<FormatRow> rows{
+        {"adapter", ExportFormat::Adapter, Kind::Folder},
+        {"merged", ExportFormat::Merged, Kind::Folder, {"bf16", "fp16", "fp32"}},
+        {"gguf", ExportFormat::Gguf, Kind::File, {"f16", "q8_0"}, "f16"},
+        npz ? FormatRow{"rollouts", ExportFormat::RolloutArrays, Kind::File, {"fp32", "bf16"}, "fp32"}
+            : FormatRow{"rollouts", ExportFormat::RolloutLines, Kind::File},
+        {"metrics", ExportFormat::MetricsCsv, Kind::File},
+    };
+    const FormatRow& row = findNamed(rows, format, "--format");
+    if (!dtype) return {row.format, row.kind, row.usualDtype};
+    for (const std::string& name : row.dtypes) {
+        if (commonSpelling(name) == commonSpelling(*dtype)) return {row.format, row.kind, name};
+    }
+    if (!row.dtypes.empty()) {
+        throw badInput("--dtype", concat(inQuotes(*dtype), " is not a type for ", format),
+                       "use one of " + join(row.dtypes));
+    }
+    throw badInput("--dtype", concat("there is no choice of type for ", format),
+                   row.format == ExportFormat::RolloutLines ? "leave it out, or end --out in .npz" : "leave it out");
+}
+
+}  // namespace cohort

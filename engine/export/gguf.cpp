@@ -1,0 +1,160 @@
+#include <cmath>
+
+#include "base/error.h"
+#include "export/gguf_model.h"
+#include "export/gguf_tokenizer.h"
+#include "export/merged_weights.h"
+
+namespace cohort {
+namespace {
+
+/// One of the model's modules as llama.cpp wants it.
+struct GgufModule {
+    std::string name;
+    double offset = 0;        ///< Added to every value.
+    int64_t scaledRows = 0;   ///< So many, from the first, are then multiplied by the layout's queryScale.
+    int64_t pairedHeads = 0;  ///< Above 0: the rows are so many heads, and each head's halves are interleaved.
+};
+
+/// By Transformers' name.
+std::map<std::string, GgufModule> ggufModules(const ModelConfig& model, const GgufLayout& layout) {
+    const ModuleNames& names = model.names;
+    const AttentionShape& attention = model.attention;
+    const double offset = model.normOffset;
+    std::map<std::string, GgufModule> modules{{names.body + names.embedding, {"token_embd"}},
+                                              {names.body + names.positions, {"position_embd"}},
+                                              {names.body + names.finalNorm, {"output_norm", offset}},
+                                              {names.head, {"output"}}};
+
+    // A norm of the queries would undo a scale in their matrix.
+    const bool scaled = std::abs(layout.queryScale - 1) > 1e-6;
+    const int64_t queryRows = scaled && names.queryNorm.empty() ? attention.queryWidth() : 0;
+    std::vector<std::pair<std::string, GgufModule>> inLayer{
+        {names.attentionNorm, {"attn_norm", offset}},
+        {names.queryNorm, {"attn_q_norm", offset, scaled ? attention.headSize : 0}},
+        {names.keyNorm, {"attn_k_norm", offset}},
+        {names.afterAttentionNorm, {"post_attention_norm", offset}},
+        {names.mlpNorm, {"ffn_norm", offset}},
+        {names.afterMlpNorm, {"post_ffw_norm", offset}},
+        {model.attentionOut.parts.front().module, {"attn_output"}},
+        {model.mlpIn.parts.back().module, {"ffn_up"}},
+        {model.mlpOut.parts.front().module, {"ffn_down"}}};
+    if (model.mlpIn.parts.size() == 2) inLayer.push_back({model.mlpIn.parts.front().module, {"ffn_gate"}});
+    if (const auto& qkv = model.qkv.parts; qkv.size() == 1) {
+        inLayer.push_back({qkv[0].module, {"attn_qkv", 0, queryRows}});
+    } else {
+        inLayer.push_back({qkv[0].module, {"attn_q", 0, queryRows, layout.pairsNeighbours ? attention.heads : 0}});
+        inLayer.push_back({qkv[1].module, {"attn_k", 0, 0, layout.pairsNeighbours ? attention.kvHeads : 0}});
+        inLayer.push_back({qkv[2].module, {"attn_v"}});
+    }
+    for (int64_t layer = 0; layer < model.layers; ++layer) {
+        for (auto [name, module] : inLayer) {
+            module.name = concat("blk.", layer, '.', module.name);
+            modules[model.layerPrefix(layer) + name] = module;
+        }
+    }
+    return modules;
+}
+
+class GgufExport : public ModelExport {
+public:
+    explicit GgufExport(const ExportSource& source)
+        : source_(source),
+          quantized_(source.dtype == "q8_0"),
+          layout_(addModelKeys(source, keys_)),
+          modules_(ggufModules(source.config, layout_)) {
+        keys_.text("general.type", "model");
+        keys_.count("general.file_type", quantized_ ? 7 : 1);
+        keys_.count("general.quantization_version", 2);
+        keys_.count("general.base_model.count", 1);
+        keys_.text("general.base_model.0.name", source.baseName());
+        addTokenizerKeys(source, keys_);
+    }
+
+    void write(const Transformer& policy, const std::filesystem::path& file) const override {
+        std::vector<GgufTensor> tensors;
+        for (const auto& named : layout_.ropeFactors) {
+            const std::vector<float>& factors = named.second;
+            tensors.push_back(
+                {named.first + ".weight", GgufType::F32, {std::ssize(factors)}, [&] { return toTensor(factors); }});
+        }
+        int64_t unfit = 0;
+        for (const MergedWeight& weight : MergedWeight::of(policy)) {
+            const GgufModule module = moduleOf(weight.base().name);
+            const std::vector<int64_t> shape = weight.shape();
+            GgufType type = shape.size() == 1 || module.name == "position_embd.weight" ? GgufType::F32 : GgufType::F16;
+            if (quantized_ && type == GgufType::F16 && shape.back() % kQ8Block == 0) type = GgufType::Q8;
+            if (quantized_ && type == GgufType::F16) ++unfit;
+            tensors.push_back(
+                {module.name, type, shape, [this, weight, module] { return toGguf(module, weight.values()); }});
+        }
+        if (unfit > 0) {
+            source_.warn(
+                concat(unfit, " matrices stay in f16: q8_0 holds only rows whose length is a multiple of ", kQ8Block));
+        }
+        writeGguf(file, keys_, tensors, source_.stop);
+    }
+
+    Transformer readBack(const std::filesystem::path& path, const ReadBackSettings& settings) const override {
+        ModelConfig config = source_.config;
+        config.allowFor(settings.longestSequence);
+        GgufReader file(path);
+        const WeightSource weights = [&](const std::string& name, at::IntArrayRef /*shape*/) {
+            throwIfStopped(source_.stop);
+            const GgufModule module = moduleOf(name);
+            const Tensor values = fromGguf(module, file.read(module.name));
+            const bool linear = values.dim() == 2 && module.name.starts_with("blk.");
+            return config.storedTransposed && linear ? values.t() : values;
+        };
+        // On a GPU the activations would be fp16 too, which llama.cpp's are not.
+        const Placement placement{settings.device, settings.device.is_cpu() ? at::kHalf : at::kFloat};
+        return {{config, weights, {.rank = 0}}, placement, Training::Off};
+    }
+
+private:
+    /// With the tensor's whole name.
+    GgufModule moduleOf(const std::string& tensor) const {
+        const size_t dot = tensor.rfind('.');
+        GgufModule module = modules_.at(tensor.substr(0, dot));
+        module.name += tensor.substr(dot);
+        return module;
+    }
+
+    /// Takes each head's rows as a table of `across` columns, and reads it column by column.
+    static Tensor reordered(const Tensor& values, int64_t heads, int64_t across) {
+        const int64_t headSize = values.size(0) / heads;
+        return values.reshape({heads, headSize / across, across, -1}).transpose(1, 2).reshape(values.sizes());
+    }
+
+    Tensor toGguf(const GgufModule& module, Tensor values) const {
+        if (module.offset != 0 || module.scaledRows > 0) {
+            values = values.to(at::kFloat) + module.offset;
+            values.narrow(0, 0, module.scaledRows).mul_(layout_.queryScale);
+        }
+        const int64_t half = source_.config.attention.headSize / 2;
+        return module.pairedHeads > 0 ? reordered(values, module.pairedHeads, half) : values;
+    }
+
+    Tensor fromGguf(const GgufModule& module, Tensor values) const {
+        if (module.offset != 0 || module.scaledRows > 0) {
+            values = values.to(at::kFloat);
+            values.narrow(0, 0, module.scaledRows).div_(layout_.queryScale);
+            values.sub_(module.offset);
+        }
+        return module.pairedHeads > 0 ? reordered(values, module.pairedHeads, 2) : values;
+    }
+
+    const ExportSource& source_;
+    bool quantized_;
+    GgufKeys keys_;
+    GgufLayout layout_;
+    std::map<std::string, GgufModule> modules_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelExport> ggufExport(const ExportSource& source) {
+    return std::make_unique<GgufExport>(source);
+}
+
+}  // namespace cohort

@@ -1,0 +1,236 @@
+#include "export/gguf_model.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/named.h"
+
+namespace cohort {
+namespace {
+
+enum class GgufBiases { None, Qkv, All };
+
+/// A family as llama.cpp has it built in.
+struct GgufFamily {
+    std::string_view name;
+    std::string_view architecture;
+    Activation activation = Activation::SwiGlu;
+    GgufBiases biases = GgufBiases::None;
+    bool pairsNeighbours = false;
+    bool takesRopeFactors = false;
+    bool takesLongRope = false;
+    bool alwaysCapped = false;    ///< It always caps scores and logits, and has no head but the embedding.
+    int64_t windowPeriod = 0;     ///< All layers slide but every n-th. 0: it has no windows.
+    int64_t unrotatedPeriod = 0;  ///< Every n-th layer has no positions.
+    int64_t widelyScaledAt = 0;   ///< With so many layers, scores are scaled by width / heads, not by the head's size.
+};
+
+// clang-format off
+constexpr std::array kGgufFamilies{
+    GgufFamily{.name = "llama", .architecture = "llama", .biases = GgufBiases::All, .pairsNeighbours = true,
+               .takesRopeFactors = true},
+    GgufFamily{.name = "mistral", .architecture = "llama", .pairsNeighbours = true, .takesRopeFactors = true},
+    GgufFamily{.name = "gpt2", .architecture = "gpt2", .activation = Activation::GeluTanh, .biases = GgufBiases::All,
+               .unrotatedPeriod = 1},
+    GgufFamily{.name = "qwen2", .architecture = "qwen2", .biases = GgufBiases::Qkv},
+    GgufFamily{.name = "qwen3", .architecture = "qwen3"},
+    GgufFamily{.name = "gemma2", .architecture = "gemma2", .activation = Activation::GeGlu, .alwaysCapped = true,
+               .windowPeriod = 2, .widelyScaledAt = 46},
+    GgufFamily{.name = "gemma3_text", .architecture = "gemma3", .activation = Activation::GeGlu, .windowPeriod = 6,
+               .widelyScaledAt = 62},
+    GgufFamily{.name = "phi3", .architecture = "phi3", .takesLongRope = true},
+    GgufFamily{.name = "smollm3", .architecture = "smollm3", .pairsNeighbours = true, .unrotatedPeriod = 4},
+};
+// clang-format on
+
+bool nearlyEqual(double a, double b) {
+    return std::abs(a / b - 1) < 1e-5;
+}
+
+/// What each frequency is divided by.
+std::vector<float> slowdownOf(const Rope& rope, double theta) {
+    std::vector<float> factors;
+    for (const float frequency : rope.frequencies) {
+        const double share = static_cast<double>(factors.size()) / static_cast<double>(rope.frequencies.size());
+        factors.push_back(static_cast<float>(std::pow(theta, -share) / frequency));
+    }
+    return factors;
+}
+
+bool allNearly(const std::vector<float>& values, double wanted) {
+    return std::all_of(values.begin(), values.end(), [&](float value) { return nearlyEqual(value, wanted); });
+}
+
+class GgufModel {
+public:
+    GgufModel(const ExportSource& source, GgufKeys& keys)
+        : source_(source),
+          model_(source.config),
+          family_(findNamed(kGgufFamilies, model_.family, "--format gguf")),
+          keys_(keys) {}
+
+    GgufLayout addKeys() {
+        keys_.text("general.architecture", std::string(family_.architecture));
+        checkParts();
+        addSizes();
+        addCaps();
+        addWindows();
+        addPositions();
+        const AttentionShape& attention = model_.attention;
+        const int64_t size =
+            model_.layers == family_.widelyScaledAt ? model_.width / attention.heads : attention.headSize;
+        layout_.queryScale = attention.scale * std::sqrt(size);
+        layout_.pairsNeighbours = family_.pairsNeighbours;
+        return layout_;
+    }
+
+private:
+    std::string key(std::string_view name) const { return concat(family_.architecture, '.', name); }
+    const LayerKind& kindOf(int64_t layer) const { return model_.layerKinds[model_.kindOfLayer[layer]]; }
+
+    Error lacks(const std::string& what) const {
+        return badInput("--format gguf",
+                        concat("llama.cpp's ", family_.architecture, " cannot have this model's ", what),
+                        "export with --format merged");
+    }
+
+    template <typename Holds>
+    bool inEveryLayer(const Holds& holds) const {
+        for (int64_t layer = 0; layer < model_.layers; ++layer) {
+            if (!holds(layer)) return false;
+        }
+        return true;
+    }
+
+    int64_t contextLength() const {
+        const Json length = model_.source.value("max_position_embeddings", Json());
+        return model_.contextLimit.value_or(length.is_number_integer() ? length.get<int64_t>() : 131'072);
+    }
+
+    void checkParts() const {
+        if (model_.activation == Activation::Gelu) {
+            source_.warn("llama.cpp approximates this model's exact GELU, which the check below does not show");
+        } else if (model_.activation != family_.activation) {
+            throw lacks("activation function");
+        }
+        const bool beyondQkv = model_.attentionOut.bias || model_.mlpIn.bias;
+        if (beyondQkv ? family_.biases != GgufBiases::All : model_.qkv.bias && family_.biases == GgufBiases::None) {
+            throw lacks("biases");
+        }
+        if (family_.alwaysCapped && !model_.tiedHead) throw lacks("untied output layer");
+        if (model_.qkv.parts.size() == 1 && model_.attention.queryWidth() != model_.width) throw lacks("head_dim");
+    }
+
+    void addSizes() {
+        keys_.count(key("block_count"), model_.layers);
+        keys_.count(key("context_length"), contextLength());
+        keys_.count(key("embedding_length"), model_.width);
+        keys_.count(key("feed_forward_length"), model_.mlpOut.inputs);
+        keys_.count(key("vocab_size"), model_.vocabulary);
+        keys_.count(key("attention.head_count"), model_.attention.heads);
+        keys_.count(key("attention.head_count_kv"), model_.attention.kvHeads);
+        keys_.count(key("attention.key_length"), model_.attention.headSize);
+        keys_.count(key("attention.value_length"), model_.attention.headSize);
+        keys_.number(
+            key(model_.norm == NormKind::Rms ? "attention.layer_norm_rms_epsilon" : "attention.layer_norm_epsilon"),
+            model_.normEpsilon);
+    }
+
+    void addCaps() {
+        constexpr double kBeyondReach = 1e5;
+        const auto add = [&](const char* name, double cap) {
+            if (cap > 0 || family_.alwaysCapped) keys_.number(key(name), cap > 0 ? cap : kBeyondReach);
+        };
+        add("attn_logit_softcapping", model_.attention.cap);
+        add("final_logit_softcapping", model_.logitCap);
+    }
+
+    void addWindows() {
+        int64_t window = 0;
+        for (const LayerKind& kind : model_.layerKinds) window = std::max(window, kind.window);
+        if (family_.windowPeriod == 0) {
+            if (window == 0 || window >= contextLength()) return;
+            source_.warn(concat("llama.cpp ignores this family's sliding window, so beyond ", window,
+                                " tokens its results differ, which the check does not show; run it with -c ", window));
+            return;
+        }
+        const auto fits = [&](int64_t period) {
+            return inEveryLayer(
+                [&](int64_t layer) { return (kindOf(layer).window == 0) == ((layer + 1) % period == 0); });
+        };
+        keys_.count(key("attention.sliding_window"), window > 0 ? window : contextLength());
+        if (fits(family_.windowPeriod)) return;
+        for (int64_t period = 1; period <= model_.layers + 1; ++period) {
+            if (!fits(period)) continue;
+            keys_.count(key("attention.sliding_window_pattern"), period);
+            source_.warn("this model's order of sliding and full layers is unusual, and older llama.cpp ignores it");
+            return;
+        }
+        throw lacks("order of sliding and full layers");
+    }
+
+    void addPositions() {
+        const int64_t period = family_.unrotatedPeriod;
+        const auto asBuiltIn = [&](int64_t layer) {
+            return kindOf(layer).rope.has_value() == (period == 0 || (layer + 1) % period != 0);
+        };
+        if (!inEveryLayer(asBuiltIn)) throw lacks("choice of layers without rotary positions");
+
+        const LayerKind* main = nullptr;
+        for (const LayerKind& kind : model_.layerKinds) {
+            if (kind.rope && (main == nullptr || kind.window == 0)) main = &kind;
+        }
+        if (main == nullptr) return;
+        keys_.count(key("rope.dimension_count"), 2 * std::ssize(main->rope->frequencies));
+        keys_.number(key("rope.freq_base"), main->ropeTheta);
+        addScaling(*main);
+
+        // Gemma 3's sliding layers have a base of their own and are never scaled; Gemma 2's follow the others.
+        for (const LayerKind& kind : model_.layerKinds) {
+            if (family_.architecture != "gemma3" || kind.window == 0) continue;
+            if (!allNearly(slowdownOf(*kind.rope, kind.ropeTheta), 1))
+                throw lacks("scaled rotary positions in sliding layers");
+            keys_.number(key("rope.freq_base_swa"), kind.ropeTheta);
+        }
+    }
+
+    void addScaling(const LayerKind& kind) {
+        const Rope& rope = *kind.rope;
+        const std::vector<float> factors = slowdownOf(rope, kind.ropeTheta);
+        double magnitude = 1;  // What llama.cpp applies by itself.
+        if (kind.longRope) {
+            if (!family_.takesLongRope) throw lacks("LongRoPE");
+            layout_.ropeFactors = {{"rope_factors_short", factors},
+                                   {"rope_factors_long", slowdownOf(*kind.longRope, kind.ropeTheta)}};
+            keys_.count(key("rope.scaling.original_context_length"), *model_.longRopeAbove);
+        } else if (kind.plainYarn) {
+            keys_.text(key("rope.scaling.type"), "yarn");
+            keys_.number(key("rope.scaling.factor"), kind.plainYarn->factor);
+            keys_.count(key("rope.scaling.original_context_length"), kind.plainYarn->originalLength);
+            magnitude = 1 + 0.1 * std::log(kind.plainYarn->factor);
+        } else if (!allNearly(factors, factors.front())) {
+            if (!family_.takesRopeFactors) throw lacks("scaling of rotary positions");
+            layout_.ropeFactors = {{"rope_freqs", factors}};
+        } else if (!nearlyEqual(factors.front(), 1)) {
+            keys_.text(key("rope.scaling.type"), "linear");
+            keys_.number(key("rope.scaling.factor"), factors.front());
+        }
+        if (!nearlyEqual(rope.magnitude, magnitude))
+            keys_.number(key("rope.scaling.attn_factor"), rope.magnitude / magnitude);
+    }
+
+    const ExportSource& source_;
+    const ModelConfig& model_;
+    const GgufFamily& family_;
+    GgufKeys& keys_;
+    GgufLayout layout_;
+};
+
+}  // namespace
+
+GgufLayout addModelKeys(const ExportSource& source, GgufKeys& keys) {
+    return GgufModel(source, keys).addKeys();
+}
+
+}  // namespace cohort

@@ -1,0 +1,151 @@
+#include <array>
+#include <cmath>
+#include <iomanip>
+
+#include "base/named.h"
+#include "base/safetensors.h"
+#include "export/merged_weights.h"
+#include "export/model_export.h"
+
+namespace cohort {
+namespace {
+
+struct MergedType {
+    std::string_view name;
+    at::ScalarType type;
+    std::string_view inConfig;
+};
+
+constexpr std::array kMergedTypes{MergedType{"bf16", at::kBFloat16, "bfloat16"},
+                                  MergedType{"fp16", at::kHalf, "float16"}, MergedType{"fp32", at::kFloat, "float32"}};
+
+/// How much of an adapter's change survives rounding. A change of less than half a step of the type is lost whole.
+class KeptChange {
+public:
+    void add(const Tensor& base, const Tensor& merged, const Tensor& rounded) {
+        const Tensor before = base.to(at::kCPU, at::kFloat);
+        const Tensor change = (merged.cpu() - before).flatten();
+        const Tensor kept = (rounded.to(at::kFloat) - before).flatten();
+        kept_ += kept.dot(change).item<double>();
+        whole_ += change.dot(change).item<double>();
+    }
+
+    double share() const { return whole_ > 0 ? kept_ / whole_ : 1; }
+
+private:
+    double kept_ = 0;
+    double whole_ = 0;
+};
+
+class MergedExport : public ModelExport {
+public:
+    MergedExport(const ExportSource& source, int64_t shardBytes)
+        : source_(source), type_(findNamed(kMergedTypes, source.dtype, "--dtype")), shardBytes_(shardBytes) {
+        if (type_.type == at::kHalf && source.config.overflowsFp16) {
+            source.warn(source.config.family +
+                        " models tend to overflow when they compute in fp16; load this one in fp32");
+        }
+    }
+
+    void write(const Transformer& policy, const std::filesystem::path& folder) const override {
+        KeptChange change;
+        std::vector<PendingTensor> tensors;
+        for (const MergedWeight& weight : MergedWeight::of(policy)) {
+            const auto values = [this, weight, &change] {
+                throwIfStopped(source_.stop);
+                const Weight& base = weight.base();
+                const Tensor merged = weight.values();
+                const Tensor rounded = roundedTo(type_.type, merged, base.name);
+                if (weight.adapted()) change.add(base.dense(), merged, rounded);
+                return base.asStored(rounded);
+            };
+            tensors.push_back({weight.base().name, type_.type, weight.shape(), values});
+            if (weight.base().storedTransposed) std::swap(tensors.back().shape[0], tensors.back().shape[1]);
+        }
+        writeShards(tensors, folder);
+        writeConfigs(folder);
+        source_.saveTokenizer(folder);
+
+        constexpr double kEnoughKept = 0.9;
+        if (change.share() >= kEnoughKept) return;
+        source_.warn(concat("rounding to ", type_.name, " keeps only ", std::lround(100 * change.share()),
+                            "% of the adapter's change to the weights; use --dtype ",
+                            type_.type == at::kBFloat16 && !source_.config.overflowsFp16 ? "fp16 or fp32" : "fp32",
+                            ", or --format adapter"));
+    }
+
+    Transformer readBack(const std::filesystem::path& folder, const ReadBackSettings& settings) const override {
+        ModelConfig config = ModelConfig::load(folder);
+        config.allowFor(settings.longestSequence);
+        return {{config, folderWeights(folder, config), {.rank = 0}}, {settings.device, type_.type}, Training::Off};
+    }
+
+    std::string usage() const override {
+        return "from transformers import AutoModelForCausalLM, AutoTokenizer\n\n"
+               "model = AutoModelForCausalLM.from_pretrained(folder)\n"
+               "tokenizer = AutoTokenizer.from_pretrained(folder)\n";
+    }
+
+private:
+    void writeShards(const std::vector<PendingTensor>& tensors, const std::filesystem::path& folder) const {
+        std::vector<std::vector<PendingTensor>> shards;
+        int64_t filled = 0;
+        int64_t total = 0;
+        for (const PendingTensor& tensor : tensors) {
+            if (shards.empty() || filled + tensor.bytes() > shardBytes_) {
+                shards.emplace_back();
+                filled = 0;
+            }
+            shards.back().push_back(tensor);
+            filled += tensor.bytes();
+            total += tensor.bytes();
+        }
+        if (shards.size() == 1) return writePendingTensors(folder / "model.safetensors", tensors);
+
+        Json index = {{"metadata", {{"total_size", total}}}};
+        for (size_t i = 0; i < shards.size(); ++i) {
+            const std::string file = concat(std::setfill('0'), "model-", std::setw(5), i + 1, "-of-", std::setw(5),
+                                            shards.size(), ".safetensors");
+            writePendingTensors(folder / file, shards[i]);
+            for (const PendingTensor& tensor : shards[i]) index["weight_map"][tensor.name] = file;
+        }
+        writeJson(folder / "model.safetensors.index.json", index);
+    }
+
+    void writeConfigs(const std::filesystem::path& folder) const {
+        // The weights are plain now, no code comes along, and the path is of the machine that saved the base.
+        Json config = source_.config.source;
+        for (const char* key : {"quantization_config", "auto_map", "_name_or_path"}) config.erase(key);
+        config["dtype"] = config["torch_dtype"] = type_.inConfig;
+        writeJson(folder / "config.json", config);
+
+        constexpr const char* kGeneration = "generation_config.json";
+        const auto own = source_.baseFolder / kGeneration;
+        const bool hasOwn = !source_.baseFolder.empty() && std::filesystem::exists(own);
+        Json generation = hasOwn ? readJsonFile(own) : Json::object();
+        // With this mark, Transformers would make the file's content anew from config.json.
+        generation.erase("_from_model_config");
+        if (const Tokens ends = source_.endTokens(); !ends.empty()) {
+            generation["eos_token_id"] = ends.size() == 1 ? Json(ends.front()) : Json(ends);
+        }
+        if (const auto start = source_.tokenizer.startToken()) generation.emplace("bos_token_id", *start);
+        if (const auto pad = source_.tokenizer.padToken()) generation.emplace("pad_token_id", *pad);
+        writeJson(folder / kGeneration, generation);
+    }
+
+    static void writeJson(const std::filesystem::path& file, const Json& json) {
+        writeFileAtomically(file, dumpJson(json, 2) + '\n');
+    }
+
+    const ExportSource& source_;
+    const MergedType& type_;
+    int64_t shardBytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelExport> mergedExport(const ExportSource& source, int64_t shardBytes) {
+    return std::make_unique<MergedExport>(source, shardBytes);
+}
+
+}  // namespace cohort

@@ -1,0 +1,52 @@
+#include "export/merged_weights.h"
+
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "model/lora.h"
+
+namespace cohort {
+
+std::vector<MergedWeight> MergedWeight::of(const Transformer& policy) {
+    constexpr std::string_view kSuffix = ".weight";
+    const std::vector<Weight> weights = policy.weights();
+    std::map<std::string, const Weight*> unused;
+    for (const Weight& weight : weights) unused[weight.name] = &weight;
+    const auto take = [&](const std::string& name) { return *unused.extract(name).mapped(); };
+
+    // A module's own weight is listed before its adapter's.
+    std::vector<MergedWeight> merged;
+    for (const Weight& weight : weights) {
+        if (!unused.contains(weight.name)) continue;
+        merged.push_back(MergedWeight(take(weight.name)));
+        if (!weight.name.ends_with(kSuffix)) continue;
+        const std::string module = weight.name.substr(0, weight.name.size() - kSuffix.size());
+        if (!unused.contains(loraTensorName(module, 'A'))) continue;
+        merged.back().adapter_ = {take(loraTensorName(module, 'A')), take(loraTensorName(module, 'B')),
+                                  policy.lora().alpha / policy.lora().rank};
+    }
+    return merged;
+}
+
+std::vector<int64_t> MergedWeight::shape() const {
+    if (!base_.quantized) return base_.value.sizes().vec();
+    const auto sizes = base_.quantized->sizes();
+    return {sizes.begin(), sizes.end()};
+}
+
+Tensor MergedWeight::values() const {
+    if (!adapter_) return base_.dense();
+    const auto wide = [](const Weight& weight) { return weight.dense().to(at::kFloat); };
+    return wide(base_).addmm(wide(adapter_->up), wide(adapter_->down), 1, adapter_->scale);
+}
+
+Tensor roundedTo(at::ScalarType type, const Tensor& values, const std::string& name) {
+    Tensor rounded = values.to(at::kCPU, type).contiguous();
+    if (type == at::kHalf && (std::isinf(rounded.max().item<float>()) || std::isinf(rounded.min().item<float>()))) {
+        throw badInput(name, "has values beyond the range of fp16", "export with --format merged --dtype bf16");
+    }
+    return rounded;
+}
+
+}  // namespace cohort

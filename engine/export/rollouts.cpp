@@ -1,0 +1,189 @@
+#include "export/rollouts.h"
+
+#include <c10/util/BFloat16.h>
+
+#include <limits>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/tokens.h"
+#include "export/npz.h"
+
+namespace cohort {
+namespace {
+
+double numberOrNan(const Json& json) {
+    return optionalNumber(json).value_or(std::numeric_limits<double>::quiet_NaN());
+}
+
+/// The arrays of an .npz export. Each is declared with its meaning, which goes into the file.
+class RolloutArrays {
+public:
+    RolloutArrays(const std::filesystem::path& file, std::vector<std::string> rewardNames, bool bf16)
+        : npz_(file), rewardNames_(std::move(rewardNames)), bf16_(bf16) {}
+
+    int64_t completions() const { return group_.elements(); }
+
+    void add(int64_t step, const Json& group) {
+        for (const Json& sample : group.at("samples")) addSample(sample);
+        step_.add(step);
+        row_.add(group.at("row").get<int64_t>());
+        addText(prompt_, group.at("prompt"));
+        addTokens(promptTokens_, group.at("prompt_tokens"));
+    }
+
+    void finish(const std::stop_token& stop) {
+        npz_.strings("reward_names", rewardNames_);
+        about_.emplace_back("reward_names: strings; the columns of rewards");
+        npz_.strings("about", about_);
+        npz_.finish(stop);
+    }
+
+private:
+    struct Type {
+        const char* code;
+        const char* name;
+    };
+    struct Ragged {
+        NpyArray& values;
+        NpyArray& offsets;
+    };
+
+    static constexpr Type kBool{"|b1", "bool"};
+    static constexpr Type kUtf8{"|u1", "uint8, UTF-8"};
+    static constexpr Type kInt32{"<i4", "int32"};
+    static constexpr Type kInt64{"<i8", "int64"};
+    static constexpr Type kFloat32{"<f4", "float32"};
+    static constexpr Type kFloat64{"<f8", "float64"};
+    static constexpr Type kBf16{"<u2",
+                                "bfloat16 stored as uint16, read with (a.astype('uint32') << 16).view('float32')"};
+
+    NpyArray& declare(const std::string& name, Type type, const std::string& meaning,
+                      std::optional<int64_t> columns = {}) {
+        about_.push_back(concat(name, ": ", type.name, "; ", meaning));
+        return npz_.array(name, type.code, columns);
+    }
+
+    Ragged declareRagged(const std::string& name, Type type, const char* owner, const char* meaning) {
+        const Ragged ragged{
+            declare(name, type, concat(meaning, ", end to end")),
+            declare(name + "_offsets", kInt64, concat(owner, " i has ", name, "[offsets[i]:offsets[i + 1]]"))};
+        ragged.offsets.add<int64_t>(0);
+        return ragged;
+    }
+
+    NpyArray& declarePerToken(const char* name, const char* meaning) {
+        return declare(name, bf16_ ? kBf16 : kFloat32, concat("for each of tokens, ", meaning));
+    }
+
+    static void addText(const Ragged& ragged, const std::string& text) {
+        ragged.values.addBytes(text, std::ssize(text));
+        ragged.offsets.add(ragged.values.elements());
+    }
+
+    static void addTokens(const Ragged& ragged, const Json& tokens) {
+        ragged.values.extend(tokens.get<Tokens>());
+        ragged.offsets.add(ragged.values.elements());
+    }
+
+    void addPerToken(NpyArray& array, const Json& values, size_t tokens) const {
+        for (size_t i = 0; i < tokens; ++i) {
+            const auto value = static_cast<float>(numberOrNan(values.at(i)));
+            bf16_ ? array.add(c10::BFloat16(value).x) : array.add(value);
+        }
+    }
+
+    void addSample(const Json& sample) {
+        group_.add(step_.elements());
+        reward_.add(numberOrNan(sample.at("reward")));
+        advantage_.add(numberOrNan(sample.at("advantage")));
+        // A fork may have other rewards than the steps that it took from its parent.
+        for (const auto& name : rewardNames_) rewards_.add(numberOrNan(sample.at("rewards").value(name, Json())));
+        truncated_.add(sample.at("finish_reason") == "length");
+        addText(text_, sample.at("text"));
+
+        const size_t count = sample.at("tokens").size();
+        if (sample.contains("kl") && kl_ == nullptr) {
+            kl_ = &declarePerToken("kl", "the KL estimate against the reference; NaN in steps that had none");
+            for (int64_t i = 0; i < tokens_.values.elements(); ++i) addPerToken(*kl_, Json::array({nullptr}), 1);
+        }
+        if (kl_ != nullptr) addPerToken(*kl_, sample.value("kl", Json(count, nullptr)), count);
+        addPerToken(logprobs_, sample.at("logprobs"), count);
+        addPerToken(entropy_, sample.at("entropy"), count);
+        addTokens(tokens_, sample.at("tokens"));
+    }
+
+    NpzWriter npz_;
+    std::vector<std::string> rewardNames_;
+    bool bf16_;
+    std::vector<std::string> about_;
+
+    NpyArray& step_ = declare("step", kInt64, "for each group, the step that sampled it");
+    NpyArray& row_ = declare("row", kInt64, "for each group, its row in the dataset, from 0");
+    Ragged prompt_ = declareRagged("prompt", kUtf8, "group", "the prompts as the model saw them");
+    Ragged promptTokens_ = declareRagged("prompt_tokens", kInt32, "group", "the prompts' token ids");
+    NpyArray& group_ = declare("group", kInt64, "for each completion, the index of its group");
+    NpyArray& reward_ = declare("reward", kFloat64, "for each completion, the weighted sum; NaN if no reward applied");
+    NpyArray& rewards_ = declare("rewards", kFloat64, "a row a completion, a column a reward; NaN where it gave none",
+                                 std::ssize(rewardNames_));
+    NpyArray& advantage_ = declare("advantage", kFloat64, "for each completion, its advantage within its group");
+    NpyArray& truncated_ = declare("truncated", kBool, "for each completion, whether max_tokens cut it off");
+    Ragged text_ = declareRagged("text", kUtf8, "completion", "the completions without special tokens");
+    Ragged tokens_ = declareRagged("tokens", kInt32, "completion", "the completions' token ids");
+    NpyArray& logprobs_ = declarePerToken("logprobs", "the sampler's log-probability, at its temperature");
+    NpyArray& entropy_ = declarePerToken("entropy", "the sampler's entropy, at its temperature");
+    NpyArray* kl_ = nullptr;
+};
+
+}  // namespace
+
+void forEachGroup(const std::filesystem::path& file, const std::function<void(const Json&)>& use) {
+    constexpr const char* kMend = "restore the file, or move it away to export without it";
+    std::istringstream text(readFile(file));
+    int64_t number = 0;
+    for (std::string line; std::getline(text, line);) {
+        const std::string where = concat(file.string(), ':', ++number);
+        try {
+            use(parseJson(line, where, kMend));
+        } catch (const Json::exception&) {
+            throw badInput(where, "this is not a group as a run records it", kMend);
+        }
+    }
+}
+
+int64_t writeRolloutLines(const RolloutFiles& rollouts, const std::filesystem::path& file,
+                          const std::stop_token& stop) {
+    File out(file, File::Mode::Replace);
+    int64_t groups = 0;
+    int64_t completions = 0;
+    for (const auto& rollout : rollouts) {
+        throwIfStopped(stop);
+        forEachGroup(rollout.second, [&](const Json& group) {
+            Json shared = {{"step", rollout.first}, {"group", groups++}};
+            shared.update(group);
+            shared.erase("samples");
+            std::string lines;
+            for (const Json& sample : group.at("samples")) {
+                Json line = shared;
+                line.update(sample);
+                lines += dumpJson(line) + '\n';
+                ++completions;
+            }
+            out.write(lines);
+        });
+    }
+    return completions;
+}
+
+int64_t writeRolloutArrays(const RolloutFiles& rollouts, const std::vector<std::string>& rewardNames, bool bf16,
+                           const std::filesystem::path& file, const std::stop_token& stop) {
+    RolloutArrays arrays(file, rewardNames, bf16);
+    for (const auto& rollout : rollouts) {
+        throwIfStopped(stop);
+        forEachGroup(rollout.second, [&](const Json& group) { arrays.add(rollout.first, group); });
+    }
+    arrays.finish(stop);
+    return arrays.completions();
+}
+
+}  // namespace cohort

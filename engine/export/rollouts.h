@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+namespace cohort {
+
+/// A run's rollout files, by step.
+using RolloutFiles = std::map<int64_t, std::filesystem::path>;
+
+/// Calls `use` with each group of one rollout file. A line that lacks what `use` asks of it is bad input.
+void forEachGroup(const std::filesystem::path& file, const std::function<void(const Json& group)>& use);
+
+// Both hold one step in memory at a time, and return the number of completions.
+
+/// A line a completion.
+int64_t writeRolloutLines(const RolloutFiles& rollouts, const std::filesystem::path& file, const std::stop_token& stop);
+
+/// NumPy's arrays. With `bf16`, the per-token figures are rounded to bfloat16 and stored as uint16.
+int64_t writeRolloutArrays(const RolloutFiles& rollouts, const std::vector<std::string>& rewardNames, bool bf16,
+                           const std::filesystem::path& file, const std::stop_token& stop);
+
+}  // namespace cohort

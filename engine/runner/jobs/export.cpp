@@ -1,0 +1,51 @@
+#include "export/formats.h"
+#include "export/metrics.h"
+#include "export/rollouts.h"
+#include "runner/jobs/jobs.h"
+#include "runner/policy_export.h"
+
+namespace cohort {
+namespace {
+
+/// Writes rollouts or metrics, and says how many.
+std::string exportRecord(const command::Export& job, const ExportChoice& choice, const SavedRun& run,
+                         const std::filesystem::path& file, const JobContext& context) {
+    if (!job.run.overrides.empty()) throw badInput("--set", "no setting changes a run's " + job.format, "leave it out");
+    const int64_t recorded = run.history().lastStep();
+    const int64_t step = job.step.value_or(recorded);
+    if (step > recorded) {
+        throw badInput("--step", concat("the run's record ends at step ", recorded), "choose an earlier step");
+    }
+    if (choice.format == ExportFormat::MetricsCsv) {
+        const auto steps = upToStep(run.history().metrics.steps, step);
+        File(file, File::Mode::Replace).write(metricsCsv(steps));
+        return concat("Wrote ", steps.size(), " rows.");
+    }
+
+    context.activity("Writing the rollouts");
+    const RolloutFiles rollouts = upToStep(RunLayout::stepsIn(run.layout().rollouts(), ".jsonl"), step);
+    std::vector<std::string> rewardNames;
+    for (const RewardSettings& reward : run.project().rewards) rewardNames.push_back(reward.name);
+    const int64_t completions =
+        choice.format == ExportFormat::RolloutLines
+            ? writeRolloutLines(rollouts, file, context.stop)
+            : writeRolloutArrays(rollouts, rewardNames, choice.dtype == "bf16", file, context.stop);
+    return concat("Wrote ", completions, " completions of ", rollouts.size(), " rollouts.");
+}
+
+}  // namespace
+
+event::Finished runJob(const command::Export& job, const JobContext& context) {
+    const auto choice = ExportChoice::of(job.format, job.out, job.dtype);
+    const SavedRun run(job.run.path, context);
+    Destination destination(job.out, choice.kind);
+    const std::string outcome = choice.isModel() ? exportPolicy(job, choice, run, destination.aside(), context)
+                                                 : exportRecord(job, choice, run, destination.aside(), context);
+    throwIfStopped(context.stop);
+    destination.finish();
+    context.send(event::Output{destination.path().string()});
+    context.send(event::Output{outcome});
+    return {};
+}
+
+}  // namespace cohort

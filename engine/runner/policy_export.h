@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+
+#include "export/formats.h"
+#include "runner/saved_run.h"
+
+namespace cohort {
+
+template <typename Value>
+std::map<int64_t, Value> upToStep(const std::map<int64_t, Value>& steps, int64_t last) {
+    return {steps.begin(), steps.upper_bound(last)};
+}
+
+/// Writes a run's model to `path`, reads it back and compares it with the policy. Returns the gap, as a sentence.
+std::string exportPolicy(const command::Export& job, const ExportChoice& choice, const SavedRun& run,
+                         const std::filesystem::path& path, const JobContext& context);
+
+}  // namespace cohort

@@ -1,0 +1,150 @@
+"""Exports, read by those they are for: Transformers, PEFT, NumPy and pandas. GGUF has a file of its own."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import torch
+from huggingface_hub import ModelCard
+from peft import AutoPeftModelForCausalLM
+from safetensors.torch import load_file
+from test_models import ROWS, largest_gap, load
+from transformers import AutoTokenizer, GenerationConfig
+
+TEMPLATE = "{% for message in messages %}[{{ message.content }}]{% endfor %}"
+
+
+def train(cohort, folder, rank, **model):
+    """Returns what the trained policy makes of ROWS."""
+    cohort.write_project(
+        model={"name": str(folder), "chat_template": TEMPLATE, **model},
+        lora={"rank": rank, "alpha": 6},
+        rewards=[{"type": "regex", "pattern": "[a-m]"}],
+        rollout={"max_tokens": 12, "stop_ids": [7]},
+        optimizer={"learning_rate": 0.01},
+        run={"steps": 3, "device": "cpu"},
+    )
+    cohort.run("train", "project.yaml", "--out", "run")
+    return cohort.lines("score", "run", cohort.write_rows("rows.jsonl", ROWS))
+
+
+def export(cohort, format, *options):
+    """Returns the folder, and the largest gap that was printed."""
+    path, report = cohort.run("export", "run", "--format", format, "--out", format, *options).splitlines()
+    folder = cohort.folder / format
+    assert path == str(folder)
+    card = (folder / "README.md").read_text()
+    assert report in card
+    assert str(cohort.folder.parent) not in card
+    assert ModelCard(card).data.library_name == ("peft" if format == "adapter" else "transformers")
+    return folder, float(re.search(r"largest (\S+),", report)[1])
+
+
+def test_a_full_fine_tune_stays_tied(cohort, tiny_models):
+    scored = train(cohort, tiny_models["llama"], rank=0)
+    folder, printed = export(cohort, "merged")
+    model, tokenizer = load(folder)
+    assert printed == 0
+    assert (
+        largest_gap(model, tokenizer, scored)
+        < 1e-3
+        < 0.1
+        < largest_gap(load(tiny_models["llama"])[0], tokenizer, scored)
+    )
+    assert model.lm_head.weight is model.model.embed_tokens.weight
+    assert "lm_head.weight" not in load_file(folder / "model.safetensors")
+    assert GenerationConfig.from_pretrained(folder).eos_token_id == [256, 7]
+
+
+def test_an_adapter_alone_and_merged(cohort, tiny_models):
+    scored = train(cohort, tiny_models["gpt2"], rank=4)
+    folder, printed = export(cohort, "adapter")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    assert printed == 0
+    assert tokenizer.chat_template == TEMPLATE
+    assert largest_gap(AutoPeftModelForCausalLM.from_pretrained(folder), tokenizer, scored) < 1e-3
+
+    folder, printed = export(cohort, "merged", "--dtype", "fp16")
+    assert {tensor.dtype for tensor in load_file(folder / "model.safetensors").values()} == {torch.float16}
+    assert 1e-4 < printed < 0.03
+    assert largest_gap(*load(folder), scored) < 0.03
+
+
+def test_a_small_adapter_merged_into_a_4_bit_base(cohort, tiny_models):
+    scored = train(cohort, tiny_models["qwen3"], rank=2, quantization="nf4", dtype="fp32")
+    folder, printed = export(cohort, "merged")
+    assert printed < 1e-3
+    assert "quantization_config" not in json.loads((folder / "config.json").read_text())
+    model, tokenizer = load(folder)
+    assert largest_gap(model, tokenizer, scored) < 1e-3
+    # The usual way, which merges into the weights as they were before quantizing.
+    usual = AutoPeftModelForCausalLM.from_pretrained(cohort.folder / "run/checkpoints/step-000003").merge_and_unload()
+    assert largest_gap(usual, tokenizer, scored) > 0.1
+
+
+REWARD = """
+def größe(completions, log_metric, **_):
+    log_metric('=HYPERLINK("x", "y")', -1.5)
+    return [len(text) or None for text in completions]
+"""
+
+
+def test_rollouts_and_metrics(cohort):
+    (cohort.folder / "rewards.py").write_text(REWARD)
+    cohort.write_project(
+        model={"name": "builtin:tiny"},
+        rewards=[{"type": "regex", "pattern": "[a-m]"}, {"type": "python", "file": "rewards.py", "function": "größe"}],
+        rollout={"max_tokens": 40, "stop_ids": list(range(12))},
+        objective={"beta": 0.1},
+        run={"steps": 3},
+    )
+    cohort.run("train", "project.yaml", "--out", "run")
+    groups = [(step, group) for step in (1, 2, 3) for group in cohort.read_rows(f"run/rollouts/step-00000{step}.jsonl")]
+    expected = [
+        {"step": step, "group": index, **{key: group[key] for key in ("row", "prompt", "prompt_tokens")}, **sample}
+        for index, (step, group) in enumerate(groups)
+        for sample in group["samples"]
+    ]
+    cohort.run("export", "run", "--format", "rollouts", "--out", "r.jsonl", "--step", "2")
+    assert cohort.read_rows("r.jsonl") == [line for line in expected if line["step"] <= 2]
+
+    cohort.run("export", "run", "--format", "rollouts", "--out", "r.npz")
+    cohort.run("export", "run", "--format", "rollouts", "--out", "small.npz", "--dtype", "bf16")
+    full, small = (dict(np.load(cohort.folder / name, allow_pickle=False)) for name in ("r.npz", "small.npz"))
+    assert len(full["group"]) == len(expected)
+
+    def part(name, index, offsets=None):
+        return full[name][slice(*full[f"{offsets or name}_offsets"][index : index + 2])]
+
+    for i, line in enumerate(expected):
+        group = full["group"][i]
+        assert (group, full["step"][group], full["row"][group]) == (line["group"], line["step"], line["row"])
+        assert [part("prompt", group).tobytes().decode(), part("text", i).tobytes().decode()] == [
+            line["prompt"],
+            line["text"],
+        ]
+        assert [part("prompt_tokens", group).tolist(), part("tokens", i).tolist()] == [
+            line["prompt_tokens"],
+            line["tokens"],
+        ]
+        assert (full["reward"][i], full["advantage"][i]) == (line["reward"], line["advantage"])
+        assert full["truncated"][i] == (line["finish_reason"] == "length")
+        np.testing.assert_equal(full["rewards"][i], np.array([line["rewards"][n] for n in full["reward_names"]], float))
+        for name in ("logprobs", "entropy", "kl"):
+            np.testing.assert_equal(part(name, i, "tokens"), np.float32(line[name]))
+
+    for arrays in (full, small):
+        about = dict(line.split(": ", 1) for line in arrays["about"])
+        assert set(about) == set(arrays) - {"about"}
+        assert all(arrays[name].dtype.name in about[name] for name in about if name != "reward_names")
+    assert about["logprobs"].startswith("bfloat16 stored as uint16")
+    widened = (small["logprobs"].astype("uint32") << 16).view("float32")
+    np.testing.assert_equal(widened, torch.tensor(full["logprobs"]).bfloat16().float().numpy())
+
+    cohort.run("export", "run", "--format", "metrics", "--out", "m.csv")
+    table = pd.read_csv(cohort.folder / "m.csv")
+    table.columns = [name.removeprefix("'") if name.startswith("'=") else name for name in table.columns]
+    recorded = pd.DataFrame(cohort.read_rows("run/metrics.jsonl"))
+    assert any("HYPERLINK" in name for name in recorded.columns)
+    pd.testing.assert_frame_equal(table, recorded, check_like=True, check_dtype=False, rtol=1e-12)

@@ -47,6 +47,21 @@ QMenu* makeExamplesMenu(QMainWindow& window) {
     return menu;
 }
 
+QMenu* makeExportsMenu(QMainWindow& window) {
+    auto* menu = new QMenu("&Export", &window);
+    menu->setObjectName("exports");
+    const auto add = [&](const QString& text, const QStringList& data) { menu->addAction(text)->setData(data); };
+    add("PEFT &Adapter…", {"adapter", "-adapter"});
+    add("&Merged Transformers Model…", {"merged", "-merged"});
+    add("&GGUF, 16 Bits…", {"gguf", "-f16.gguf", "f16"});
+    add("GGUF, &8 Bits…", {"gguf", "-q8_0.gguf", "q8_0"});
+    menu->addSeparator();
+    add("&Rollouts as JSON Lines…", {"rollouts", "-rollouts.jsonl"});
+    add("Rollouts for &NumPy…", {"rollouts", "-rollouts.npz"});
+    add("Metrics as &CSV…", {"metrics", "-metrics.csv"});
+    return menu;
+}
+
 void addThemeChoices(QMenu& menu) {
     auto* group = new QActionGroup(&menu);
     const auto addChoice = [&](const QString& text, Theme theme) {
@@ -73,12 +88,12 @@ void addMenus(QMenuBar& bar, const Actions& actions) {
     file->addAction(actions.quit);
 
     QMenu* run = bar.addMenu("&Run");
-    run->addActions({actions.start, actions.stop});
+    run->addActions({actions.plan, actions.start, actions.stop});
     run->addSeparator();
-    run->addAction(actions.openRunFolder);
+    run->addActions({actions.openRunFolder, actions.exports->menuAction()});
 
     addThemeChoices(*bar.addMenu("&View"));
-    bar.addMenu("&Help")->addAction(actions.about);
+    bar.addMenu("&Help")->addActions({actions.probe, actions.about});
 }
 
 void fillToolBar(QToolBar& bar, const Actions& actions) {
@@ -107,6 +122,9 @@ Actions::Actions(QMainWindow& window)
       stop(makeAction(window, {"stop", "S&top", "Stop", "Ctrl+.", Glyph::Stop, "Save a checkpoint and stop"})),
       openRunFolder(makeAction(window, {"openRunFolder", "Open Run &Folder", "Run Folder", "Ctrl+Shift+O",
                                         Glyph::Folder, "Show this run's files"})),
+      plan(makeAction(window, {"plan", "Plan &Memory", "Plan", "Ctrl+M", {}, "See whether the project fits"})),
+      probe(makeAction(window, {"probe", "&System Report"})),
+      exports(makeExportsMenu(window)),
       about(makeAction(window, {"about", "&About Cohort"})),
       quit(makeAction(window, {"quit", "&Quit", "Quit", "Ctrl+Q"})) {
     addMenus(*window.menuBar(), *this);

@@ -18,6 +18,9 @@ struct Actions {
     QAction* start;
     QAction* stop;
     QAction* openRunFolder;
+    QAction* plan;
+    QAction* probe;
+    QMenu* exports;  ///< Each entry's data is a list: the format, the end of a file's name, and any dtype.
     QAction* about;
     QAction* quit;
 };

@@ -25,31 +25,42 @@ QMessageBox* makeMessageBox(QWidget* parent, QMessageBox::Icon icon, const QStri
     return box;
 }
 
-QFileDialog* makeProjectDialog(QWidget* parent, const QString& title, const std::filesystem::path& folder,
-                               OnFileChosen chosen) {
-    auto* dialog = new QFileDialog(parent, title, toQString(folder), "Cohort projects (*.yaml *.yml);;All files (*)");
+constexpr const char* kProjectFilter = "Cohort projects (*.yaml *.yml);;All files (*)";
+
+QFileDialog* makeFileDialog(QWidget* parent, const QString& title, const std::filesystem::path& folder,
+                            const QString& filter, OnFileChosen chosen) {
+    auto* dialog = new QFileDialog(parent, title, toQString(folder), filter);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     QObject::connect(dialog, &QFileDialog::fileSelected, parent,
                      [then = std::move(chosen)](const QString& file) { then(toPath(file)); });
     return dialog;
 }
 
+void chooseNewPath(QWidget* parent, const QString& title, const std::filesystem::path& suggestion,
+                   const QString& filter, OnFileChosen chosen) {
+    QFileDialog* dialog = makeFileDialog(parent, title, suggestion.parent_path(), filter, std::move(chosen));
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setDefaultSuffix(toQString(suggestion.extension()));
+    // A file that exists is refused afterwards, so there is no offer to replace it.
+    dialog->setOption(QFileDialog::DontConfirmOverwrite);
+    dialog->selectFile(toQString(suggestion.filename()));
+    dialog->open();
+}
+
 }  // namespace
 
 void chooseProjectToOpen(QWidget* parent, const std::filesystem::path& folder, OnFileChosen chosen) {
-    QFileDialog* dialog = makeProjectDialog(parent, "Open Project", folder, std::move(chosen));
+    QFileDialog* dialog = makeFileDialog(parent, "Open Project", folder, kProjectFilter, std::move(chosen));
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->open();
 }
 
 void chooseProjectToCreate(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen) {
-    QFileDialog* dialog = makeProjectDialog(parent, "New Project", suggestion.parent_path(), std::move(chosen));
-    dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setDefaultSuffix("yaml");
-    // A file that exists is refused afterwards, so there is no offer to replace it.
-    dialog->setOption(QFileDialog::DontConfirmOverwrite);
-    dialog->selectFile(toQString(suggestion.filename()));
-    dialog->open();
+    chooseNewPath(parent, "New Project", suggestion, kProjectFilter, std::move(chosen));
+}
+
+void chooseExportPath(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen) {
+    chooseNewPath(parent, "Export", suggestion, {}, std::move(chosen));
 }
 
 QDialog* askToStopAndQuit(QWidget* parent, std::function<void()> confirmed) {

@@ -16,6 +16,7 @@ using OnFileChosen = std::function<void(const std::filesystem::path&)>;
 
 void chooseProjectToOpen(QWidget* parent, const std::filesystem::path& folder, OnFileChosen chosen);
 void chooseProjectToCreate(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen);
+void chooseExportPath(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen);
 
 /// Calls `confirmed` if the user would stop the run and quit.
 QDialog* askToStopAndQuit(QWidget* parent, std::function<void()> confirmed);

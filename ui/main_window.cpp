@@ -13,6 +13,7 @@
 
 #include "project/examples.h"
 #include "ui/dialogs.h"
+#include "ui/job_dialog.h"
 #include "ui/views/project_panel.h"
 #include "ui/views/run_page.h"
 #include "ui/views/run_status_bar.h"
@@ -48,7 +49,8 @@ QString failureMessage(const RunState& run) {
 }  // namespace
 
 MainWindow::MainWindow(Runner::Engine engine)
-    : runner_(std::move(engine)),
+    : engine_(std::move(engine)),
+      runner_(engine_),
       actions_(*this),
       projectProblem_(new Banner("This project cannot start", {actions_.edit, actions_.reload})),
       runProblem_(new Banner("The run failed")),
@@ -147,6 +149,12 @@ void MainWindow::connectActions() {
     on(actions_.openRunFolder, [this] {
         if (const auto& started = run_.state().started) openWithDesktop(this, started->folder);
     });
+    on(actions_.plan,
+       [this] { new JobDialog(this, "Memory Plan", engine_, command::Plan{project_.source().value()}); });
+    on(actions_.probe, [this] { new JobDialog(this, "System Report", engine_, command::Probe{}); });
+    for (const QAction* choice : actions_.exports->actions()) {
+        on(choice, [this, choice] { exportRun(choice->data().toStringList()); });
+    }
     on(actions_.about, [this] { showAbout(this); });
     on(actions_.quit, &QWidget::close);
 }
@@ -163,6 +171,9 @@ void MainWindow::refresh() {
     actions_.reload->setEnabled(hasFile && !run.busy());
     actions_.edit->setEnabled(hasFile);
     actions_.openRunFolder->setEnabled(run.started.has_value());
+    actions_.plan->setEnabled(obstacle.isEmpty());
+    actions_.probe->setEnabled(!run.busy());
+    actions_.exports->setEnabled(run.started && run.step > 0 && !run.busy());
 
     // In a title "[*]" marks where unsaved changes are flagged, unless it is doubled.
     setWindowTitle(hasFile ? project_.name().replace("[*]", "[*][*]") + " – Cohort" : "Cohort");
@@ -189,6 +200,16 @@ void MainWindow::createFromExample(const std::string& name) {
         } catch (const std::exception& error) {
             showProblem(this, "The project could not be made.", QString::fromUtf8(error.what()));
         }
+    });
+}
+
+void MainWindow::exportRun(const QStringList& choice) {
+    const std::filesystem::path run = run_.state().started.value().folder;
+    const auto suggestion = projectFolder() / (run.filename().string() + choice.at(1).toStdString());
+    chooseExportPath(this, suggestion, [this, run, choice](const std::filesystem::path& out) {
+        command::Export job{{run, {}}, choice.at(0).toStdString(), out};
+        if (choice.size() > 2) job.dtype = choice.at(2).toStdString();
+        new JobDialog(this, "Export", engine_, job);
     });
 }
 

@@ -39,12 +39,14 @@ private:
 
     std::filesystem::path projectFolder() const;
     void createFromExample(const std::string& name);
+    void exportRun(const QStringList& choice);
     void start();
     void stop();
     void receive(const Event& report);
 
     ProjectModel project_;
     RunModel run_;
+    Runner::Engine engine_;
     Runner runner_;
     Actions actions_;
     Banner* projectProblem_;

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/files.h"
+#include "base/weight_names.h"
 #include "export/model_export.h"
 
 namespace cohort {
@@ -21,15 +22,14 @@ public:
 
     void write(const Transformer& /*policy*/, const std::filesystem::path& folder) const override {
         // The checkpoint has the fp32 masters, where a policy on a GPU has them rounded.
-        constexpr const char* kWeights = "adapter_model.safetensors";
-        constexpr const char* kConfig = "adapter_config.json";
+        constexpr std::string_view kWeights = kAdapterWeights.front().name;
         writeFileAtomically(folder / kWeights, readFile(source_.checkpoint / kWeights));
 
         const ModelSettings& model = source_.project.model;
-        Json config = readJsonFile(source_.checkpoint / kConfig);
+        Json config = readJsonFile(source_.checkpoint / kAdapterConfig);
         config["base_model_name_or_path"] = model.name;
         if (model.revision != ModelSettings().revision) config["revision"] = model.revision;
-        writeFileAtomically(folder / kConfig, dumpJson(config, 2) + '\n');
+        writeFileAtomically(folder / kAdapterConfig, dumpJson(config, 2) + '\n');
         source_.saveTokenizer(folder);
     }
 
@@ -38,15 +38,6 @@ public:
     }
 
     std::string usage() const override {
-        // The adapter's names are those of the language model alone.
-        if (!source_.config.names.storedPrefix.empty()) {
-            return "from peft import PeftConfig, PeftModel\nfrom transformers import AutoTokenizer, "
-                   "Gemma3ForCausalLM\n\n"
-                   "base = "
-                   "Gemma3ForCausalLM.from_pretrained(PeftConfig.from_pretrained(folder).base_model_name_or_path)\n"
-                   "model = PeftModel.from_pretrained(base, folder)\n"
-                   "tokenizer = AutoTokenizer.from_pretrained(folder)\n";
-        }
         return "from peft import AutoPeftModelForCausalLM\nfrom transformers import AutoTokenizer\n\n"
                "model = AutoPeftModelForCausalLM.from_pretrained(folder)\n"
                "tokenizer = AutoTokenizer.from_pretrained(folder)\n";

@@ -22,9 +22,9 @@ std::vector<MergedWeight> MergedWeight::of(const Transformer& policy) {
         merged.push_back(MergedWeight(take(weight.name)));
         if (!weight.name.ends_with(kSuffix)) continue;
         const std::string module = weight.name.substr(0, weight.name.size() - kSuffix.size());
-        if (!unused.contains(loraTensorName(module, 'A'))) continue;
-        merged.back().adapter_ = {take(loraTensorName(module, 'A')), take(loraTensorName(module, 'B')),
-                                  policy.lora().alpha / policy.lora().rank};
+        const auto nameOf = [&](char matrix) { return loraTensorName(module, matrix, policy.config().names); };
+        if (!unused.contains(nameOf('A'))) continue;
+        merged.back().adapter_ = {take(nameOf('A')), take(nameOf('B')), policy.lora().alpha / policy.lora().rank};
     }
     return merged;
 }

@@ -45,10 +45,11 @@ Linear::Linear(const ModelLoader& loader, const std::string& prefix, const Linea
              layout.bias ? loader.base.loadInto(bias_.narrow(0, first, size), module + ".bias") : Weight{}});
         if (isLoraTarget(loader.lora, module)) {
             const int64_t firstRank = std::ssize(adapters_) * rank;
-            adapters_.push_back(
-                {columns, Columns{firstRank, rank},
-                 loader.adapter.loadInto(down_.narrow(0, firstRank, rank), loraTensorName(module, 'A')),
-                 loader.adapter.loadInto(at::empty({size, rank}, activations), loraTensorName(module, 'B'))});
+            adapters_.push_back({columns, Columns{firstRank, rank},
+                                 loader.adapter.loadInto(down_.narrow(0, firstRank, rank),
+                                                         loraTensorName(module, 'A', loader.config.names)),
+                                 loader.adapter.loadInto(at::empty({size, rank}, activations),
+                                                         loraTensorName(module, 'B', loader.config.names))});
         }
         first += size;
     }

@@ -15,6 +15,12 @@ bool matchesTarget(const std::string& module, const std::string& target) {
     return target == kAllLinear || module == target || module.ends_with('.' + target);
 }
 
+/// Also of a target, which need not be a full name.
+std::string inWholeModel(const std::string& module, const ModuleNames& names) {
+    if (!module.starts_with(names.body)) return module;
+    return names.body + names.storedPrefix + module.substr(names.body.size());
+}
+
 std::vector<std::string> shortModuleNames(const ModelConfig& config) {
     std::set<std::string> names;
     for (const auto& module : linearModules(config)) names.insert(module.name.substr(module.name.rfind('.') + 1));
@@ -79,8 +85,8 @@ void checkLoraTargets(const LoraSettings& lora, const ModelConfig& config) {
     }
 }
 
-std::string loraTensorName(const std::string& module, char matrix) {
-    return concat("base_model.model.", module, ".lora_", matrix, ".weight");
+std::string loraTensorName(const std::string& module, char matrix, const ModuleNames& names) {
+    return concat("base_model.model.", inWholeModel(module, names), ".lora_", matrix, ".weight");
 }
 
 WeightSource freshAdapter(uint64_t seed) {
@@ -93,19 +99,24 @@ WeightSource freshAdapter(uint64_t seed) {
 
 Json adapterConfig(const LoraSettings& lora, const ModelConfig& config, const std::string& baseModel) {
     const bool all = std::find(lora.targets.begin(), lora.targets.end(), kAllLinear) != lora.targets.end();
-    return {{"peft_type", "LORA"},
-            {"task_type", "CAUSAL_LM"},
-            {"base_model_name_or_path", baseModel},
-            {"r", lora.rank},
-            {"lora_alpha", lora.alpha == std::floor(lora.alpha) ? Json(std::llround(lora.alpha)) : Json(lora.alpha)},
-            {"lora_dropout", 0.0},
-            {"target_modules", all ? shortModuleNames(config) : lora.targets},
-            {"bias", "none"},
-            {"fan_in_fan_out", config.storedTransposed},
-            {"use_rslora", false},
-            {"use_dora", false},
-            {"modules_to_save", nullptr},
-            {"inference_mode", true}};
+    std::vector<std::string> targets = all ? shortModuleNames(config) : lora.targets;
+    for (std::string& target : targets) target = inWholeModel(target, config.names);
+    Json json{{"peft_type", "LORA"},
+              {"task_type", "CAUSAL_LM"},
+              {"base_model_name_or_path", baseModel},
+              {"r", lora.rank},
+              {"lora_alpha", lora.alpha == std::floor(lora.alpha) ? Json(std::llround(lora.alpha)) : Json(lora.alpha)},
+              {"lora_dropout", 0.0},
+              {"target_modules", targets},
+              {"bias", "none"},
+              {"fan_in_fan_out", config.storedTransposed},
+              {"use_rslora", false},
+              {"use_dora", false},
+              {"modules_to_save", nullptr},
+              {"inference_mode", true}};
+    // The vision model has modules of the same short names.
+    if (!config.names.storedPrefix.empty()) json["exclude_modules"] = ".*vision_tower.*";
+    return json;
 }
 
 }  // namespace cohort

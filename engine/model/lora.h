@@ -32,8 +32,9 @@ bool isLoraTarget(const LoraSettings& lora, const std::string& module);
 /// Refuses a target that names none of the model's linear modules.
 void checkLoraTargets(const LoraSettings& lora, const ModelConfig& config);
 
-/// PEFT's name for matrix 'A' or 'B' of a module's adapter.
-std::string loraTensorName(const std::string& module, char matrix);
+/// PEFT's name for matrix 'A' or 'B' of a module's adapter. Where the model is part of a larger one, it is the name in
+/// that, since Transformers loads only the whole.
+std::string loraTensorName(const std::string& module, char matrix, const ModuleNames& names = {});
 
 /// An adapter that changes nothing yet: A is uniform within ±1/√inputs and B is zero, as in PEFT.
 WeightSource freshAdapter(uint64_t seed);

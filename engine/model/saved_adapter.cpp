@@ -87,7 +87,8 @@ std::set<std::string> SavedAdapter::matchTensors(const ModelConfig& model) {
             if (unused.erase(down) + unused.erase(up) == 0) continue;
             checkAdapterMatrix(*file_, down, {config_.rank, module.inputs});
             checkAdapterMatrix(*file_, up, {module.outputs, config_.rank});
-            storedNames_.insert({{loraTensorName(module.name, 'A'), down}, {loraTensorName(module.name, 'B'), up}});
+            storedNames_.insert({{loraTensorName(module.name, 'A', model.names), down},
+                                 {loraTensorName(module.name, 'B', model.names), up}});
             adapted.insert(module.name);
             break;
         }

@@ -108,13 +108,16 @@ std::vector<Setting> modelRows(ModelSettings& model) {
          .help = "Jinja text, or a file of it, to use in place of the model's template.",
          .location = Location::Template},
         {.key = "model.template_date", .field = &model.templateDate,
-         .help = "The day, as YYYY-MM-DD, for templates that put the date in the prompt. `auto`: the day the run starts.",
+         .help = "The day, as YYYY-MM-DD, for templates that put the date in the prompt. "
+                 "`auto`: the day the run starts.",
          .emptyIsAuto = true, .check = checkDate},
         {.key = "model.template_variables", .field = &model.templateVariables,
-         .help = "Variables for the chat template, such as `{enable_thinking: false}`: see [text](text.md#template-variables).",
+         .help = "Variables for the chat template, such as `{enable_thinking: false}`: "
+                 "see [text](text.md#template-variables).",
          .otherNames = {"chat_template_kwargs"}},
         {.key = "model.gradient_checkpointing", .field = &model.gradientCheckpointing,
-         .help = "Saves memory by computing activations again in the backward pass. `auto`: if the run needs it to fit.",
+         .help = "Saves memory by computing activations again in the backward pass. "
+                 "`auto`: if the run needs it to fit.",
          .emptyIsAuto = true},
     };
 }

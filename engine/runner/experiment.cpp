@@ -37,6 +37,7 @@ void Experiment::loadTrainer() {
     Transformer policy(source, placement, Training::On);
     std::optional<Transformer> reference;
     if (project.objective.beta != 0) reference = referenceModel(policy, source);
+    releaseFreedMemory();
 
     trainer_ = std::make_unique<Trainer>(std::move(policy), std::move(reference),
                                          TrainerSettings{.seed = static_cast<uint64_t>(project.seed),

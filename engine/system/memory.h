@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 
 namespace cohort {
 
@@ -20,6 +21,6 @@ struct HostMemory {
 };
 
 /// The machine's RAM, or less if a container or a batch job sets a limit.
-HostMemory hostMemory();
+HostMemory hostMemory(const std::filesystem::path& root = "/");
 
 }  // namespace cohort

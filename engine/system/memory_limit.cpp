@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <mutex>
 
@@ -57,15 +58,18 @@ public:
         // Small tensors are never refused, so nothing fails between an update and the end of its step.
         constexpr size_t kSmall = 64 << 10;
         if (bytes > kSmall) admit(static_cast<int64_t>(bytes));
-        try {
-            return inner_->allocate(bytes);
-        } catch (const c10::Error&) {
-            throw refusal(concat("the system refused ", formatBytes(static_cast<int64_t>(bytes))));
-        }
+        void* block = std::malloc(bytes + kAlignment);
+        if (block == nullptr) throw refusal(concat("the system refused ", formatBytes(static_cast<int64_t>(bytes))));
+        // Aligned by hand: glibc before 2.38 cannot put an aligned block in the hole that its twin left, and the heap
+        // grows. The byte before the data says how far back the block starts.
+        const size_t offset = kAlignment - reinterpret_cast<uintptr_t>(block) % kAlignment;
+        uint8_t* data = static_cast<uint8_t*>(block) + offset;
+        data[-1] = static_cast<uint8_t>(offset);
+        return {data, data, release, c10::kCPU};
     }
 
     // NOLINTBEGIN(readability-identifier-naming)
-    c10::DeleterFnPtr raw_deleter() const override { return inner_->raw_deleter(); }
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
     void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
     // NOLINTEND(readability-identifier-naming)
 
@@ -79,6 +83,13 @@ private:
             return {static_cast<int64_t>(info.arena + info.hblkhd), static_cast<int64_t>(info.uordblks + info.hblkhd)};
         }
     };
+
+    static constexpr size_t kAlignment = 64;
+
+    static void release(void* data) {
+        auto* bytes = static_cast<uint8_t*>(data);
+        if (bytes != nullptr) std::free(bytes - bytes[-1]);
+    }
 
     static c10::OutOfMemoryError refusal(const std::string& why) { return {why, nullptr}; }
 
@@ -106,7 +117,6 @@ private:
         credit_ -= bytes;
     }
 
-    c10::Allocator* inner_ = c10::GetDefaultCPUAllocator();
     std::mutex mutex_;
     std::optional<int64_t> limit_;
     int64_t besideHeap_ = 0;  ///< Stacks, and the libraries' own data.

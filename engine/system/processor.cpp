@@ -8,6 +8,7 @@
 
 #include "base/strings.h"
 #include "base/switches.h"
+#include "system/control_groups.h"
 
 namespace cohort {
 namespace {
@@ -57,16 +58,8 @@ std::vector<std::string> vectorInstructions() {
 
 std::optional<double> cpuQuota(const std::filesystem::path& root) {
     std::optional<double> least;
-    std::ifstream groups(root / "proc/self/cgroup");
-    // A line reads NUMBER:CONTROLLERS:PATH, and version 2 names no controllers.
-    for (std::string number, controllers, path;
-         std::getline(groups, number, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-        if (!controllers.empty() && concat(',', controllers, ',').find(",cpu,") == std::string::npos) continue;
-        const auto mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
-        for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
-            if (const auto quota = quotaOfGroup(mount / group)) least = std::min(*quota, least.value_or(*quota));
-            if (group.empty()) break;
-        }
+    for (const auto& group : controlGroups("cpu", root)) {
+        if (const auto quota = quotaOfGroup(group)) least = std::min(*quota, least.value_or(*quota));
     }
     return least;
 }

@@ -6,10 +6,11 @@ from copy import deepcopy
 
 import pytest
 import torch
+from peft import PeftModel
 from safetensors.torch import load_file
-from test_trl import relative_gap
+from test_trl import relative_gap, trainable
 from tiny_models import CONFIGS, GEMMA3, save_tiny_model
-from transformers import AutoModelForCausalLM, Gemma3Config, Gemma3ForCausalLM
+from transformers import AutoModelForCausalLM, Gemma3Config
 
 ROWS = [{"prompt": "Every family has its ways."}, {"prompt": "Count: 1 2 3"}]
 
@@ -103,6 +104,12 @@ def test_the_language_model_of_a_gemma_3_that_sees_images(cohort):
         text_config=deepcopy(GEMMA3), vision_config={**vision, "image_size": 32}, mm_tokens_per_image=4
     )
     folder = save_tiny_model(config, cohort.folder / "gemma3")
-    groups, _ = one_step(cohort, folder, rank=2)
-    assert logprob_gap(load(folder).eval(), groups) < 1e-3
-    assert logprob_gap(Gemma3ForCausalLM.from_pretrained(folder).eval(), groups) < 1e-3
+    groups, gradient = one_step(cohort, folder, rank=2)
+    model = PeftModel.from_pretrained(load(folder), cohort.folder / "run/checkpoints/step-000001", is_trainable=True)
+    # Back to where the step began.
+    for name, parameter in trainable(model).items():
+        if "lora_B" in name:
+            assert parameter.any()
+            parameter.data.zero_()
+    assert logprob_gap(model.eval(), groups) < 1e-3
+    assert relative_gap(gradient, {name: p.grad for name, p in trainable(model).items()}) < 1e-3

@@ -7,6 +7,7 @@
 #include "base/switches.h"
 #include "support/testing.h"
 #include "support/variables.h"
+#include "system/memory.h"
 #include "system/probe.h"
 #include "system/processor.h"
 
@@ -59,6 +60,29 @@ private Q_SLOTS:
         QVERIFY(!cpuQuota(one.path()));
         one.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
         QCOMPARE(cpuQuota(one.path()).value_or(0), 0.5);
+    }
+
+    void memoryIsWhatTheTightestGroupLeaves() {
+        const Scratch root;
+        root.write("proc/meminfo", "MemTotal: 8000 kB\nMemFree: 10 kB\nMemAvailable: 6000 kB\n");
+        root.write("proc/self/cgroup", "0::/jobs/mine\n");
+        root.write("sys/fs/cgroup/jobs/mine/memory.max", "max\n");
+        const auto found = [&] {
+            return concat(hostMemory(root.path()).total, ' ', hostMemory(root.path()).available);
+        };
+        QCOMPARE(found(), std::string("8192000 6144000"));
+        root.write("sys/fs/cgroup/jobs/mine/memory.max", "4000000\n");
+        root.write("sys/fs/cgroup/jobs/memory.max", "5000000\n");
+        root.write("sys/fs/cgroup/jobs/memory.current", "4500000\n");
+        root.write("sys/fs/cgroup/jobs/memory.stat", "anon 3000000\ninactive_file 1000000\nactive_file 200000\n");
+        QCOMPARE(found(), std::string("4000000 1700000"));
+
+        root.write("proc/self/cgroup", "7:memory:/docker/abc\n");
+        root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+        QCOMPARE(found(), std::string("8192000 6144000"));
+        root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "3000000\n");
+        root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "1000000\n");
+        QCOMPARE(found(), std::string("3000000 2000000"));
     }
 
     void workaroundsFollowTheMachine() {

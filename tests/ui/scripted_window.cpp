@@ -40,15 +40,21 @@ ScriptedWindow::~ScriptedWindow() {
     window.reset();
 }
 
-command::Train ScriptedWindow::start() {
+Command ScriptedWindow::begin(const std::function<void()>& cause) {
     begun_ = {};
     auto begun = begun_.get_future();
     ended_ = end_.emplace().get_future();
-    action("start").trigger();
-    if (!action("stop").isEnabled()) qFatal("no run started: %s", qPrintable(visibleText(*window)));
+    cause();
+    if (begun.wait_for(std::chrono::minutes(1)) != std::future_status::ready) {
+        qFatal("no job started: %s", qPrintable(visibleText(*window)));
+    }
     const auto [command, context] = begun.get();
     context_ = context;
-    return std::get<command::Train>(command);
+    return command;
+}
+
+command::Train ScriptedWindow::start() {
+    return std::get<command::Train>(begin([this] { action("start").trigger(); }));
 }
 
 void ScriptedWindow::startRun(std::vector<std::string> rewardNames) {

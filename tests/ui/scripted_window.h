@@ -35,6 +35,9 @@ public:
 
     QAction& action(const QString& name) const { return find<QAction>(name); }
 
+    /// Returns the command that reached the engine because of `cause`.
+    Command begin(const std::function<void()>& cause);
+
     /// Presses Start, and returns the command that reached the engine.
     command::Train start();
 

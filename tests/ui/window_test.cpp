@@ -64,6 +64,36 @@ private Q_SLOTS:
         QVERIFY(!ui.action("openRunFolder").isEnabled());
     }
 
+    void aPlanIsShownAsTextAndCanBeCancelled() {
+        ScriptedWindow ui(kGoodProject, {"seed=3"});
+        const auto plan = std::get<command::Plan>(ui.begin([&] { ui.action("plan").trigger(); }));
+        QCOMPARE(plan.project.overrides, std::vector<std::string>{"seed=3"});
+        ui.send(event::Output{"<b>weights</b> 289 MB"});
+        const QPointer<QDialog> dialog = &ui.find<QDialog>("job");
+        QTRY_VERIFY(visibleText(*dialog).contains("<b>weights</b> 289 MB"));
+        dialog->close();
+        QVERIFY(ui.stopRequested() && dialog->isVisible());
+        ui.finish({Outcome::Stopped});
+        QTRY_VERIFY(dialog.isNull());
+    }
+
+    void aRunIsExportedOnceItHasEnded() {
+        ScriptedWindow ui;
+        const auto& menu = ui.find<QMenu>("exports");
+        ui.startRun();
+        ui.sendStep(1, {{"reward", 1}});
+        QVERIFY(!menu.isEnabled() && !ui.action("probe").isEnabled());
+        ui.finish();
+        QVERIFY(menu.isEnabled());
+        menu.actions().at(3)->trigger();
+        const auto job = std::get<command::Export>(ui.begin([&] { chooseFile(ui, ui.scratch / "my model"); }));
+        QCOMPARE(job.run.path, ui.scratch / "runs/sums-001");
+        QCOMPARE(concat(job.format, ' ', job.dtype.value_or(""), ' ', job.out.filename().string()),
+                 std::string("gguf q8_0 my model.gguf"));
+        ui.finish({Outcome::BadInput, "the disk is full"});
+        QTRY_VERIFY(visibleText(ui.find<QDialog>("job")).contains("Error: the disk is full"));
+    }
+
     void aBadProjectDisablesStartUntilMended() {
         const ScriptedWindow ui(concat(kGoodProject, "rollout: {group_sise: 4}\n"));
         QVERIFY(visibleText(ui.find<QWidget>("projectProblem")).contains("group_sise"));

@@ -7,6 +7,12 @@
 
 namespace cohort {
 
+QString describeActivity(const event::Activity& activity) {
+    if (activity.totalBytes == 0) return oneLine(activity.text) + "…";
+    return oneLine(
+        concat(activity.text, ": ", formatBytes(activity.doneBytes), " of ", formatBytes(activity.totalBytes)));
+}
+
 bool RunState::failed() const {
     using Outcome = event::Finished::Outcome;
     return finished && finished->outcome != Outcome::Done && finished->outcome != Outcome::Stopped;
@@ -17,10 +23,7 @@ QString RunState::statusLine() const {
     if (phase == Phase::Stopping) return step > 0 ? "Stopping: saving a checkpoint…" : "Stopping…";
     if (failed()) return "Failed";
     if (finished) return finished->outcome == event::Finished::Outcome::Done ? "Finished" : "Stopped";
-    if (activity.text.empty()) return "Starting…";
-    if (!downloading()) return oneLine(activity.text) + "…";
-    return oneLine(
-        concat(activity.text, ": ", formatBytes(activity.doneBytes), " of ", formatBytes(activity.totalBytes)));
+    return activity.text.empty() ? "Starting…" : describeActivity(activity);
 }
 
 RunModel::RunModel() {

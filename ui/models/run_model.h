@@ -10,6 +10,8 @@
 
 namespace cohort {
 
+QString describeActivity(const event::Activity& activity);
+
 /// What the engine has reported of the current or last run.
 struct RunState {
     enum class Phase { None, Running, Stopping, Ended };

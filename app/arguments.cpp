@@ -108,8 +108,7 @@ void describe(CLI::App& app, command::Export& job) {
     addPath(app, "--out", job.out, "The new folder (adapter, merged) or file; rollouts are NumPy's if it ends in .npz")
         ->required();
     addNumber<int>(app, "--step", job.step, 0, "The run as it stood after this step; by default at its end");
-    addPath(app, "--dtype", job.dtype,
-            "merged: bf16, fp16, fp32 (by default the run's); gguf: f16, q8_0; .npz: fp32, bf16")
+    addPath(app, "--dtype", job.dtype, "merged: bf16, fp16, fp32; gguf: f16, q8_0; .npz: fp32, bf16")
         ->type_name("TYPE");
 }
 

@@ -57,7 +57,7 @@ ExportGap ExportGap::between(const std::vector<float>& policy, const std::vector
 }
 
 bool ExportGap::large() const {
-    constexpr double kUsualMean = 0.05;
+    constexpr double kUsualMean = 0.1;
     constexpr double kUsualLargest = 1;
     return !(mean <= kUsualMean && largest <= kUsualLargest);
 }

@@ -144,6 +144,11 @@ private:
 
 }  // namespace
 
+std::string usualMergedType(const Project& project, const ModelConfig& config) {
+    if (project.lora.rank == 0 || project.model.dtype != "bf16") return project.model.dtype;
+    return config.overflowsFp16 ? "fp32" : "fp16";
+}
+
 std::unique_ptr<ModelExport> mergedExport(const ExportSource& source, int64_t shardBytes) {
     return std::make_unique<MergedExport>(source, shardBytes);
 }

@@ -58,6 +58,9 @@ public:
     virtual std::string usage() const { return {}; }
 };
 
+/// The run's precision, unless an adapter is to be added to bf16, whose steps are coarser than most of its changes.
+std::string usualMergedType(const Project& project, const ModelConfig& config);
+
 // `source` must outlive the result.
 std::unique_ptr<ModelExport> adapterExport(const ExportSource& source);
 std::unique_ptr<ModelExport> mergedExport(const ExportSource& source, int64_t shardBytes = 5'000'000'000);

@@ -67,19 +67,20 @@ std::string exportPolicy(const command::Export& job, const ExportChoice& choice,
     }
 
     const ModelAssets assets(project.model, context);
+    const ModelConfig config = assets.config();
     const Tokenizer tokenizer = assets.tokenizer();
     const CheckText text(upToStep(RunLayout::stepsIn(run.layout().rollouts(), ".jsonl"), step), tokenizer);
     const auto load = [&](const std::filesystem::path& folder) {
         return loadPolicy(project, assets, folder, text.longestSequence(), context);
     };
     const ExportSource source{.project = project,
-                              .config = assets.config(),
+                              .config = config,
                               .tokenizer = tokenizer,
                               .chatTemplate = chatTemplateOf(project.model, tokenizer),
                               .baseFolder = assets.folder(),
                               .checkpoint = checkpoint,
                               .typicalPrompt = text.firstPrompt(),
-                              .dtype = choice.dtype.empty() ? project.model.dtype : choice.dtype,
+                              .dtype = choice.dtype.empty() ? usualMergedType(project, config) : choice.dtype,
                               .loadWithAdapter = load,
                               .warn = [&](std::string warning) { context.warn(std::move(warning)); },
                               .stop = context.stop};

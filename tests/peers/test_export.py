@@ -5,14 +5,21 @@ import re
 
 import numpy as np
 import pandas as pd
+import test_models
 import torch
 from huggingface_hub import ModelCard
 from peft import AutoPeftModelForCausalLM
 from safetensors.torch import load_file
-from test_models import ROWS, largest_gap, load
+from test_models import ROWS, load
 from transformers import AutoTokenizer, GenerationConfig
 
 TEMPLATE = "{% for message in messages %}[{{ message.content }}]{% endfor %}"
+
+
+def largest_gap(*arguments):
+    gap = test_models.largest_gap(*arguments)
+    print(f"largest gap {gap:.1e}")
+    return gap
 
 
 def train(cohort, folder, rank, **model):
@@ -42,7 +49,7 @@ def export(cohort, format, *options):
 
 
 def test_a_full_fine_tune_stays_tied(cohort, tiny_models):
-    scored = train(cohort, tiny_models["llama"], rank=0)
+    scored = train(cohort, tiny_models["llama"], rank=0, dtype="fp32")
     folder, printed = export(cohort, "merged")
     model, tokenizer = load(folder)
     assert printed == 0

@@ -40,8 +40,9 @@ bool onTheHub(const ModelSettings& model) {
     return !model.name.starts_with('/') && !model.name.starts_with("builtin:");
 }
 
-std::string dataName(const DataSource& data) {
-    return data.path.starts_with('/') ? std::filesystem::path(data.path).filename().string() : data.path;
+/// A hub id as it is, and of a path only its last part.
+std::string publicName(const std::string& name) {
+    return name.starts_with('/') ? std::filesystem::path(name).filename().string() : name;
 }
 
 std::string frontMatter(const ExportSource& source, bool adapter) {
@@ -60,7 +61,9 @@ std::string summary(const ExportSource& source, const CardFacts& facts) {
     std::string text = concat(facts.adapter ? "A LoRA adapter for " : "A fine-tune of ", asMarkdown(source.baseName()));
     if (onTheHub(project.model)) text += concat(" (revision ", asMarkdown(project.model.revision), ')');
     text += concat(", after ", facts.step, facts.step == 1 ? " step" : " steps", " of GRPO on ",
-                   asMarkdown(dataName(project.data.train)), " with Cohort ", kVersion, '.');
+                   asMarkdown(publicName(project.data.train.path)), " with Cohort ", kVersion, '.');
+    if (project.adapter.name)
+        text += concat(" It started from the adapter ", asMarkdown(publicName(*project.adapter.name)), '.');
     if (!facts.adapter) {
         text += concat(
             lora ? " The LoRA adapter is merged into the weights, which are " : " Every weight was trained, and is ",

@@ -75,7 +75,8 @@ private Q_SLOTS:
             writeSafetensors(scratch_ / "adapter_model.safetensors",
                              {{module + ".lora_A.weight", down}, {module + ".lora_B.weight", down.t()}});
             const WeightSource weights = SavedAdapter(scratch_.path(), config).weights();
-            QVERIFY(weights(inLayer("self_attn.o_proj.lora_A.weight"), {8, 64}).equal(down));
+            QVERIFY(weights("base_model.model.model.language_model.layers.0.self_attn.o_proj.lora_A.weight", {8, 64})
+                        .equal(down));
         }
     }
 

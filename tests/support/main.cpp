@@ -51,6 +51,8 @@ int main(int argc, char** argv) {
     const auto application = cohort::testing::applicationFactory()(argc, argv);
     QStringList arguments = QCoreApplication::arguments();
     const std::string only = arguments.size() > 1 ? arguments.takeAt(1).toStdString() : "";
+    // After an uncaught exception, Qt's handler calls a debugger again and again.
+    arguments << "-nocrashhandler";
     int ran = 0;
     int failed = 0;
     for (const auto& [name, create] : cohort::testing::testClasses()) {

@@ -33,7 +33,7 @@ public:
         plan.phases.push_back(update(budget));
         if (work_.evalRows > 0) plan.phases.push_back(sampling("evaluation", budget, work_.evalRows, 1, 0));
         // Freed blocks seldom suit the next request exactly. The share is measured on the CPU.
-        for (MemoryPhase& phase : plan.phases) phase.parts.push_back({"slack", phase.bytes() / 7});
+        for (MemoryPhase& phase : plan.phases) phase.parts.push_back({"slack", phase.bytes() / 32});
         return plan;
     }
 

@@ -168,6 +168,8 @@ private Q_SLOTS:
         Project& project = source.project;
         project.name = "<b>sums</b>\n# [x](y)";
         project.model.name = "/home/secret/base";
+        project.adapter.name = "/home/secret/sft";
+        project.adapter.settle();
         project.model.chatTemplate = "/home/secret/chat.jinja";
         project.data = {.train = {"/home/secret/train.jsonl"}, .systemPrompt = "Be brief.\n```\nout"};
         project.rewards = {{.type = "python", .name = "tidy", .file = "/home/secret/r.py", .python = "/secret/python"}};
@@ -177,7 +179,7 @@ private Q_SLOTS:
             QVERIFY2(card.find(absent) == std::string::npos, absent);
         }
         for (const char* present : {"of base, after 2 steps of GRPO on train.jsonl", "0.25 (step 1) | 0.75 (step 2)",
-                                    "Gap.", "lora.rank: 16", "Be brief.", "tidy"}) {
+                                    "adapter sft", "Gap.", "lora.rank: 16", "Be brief.", "tidy"}) {
             QVERIFY2(card.find(present) != std::string::npos, present);
         }
     }

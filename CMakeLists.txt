@@ -10,6 +10,7 @@ include(Toolchain)
 include(LibTorch)
 include(Layers)
 include(Embed)
+include(Lint)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 # One line a layer, bottom first. A layer can include only the layers that it names, and those that they name.
@@ -55,4 +56,8 @@ endif()
 if(COHORT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    cohort_lint_unit(core cohort_base cohort_kernels cohort_model cohort_rollout cohort_objective cohort_train
+                     cohort_system core_bench)
+    cohort_lint_unit(engine cohort_text cohort_hub cohort_data cohort_reward cohort_project cohort_run cohort_export
+                     cohort_runner peer_text)
 endif()

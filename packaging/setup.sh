@@ -180,7 +180,7 @@ configure() {
     local folder=$1 settings=("COHORT_TORCH_DIR=$torch_dir" "${@:2}") start=()
     if ! is_configured "$folder" "CMAKE_HOME_DIRECTORY=$repo"; then
         # The folder is new, or came along when the checkout moved. From cold, a unity build is much the faster.
-        start=(--fresh -G Ninja -DCMAKE_UNITY_BUILD=ON)
+        start=(--fresh -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
     elif is_configured "$folder" "${settings[@]}"; then
         return
     fi

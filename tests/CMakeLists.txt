@@ -55,3 +55,7 @@ cohort_tests(ui PCH widgets LINKS cohort_ui QCustomPlotQt6::QCustomPlotQt6)
 
 include(system/stand_ins/StandIns.cmake)
 include(peers/tools/Tools.cmake)
+
+cohort_lint_unit(window cohort_ui cohort test_ui)
+cohort_lint_unit(core_tests test_kernels test_train peer_quantize)
+cohort_lint_unit(engine_tests test_app test_text test_hub test_data test_reward test_project test_support)

@@ -2,6 +2,7 @@
 
 #include <c10/util/accumulate.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <fstream>
@@ -166,7 +167,7 @@ void writeGguf(const std::filesystem::path& path, const GgufKeys& keys, const st
     int64_t offset = 0;
     for (const GgufTensor& tensor : tensors) {
         header += bytesOf(tensor.name) + bytesOf(static_cast<uint32_t>(tensor.shape.size()));
-        for (auto size = tensor.shape.rbegin(); size != tensor.shape.rend(); ++size) header += bytesOf(*size);
+        std::for_each(tensor.shape.rbegin(), tensor.shape.rend(), [&](int64_t size) { header += bytesOf(size); });
         header += bytesOf(tensor.type) + bytesOf(offset);
         offset += aligned(storedBytes(tensor.type, tensor.shape));
     }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "text/pre_tokenizer.h"
 #include "text/tokenizer_json.h"
 
 namespace cohort {
@@ -10,7 +11,6 @@ namespace {
 /// Regular expressions, each of which cuts the pieces that the one before left.
 using SplitPatterns = std::vector<std::string>;
 
-constexpr const char* kGpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 constexpr const char* kOneDigit = R"(\p{N})";
 
 std::vector<std::pair<GgufSplit, SplitPatterns>> knownSplits() {

@@ -71,7 +71,8 @@ constexpr std::array kHarmlessPeftKeys{"peft_type",
 constexpr std::array kInitsOfAdapterAlone{"gaussian", "eva", "orthogonal", "nora", "mica"};
 
 bool isSwitchedOn(const Json& value) {
-    return !value.empty() && value != false && value != "none" && value != "";
+    if (!value.is_string()) return !value.empty() && value != false;
+    return !value.get<std::string>().empty() && value != "none";
 }
 
 std::string keyAndValue(const std::string& key, const Json& value) {

@@ -13,8 +13,6 @@ namespace {
 
 using Words = PreTokenizer::Words;
 
-constexpr std::string_view kGpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
-
 /// What a split does with the delimiters that it finds.
 struct SplitBehavior {
     std::string_view name;

@@ -10,6 +10,10 @@
 
 namespace cohort {
 
+/// How a byte-level pre-tokenizer cuts text, unless it is told not to.
+inline constexpr const char* kGpt2Words =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
 /// Cuts text into the words that BPE sees, spelled as the vocabulary spells them: tokenizer.json's `pre_tokenizer`.
 class PreTokenizer {
 public:

@@ -124,7 +124,7 @@ private Q_SLOTS:
     void q8IsWithinHalfAStep() {
         const Scratch scratch;
         for (int seed = 0; seed < 8; ++seed) {
-            const Tensor values = randomTensor({1 + seed, kQ8Block * (1 + seed % 3)}, seed, std::pow(3, seed - 3));
+            Tensor values = randomTensor({1 + seed, kQ8Block * (1 + seed % 3)}, seed, std::pow(3, seed - 3));
             values[0].narrow(0, 0, kQ8Block).zero_();
             writeGguf(scratch / "q", {}, {{"q", GgufType::Q8, values.sizes().vec(), [&] { return values; }}}, {});
             const Tensor blocks = values.view({-1, kQ8Block});

@@ -10,9 +10,23 @@
 namespace cohort {
 namespace {
 
-/// Calls `use(first, logprobs, dLogits)` for each chunk of rows.
+/// A value for each row of a chunk, and its gradient with respect to the row's logits.
+struct OverLogits {
+    Tensor values;
+    Tensor dLogits;
+};
+
+/// With p = softmax(z / T) and H its entropy, ∂H/∂z = -p · (log p + H) / T.
+OverLogits entropyOf(const Tensor& logits, double temperature) {
+    const Tensor logprobs = (atLeastFp32(logits) / temperature).log_softmax(-1);
+    const Tensor probabilities = logprobs.exp();
+    const Tensor entropy = -(probabilities * logprobs).sum(-1, true);
+    return {entropy.squeeze(1), logprobs.add_(entropy).mul_(probabilities).div_(-temperature).to(logits.scalar_type())};
+}
+
+/// Calls `use(first, logprobs, entropy)` for each chunk of rows.
 template <typename Use>
-void forEachChunk(const OutputRows& rows, const Use& use) {
+void forEachChunk(const OutputRows& rows, bool withEntropy, const Use& use) {
     const int64_t mostLogits = logitsInAChunk(rows.hidden.device());
     const int64_t total = rows.hidden.size(0);
     const int64_t chunks = divideUp(total * rows.weight.size(0), mostLogits);
@@ -21,8 +35,11 @@ void forEachChunk(const OutputRows& rows, const Use& use) {
         const int64_t count = total * (chunk + 1) / chunks - first;
         const Tensor logits = outputLogits(rows.hidden.narrow(0, first, count), rows.weight, rows.cap);
         const Tensor slope = rows.cap > 0 ? softCapSlope(logits, rows.cap) : Tensor();
-        const Tensor logprobs = reduceLogits(logits, rows.targets.narrow(0, first, count), rows.temperature);
-        use(first, logprobs, slope.defined() ? logits.mul_(slope) : logits);
+        const OverLogits entropy = withEntropy ? entropyOf(logits, rows.temperature) : OverLogits();
+        const OverLogits logprobs{reduceLogits(logits, rows.targets.narrow(0, first, count), rows.temperature), logits};
+        if (slope.defined()) logits.mul_(slope);
+        if (slope.defined() && withEntropy) entropy.dLogits.mul_(slope);
+        use(first, logprobs, entropy);
     }
 }
 
@@ -66,21 +83,35 @@ Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperat
     return result;
 }
 
-TargetLogProbs targetLogProbs(const OutputRows& rows, bool wantSlopes) {
-    TargetLogProbs result{rows.hidden.new_empty({rows.hidden.size(0)}, at::kFloat),
-                          wantSlopes ? rows.hidden.new_empty(rows.hidden.sizes()) : Tensor()};
-    forEachChunk(rows, [&](int64_t first, const Tensor& logprobs, const Tensor& dLogits) {
-        const int64_t count = logprobs.size(0);
-        result.logprobs.narrow(0, first, count).copy_(logprobs);
-        if (wantSlopes) multiplyInto(result.slopes.narrow(0, first, count), Into::Replace, dLogits, rows.weight);
+OutputScores scoreOutput(const OutputRows& rows, Wanted wanted) {
+    const bool withSlopes = wanted != Wanted::LogProbs;
+    const bool withEntropy = wanted == Wanted::SlopesAndEntropy;
+    const auto room = [&] {
+        return RowValues{rows.hidden.new_empty({rows.hidden.size(0)}, at::kFloat),
+                         withSlopes ? rows.hidden.new_empty(rows.hidden.sizes()) : Tensor()};
+    };
+    const auto keep = [&](const RowValues& into, int64_t first, const OverLogits& chunk) {
+        const int64_t count = chunk.values.size(0);
+        into.values.narrow(0, first, count).copy_(chunk.values);
+        if (withSlopes) multiplyInto(into.slopes.narrow(0, first, count), Into::Replace, chunk.dLogits, rows.weight);
+    };
+    OutputScores result{room(), withEntropy ? room() : RowValues()};
+    forEachChunk(rows, withEntropy, [&](int64_t first, const OverLogits& logprobs, const OverLogits& entropy) {
+        keep(result.logprobs, first, logprobs);
+        if (withEntropy) keep(result.entropy, first, entropy);
     });
     return result;
 }
 
-void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dWeight) {
-    const Tensor scaled = (rows.hidden * dLogprobs.unsqueeze(1)).to(rows.hidden.scalar_type());
-    forEachChunk(rows, [&](int64_t first, const Tensor& /*logprobs*/, const Tensor& dLogits) {
-        multiplyInto(dWeight, Into::Add, dLogits.t(), scaled.narrow(0, first, dLogits.size(0)));
+void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dEntropy, const Tensor& dWeight) {
+    const auto add = [&](const Tensor& dValues, int64_t first, const OverLogits& chunk) {
+        const int64_t count = chunk.values.size(0);
+        const Tensor scaled = rows.hidden.narrow(0, first, count) * dValues.narrow(0, first, count).unsqueeze(1);
+        multiplyInto(dWeight, Into::Add, chunk.dLogits.t(), scaled.to(rows.hidden.scalar_type()));
+    };
+    forEachChunk(rows, dEntropy.defined(), [&](int64_t first, const OverLogits& logprobs, const OverLogits& entropy) {
+        add(dLogprobs, first, logprobs);
+        if (dEntropy.defined()) add(dEntropy, first, entropy);
     });
 }
 

@@ -19,17 +19,25 @@ Tensor outputLogits(const Tensor& hidden, const Tensor& weight, double cap);
 /// The most logits that exist at once.
 int64_t logitsInAChunk(at::Device device);
 
-struct TargetLogProbs {
-    Tensor logprobs;  ///< [rows], fp32
-    /// [rows, width]: each log-probability's gradient with respect to its own hidden row. Taken while the logits are at
-    /// hand, it saves computing them again once the loss is known.
+/// One number for each row, in fp32, and maybe its slope.
+struct RowValues {
+    Tensor values;
+    /// [rows, width]: each value's gradient with respect to its own hidden row. Taken while the logits are at hand, it
+    /// saves computing them again once the loss is known.
     Tensor slopes;
 };
 
-TargetLogProbs targetLogProbs(const OutputRows& rows, bool wantSlopes);
+struct OutputScores {
+    RowValues logprobs;  ///< Of the targets.
+    RowValues entropy;
+};
 
-/// Adds the gradient of the output layer's own weight.
-void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dWeight);
+enum class Wanted { LogProbs, Slopes, SlopesAndEntropy };
+
+OutputScores scoreOutput(const OutputRows& rows, Wanted wanted);
+
+/// Adds the gradient of the output layer's own weight. `dEntropy` may be undefined.
+void addOutputGradient(const OutputRows& rows, const Tensor& dLogprobs, const Tensor& dEntropy, const Tensor& dWeight);
 
 /// Returns the targets' log-probabilities, and overwrites each row of logits with that log-probability's gradient.
 Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature);

@@ -25,6 +25,65 @@ constexpr std::array kScalings{
     Scaling{"none", [](const Spread&, const Spread&) { return 1.0; }},
 };
 
+using Advantages = std::vector<std::vector<double>>;
+
+/// `standardize(reward, group, batch)` gives a sample's advantage from its weighted sum.
+template <typename Standardize>
+Advantages fromSums(const std::vector<GroupScores>& groups, const std::vector<double>& weights,
+                    const Standardize& standardize) {
+    std::vector<GroupRewards> sums;
+    GroupRewards all;
+    for (const GroupScores& group : groups) {
+        GroupRewards& row = sums.emplace_back();
+        for (const auto& scores : group) all.push_back(row.emplace_back(weightedReward(scores, weights)));
+    }
+    const Spread batch = Spread::of(all);
+    Advantages result;
+    for (const GroupRewards& group : sums) {
+        const Spread spread = Spread::of(group);
+        auto& row = result.emplace_back();
+        for (const auto& reward : group) row.push_back(reward ? standardize(*reward, spread, batch) : 0);
+    }
+    return result;
+}
+
+Advantages sumThenNormalize(const std::vector<GroupScores>& groups, const std::vector<double>& weights,
+                            const ObjectiveSettings& settings) {
+    const Scaling& scaling = findNamed(kScalings, settings.scaleRewards, "objective.scale_rewards");
+    return fromSums(groups, weights, [&](double reward, const Spread& group, const Spread& batch) {
+        return (reward - group.mean) / scaling.divisor(group, batch);
+    });
+}
+
+/// Each reward is standardised within its group first, so that none outweighs another by its range alone.
+Advantages normalizeThenSum(const std::vector<GroupScores>& given, const std::vector<double>& weights,
+                            const ObjectiveSettings& /*settings*/) {
+    std::vector<GroupScores> groups = given;
+    for (GroupScores& group : groups) {
+        for (size_t reward = 0; reward < weights.size(); ++reward) {
+            GroupRewards values;
+            for (const auto& scores : group) values.push_back(scores.at(reward).value);
+            const Spread spread = Spread::of(values);
+            for (auto& scores : group) {
+                if (auto& value = scores[reward].value)
+                    value = (*value - spread.mean) / (spread.deviation + kDeviationFloor);
+            }
+        }
+    }
+    // Every group's sums now add up to 0. Taking away their mean would only add its rounding error.
+    return fromSums(groups, weights, [](double reward, const Spread& /*group*/, const Spread& batch) {
+        return reward / (batch.deviation + kDeviationFloor);
+    });
+}
+
+struct Aggregation {
+    std::string_view name;
+    Advantages (*apply)(const std::vector<GroupScores>&, const std::vector<double>&, const ObjectiveSettings&);
+};
+
+constexpr std::array kAggregations{Aggregation{"sum_then_normalize", sumThenNormalize},
+                                   Aggregation{"normalize_then_sum", normalizeThenSum}};
+
 }  // namespace
 
 Spread Spread::of(std::span<const std::optional<double>> values) {
@@ -52,22 +111,10 @@ std::optional<double> weightedReward(const std::vector<Score>& scores, const std
     return sum;
 }
 
-std::vector<std::vector<double>> advantages(const std::vector<GroupRewards>& groups,
+std::vector<std::vector<double>> advantages(const std::vector<GroupScores>& groups, const std::vector<double>& weights,
                                             const ObjectiveSettings& settings) {
-    const Scaling& scaling = findNamed(kScalings, settings.scaleRewards, "objective.scale_rewards");
-    GroupRewards all;
-    for (const auto& group : groups) all.insert(all.end(), group.begin(), group.end());
-    const Spread batch = Spread::of(all);
-
-    std::vector<std::vector<double>> result;
-    for (const auto& group : groups) {
-        const Spread spread = Spread::of(group);
-        auto& scaled = result.emplace_back();
-        for (const auto& reward : group) {
-            scaled.push_back(reward ? (*reward - spread.mean) / scaling.divisor(spread, batch) : 0);
-        }
-    }
-    return result;
+    return findNamed(kAggregations, settings.aggregation, "objective.multi_objective_aggregation")
+        .apply(groups, weights, settings);
 }
 
 }  // namespace cohort

@@ -24,8 +24,12 @@ struct Spread {
 /// A reward that does not apply adds nothing; if none applies there is no sum.
 std::optional<double> weightedReward(const std::vector<Score>& scores, const std::vector<double>& weights);
 
-/// Each reward's distance from its group's mean, scaled as the settings say. Exactly 0 in a group without signal, and
-/// for a sample without a reward.
-std::vector<std::vector<double>> advantages(const std::vector<GroupRewards>& groups, const ObjectiveSettings& settings);
+/// One group's scores: for each sample, one of each reward.
+using GroupScores = std::vector<std::vector<Score>>;
+
+/// Each sample's distance from its group's mean, aggregated and scaled as the settings say. Exactly 0 for a sample
+/// without a reward, and in a group without signal.
+std::vector<std::vector<double>> advantages(const std::vector<GroupScores>& groups, const std::vector<double>& weights,
+                                            const ObjectiveSettings& settings);
 
 }  // namespace cohort

@@ -1,29 +1,145 @@
+// A loss is a term for each token, and a divisor. Advantages, row weights and masks are multiplied into the term.
 #include "objective/loss.h"
 
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/named.h"
-#include "base/tensors.h"
+#include "objective/token_terms.h"
 
 namespace cohort {
 namespace {
 
+/// What each token of a sample of this length is divided by.
+using Divisor = int64_t (*)(int64_t length, const StepSize& step);
+
+constexpr Divisor kMeanOfSampleMeans = [](int64_t length, const StepSize& step) { return step.samples * length; };
+constexpr Divisor kMeanOfSampleSums = [](int64_t, const StepSize& step) { return step.samples; };
+constexpr Divisor kMeanOfTokens = [](int64_t, const StepSize& step) { return step.tokens; };
+constexpr Divisor kShareOfLongest = [](int64_t, const StepSize& step) { return step.samples * step.maxTokens; };
+
 struct LossType {
     std::string_view name;
-    int64_t (*tokenDivisor)(int64_t sampleLength, const StepSize& step);
+    TokenTerm term;
+    Divisor divisor;
 };
 
+// In TRL, bnpo and dapo differ only in how they treat micro-batches, which here never affect a loss.
 constexpr std::array kLossTypes{
-    LossType{"grpo", [](int64_t length, const StepSize& step) { return step.samples * length; }},
-    LossType{"dapo", [](int64_t, const StepSize& step) { return step.tokens; }},
-    LossType{"dr_grpo", [](int64_t, const StepSize& step) { return step.samples * step.maxTokens; }},
+    LossType{"grpo", clippedTerm, kMeanOfSampleMeans}, LossType{"dapo", clippedTerm, kMeanOfTokens},
+    LossType{"dr_grpo", clippedTerm, kShareOfLongest}, LossType{"bnpo", clippedTerm, kMeanOfTokens},
+    LossType{"luspo", clippedTerm, kMeanOfSampleSums}, LossType{"cispo", cispoTerm, kMeanOfTokens},
+    LossType{"sapo", sapoTerm, kMeanOfSampleMeans},    LossType{"vespo", vespoTerm, kMeanOfTokens},
 };
 
 Tensor inFp64(const std::vector<float>& values) {
     return toTensor(values).to(at::kDouble);
 }
+
+/// There is one number a token, so this runs on the CPU in fp64 whatever the model's device, and autograd derives it.
+class LossBuilder {
+public:
+    LossBuilder(const LossInput& input, const StepSize& step, const ObjectiveSettings& settings)
+        : input_(input),
+          step_(step),
+          settings_(settings),
+          type_(findNamed(kLossTypes, settings.lossType, "objective.loss_type")) {
+        std::vector<int64_t> samples;
+        for (int64_t i = 0; i < std::ssize(input.lengths); ++i) samples.insert(samples.end(), input.lengths[i], i);
+        batch_.sample = toTensor(samples);
+        batch_.logprobs = inFp64(input.logprobs).requires_grad_();
+        batch_.logRatio = batch_.logprobs - inFp64(input.oldLogprobs);
+        meanLogRatio_ = batch_.sumOverSample(batch_.logRatio) / perToken(input.lengths);
+        advantage_ = perToken(input.advantages);
+        kept_ = settings.topEntropyQuantile < 1 ? inFp64(input.sampledEntropy) >= step.leastEntropy
+                                                : advantage_.new_ones(advantage_.sizes(), at::kBool);
+
+        batch_.advantage = advantage_ * perToken(input.weights) * kept_;
+        if (const auto& threshold = settings.offPolicyThreshold) {
+            batch_.advantage.masked_fill_((advantage_ < 0).logical_and(meanLogRatio_ < -*threshold), 0);
+        }
+        batch_.ratio = usedLogRatio().masked_fill(batch_.advantage == 0, 0).exp();
+    }
+
+    Loss build() const {
+        Loss loss{clippingMetrics()};
+        Tensor terms = type_.term(batch_, settings_);
+        if (settings_.beta != 0) {
+            const Tensor gap = inFp64(input_.referenceLogprobs) - batch_.logprobs;
+            Tensor kl = gap.expm1() - gap;
+            if (settings_.biasCorrectedKl) kl = kl * batch_.logRatio.exp();
+            terms = terms + settings_.beta * kl;
+            loss.kl = toVector<float>(kl.detach());
+            loss.metrics["kl"] = shareOf(kl.detach(), kMeanOfTokens);
+        }
+        const Tensor total = (terms / divisors(type_.divisor)).sum();
+        total.backward();
+        loss.dLogprobs = toVector<float>(batch_.logprobs.grad());
+        loss.metrics["loss"] = total.item<double>();
+        if (!settings_.rewardsEntropy()) return loss;
+
+        const Tensor slopes = -entropyWeights();
+        loss.dEntropy = toVector<float>(slopes);
+        loss.metrics["policy_loss"] = loss.metrics["loss"];
+        loss.metrics["loss"] += slopes.dot(inFp64(input_.entropy)).item<double>();
+        return loss;
+    }
+
+private:
+    bool bySequence() const { return settings_.ratioLevel == "sequence"; }
+    const Tensor& usedLogRatio() const { return bySequence() ? meanLogRatio_ : batch_.logRatio; }
+
+    template <typename Value>
+    Tensor perToken(const std::vector<Value>& perSample) const {
+        return toTensor(perSample).to(at::kDouble).index_select(0, batch_.sample);
+    }
+
+    Tensor divisors(Divisor divisor) const {
+        std::vector<int64_t> perSample = input_.lengths;
+        for (int64_t& length : perSample) length = divisor(length, step_);
+        return perToken(perSample);
+    }
+
+    double shareOf(const Tensor& values, Divisor divisor) const {
+        return (values / divisors(divisor)).sum().item<double>();
+    }
+
+    Metrics clippingMetrics() const {
+        const Tensor ratio = usedLogRatio().detach().exp();
+        const auto share = [&](const Tensor& beyond, const Tensor& wanted) {
+            return shareOf(beyond.logical_and(wanted), bySequence() ? kMeanOfSampleMeans : kMeanOfTokens);
+        };
+        if (type_.term == cispoTerm)
+            return {{"cispo_clip_ratio", share(ratio > settings_.upperEpsilon(), advantage_ > 0)}};
+        if (type_.term != clippedTerm) return {};
+        const double low = share(ratio < 1 - settings_.epsilon, advantage_ < 0);
+        const double high = share(ratio > 1 + settings_.upperEpsilon(), advantage_ > 0);
+        return {{"clip_ratio/low_mean", low}, {"clip_ratio/high_mean", high}, {"clip_ratio/region_mean", low + high}};
+    }
+
+    /// TRL's bonus, MaxEnt-GRPO's, and that of the xDr.GRPO paper.
+    Tensor entropyWeights() const {
+        if (settings_.entropyCoef != 0) {
+            return kept_.to(at::kDouble) *
+                   (settings_.entropyCoef / static_cast<double>(std::max<int64_t>(step_.tokensKept, 1)));
+        }
+        if (settings_.policyEntropyCoef != 0) return settings_.policyEntropyCoef / divisors(kShareOfLongest);
+        return settings_.maxentAlpha / std::log(step_.vocabulary) /
+               divisors(type_.divisor == kMeanOfTokens ? kMeanOfTokens : kMeanOfSampleMeans);
+    }
+
+    const LossInput& input_;
+    const StepSize& step_;
+    const ObjectiveSettings& settings_;
+    const LossType& type_;
+    TokenBatch batch_;
+    Tensor meanLogRatio_;
+    Tensor advantage_;  ///< Before any weight or mask.
+    Tensor kept_;
+};
 
 }  // namespace
 
@@ -31,42 +147,9 @@ std::vector<std::string> lossTypes() {
     return namesOf(kLossTypes);
 }
 
-// There is one number a token, so this runs on the CPU in fp64 whatever the model's device, and autograd derives it.
 Loss computeLoss(const LossInput& input, const StepSize& step, const ObjectiveSettings& settings) {
-    const LossType& type = findNamed(kLossTypes, settings.lossType, "objective.loss_type");
-    std::vector<double> tokenAdvantages;
-    std::vector<int64_t> divisors;
-    for (size_t i = 0; i < input.lengths.size(); ++i) {
-        tokenAdvantages.insert(tokenAdvantages.end(), input.lengths[i], input.advantages[i]);
-        divisors.insert(divisors.end(), input.lengths[i], type.tokenDivisor(input.lengths[i], step));
-    }
-
     const c10::AutoGradMode recording(true);
-    const Tensor logprobs = inFp64(input.logprobs).requires_grad_();
-    const Tensor advantage = toTensor(tokenAdvantages);
-    const Tensor logRatio = logprobs - inFp64(input.oldLogprobs);
-    // Masked before the exponential: an overflowed ratio times a zero advantage would be NaN.
-    const Tensor ratio = logRatio.masked_fill(advantage == 0, 0).exp();
-    const double low = 1 - settings.epsilon;
-    const double high = 1 + settings.epsilonHigh.value_or(settings.epsilon);
-    Tensor perToken = -(ratio * advantage).minimum(ratio.clamp(low, high) * advantage);
-
-    Loss loss;
-    if (settings.beta != 0) {
-        const Tensor gap = inFp64(input.referenceLogprobs) - logprobs;
-        Tensor kl = gap.expm1() - gap;
-        if (settings.biasCorrectedKl) kl = kl * logRatio.exp();
-        perToken = perToken + settings.beta * kl;
-        loss.kl = toVector<float>(kl.detach());
-    }
-    const Tensor total = (perToken / toTensor(divisors)).sum();
-    total.backward();
-
-    loss.value = total.item<double>();
-    loss.gradient = toVector<float>(logprobs.grad());
-    loss.clippedLow = (ratio < low).logical_and(advantage < 0).sum().item<int64_t>();
-    loss.clippedHigh = (ratio > high).logical_and(advantage > 0).sum().item<int64_t>();
-    return loss;
+    return LossBuilder(input, step, settings).build();
 }
 
 }  // namespace cohort

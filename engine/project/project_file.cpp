@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "data/text_file.h"
+#include "project/objective_table.h"
 #include "project/overrides.h"
 #include "project/setting.h"
 
@@ -69,6 +70,7 @@ public:
             const YamlNode stem{.kind = YamlNode::Kind::Scalar, .where = file_.string(), .text = file_.stem().string()};
             readSetting(*findSetting(table_, "name"), stem, "name", folder_);
         }
+        if (const YamlNode* objective = root_.find("objective")) settleObjective(project_.objective, *objective);
         requireKeys();
         checkTogether();
         if (!project_.adapter.name) project_.adapter.settle();

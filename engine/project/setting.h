@@ -29,6 +29,11 @@ struct Range {
     }
 };
 
+inline constexpr Range kFromZero{.low = 0};
+inline constexpr Range kFromOne{.low = 1};
+inline constexpr Range kAboveZero{.low = 0, .excludesLow = true};
+inline constexpr Range kBelowOne{.low = 0, .high = 1, .excludesHigh = true};
+
 /// One row of the settings table, bound to the member that holds its value. The member's type is the setting's.
 struct Setting {
     using Field =

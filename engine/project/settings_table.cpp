@@ -5,16 +5,13 @@
 
 #include "base/error.h"
 #include "data/builtin_tasks.h"
+#include "project/objective_table.h"
 #include "project/setting.h"
 #include "text/regex.h"
 
 namespace cohort {
 namespace {
 
-constexpr Range kFromZero{.low = 0};
-constexpr Range kFromOne{.low = 1};
-constexpr Range kAboveZero{.low = 0, .excludesLow = true};
-constexpr Range kBelowOne{.low = 0, .high = 1, .excludesHigh = true};
 constexpr double kLongestText = 1 << 20;
 
 void checkName(const YamlNode& value, const std::string& key) {
@@ -191,28 +188,6 @@ std::vector<Setting> rolloutRows(RolloutSettings& rollout) {
         {.key = "rollout.stop_ids", .field = &rollout.stopIds,
          .help = "Token ids that end a sample, besides the model's own.", .range = kFromZero,
          .otherNames = {"stop_token_ids"}},
-    };
-}
-
-std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
-    return {
-        {.key = "objective.loss_type", .field = &objective.lossType,
-         .help = "How token losses are averaged, as in TRL.",
-         .choices = lossTypes()},
-        {.key = "objective.beta", .field = &objective.beta,
-         .help = "The weight of the KL penalty towards the starting model. 0 needs no reference.", .range = kFromZero,
-         .otherNames = {"kl_coef"}},
-        {.key = "objective.use_bias_correction_kl", .field = &objective.biasCorrectedKl,
-         .help = "Weigh the KL penalty by the probability ratio, which makes its gradient unbiased."},
-        {.key = "objective.epsilon", .field = &objective.epsilon,
-         .help = "The probability ratio is clipped below at 1 - epsilon.", .range = {0, 1}},
-        {.key = "objective.epsilon_high", .field = &objective.epsilonHigh,
-         .help = "The ratio is clipped above at 1 + this. `null`: the same as `epsilon`.", .range = kFromZero},
-        {.key = "objective.scale_rewards", .field = &objective.scaleRewards,
-         .help = "Whose standard deviation divides the advantages.", .choices = {"group", "batch", "none"},
-         .spellings = {{"true", "group"}, {"false", "none"}}},
-        {.key = "objective.num_iterations", .field = &objective.numIterations, .help = "Steps taken on each rollout.",
-         .range = kFromOne},
     };
 }
 

@@ -181,7 +181,7 @@ void Sampler::run(std::vector<Group>& groups, int samples, const std::optional<R
                   const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording) const {
     DrawRule rule =
         key ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP} : DrawRule{.topK = 1};
-    rule.vocabulary = std::ssize(vocabulary_.tokenBytes);
+    rule.vocabulary = vocabularySize();
     Wave wave(*this, room, stop, recording);
     for (size_t index = 0; index < groups.size(); ++index) {
         Group& group = groups[index];

@@ -39,6 +39,8 @@ class Sampler {
 public:
     Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary);
 
+    int64_t vocabularySize() const { return std::ssize(vocabulary_.tokenBytes); }
+
     /// Fills each group's samples. The draws for sample s of group g come from `key.with(g).with(s)`.
     void sample(std::vector<Group>& groups, const RandomKey& key, const SamplingRoom& room, const std::stop_token& stop,
                 RolloutRecording* recording = nullptr) const;

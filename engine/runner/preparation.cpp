@@ -73,6 +73,7 @@ void Preparation::planMemory() {
                             .placement = site.placement,
                             .rollout = project.rollout,
                             .withReference = project.objective.beta != 0,
+                            .withEntropy = project.objective.rewardsEntropy(),
                             .longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0),
                             .evalRows = eval ? std::ssize(eval->usable) : 0,
                             .dataBytes = std::ssize(train.data.bytes()) + (eval ? std::ssize(eval->data.bytes()) : 0),

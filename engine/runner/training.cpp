@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/log.h"
 #include "run/checkpoints.h"
@@ -117,6 +118,12 @@ private:
                                  ": the gradient is not finite, so it was not applied; if this "
                                  "repeats, lower optimizer.learning_rate"));
         }
+        if (experiment_.project().objective.maskTruncated && report.metrics.at("completions/clipped_ratio") == 1 &&
+            !std::exchange(warnedOfMasking_, true)) {
+            context_.warn(concat("step ", report.step,
+                                 ": every sample was cut off, so objective.mask_truncated_completions left nothing to "
+                                 "learn from and no update was made; raise rollout.max_tokens"));
+        }
         for (const auto& name : experiment_.rewards().names()) {
             const double missing = report.metrics.at("rewards/" + name + "/missing");
             if (missing == 0 || !warnedOfMissing_.insert(name).second) continue;
@@ -155,6 +162,7 @@ private:
     double stepSeconds_ = 0;
     double evalSeconds_ = 0;
     std::set<std::string> warnedOfMissing_;
+    bool warnedOfMasking_ = false;
 };
 
 }  // namespace

@@ -122,7 +122,8 @@ private:
         // One layer's tape and as much again in gradients; and the last layer's rows, several times over.
         const int64_t widest = std::max(promptRows, pieceRows);
         const int64_t working = widest * (2 * layerPerToken_ + 5 * work_.model.width * kFloatBytes) + scratch(widest);
-        const int64_t copies = (device_.is_cpu() ? 1 : 3) + (work_.model.logitCap > 0 ? 1 : 0);
+        const int64_t copies =
+            (device_.is_cpu() ? 1 : 3) + (work_.model.logitCap > 0 ? 1 : 0) + (work_.withEntropy ? 3 : 0);
         const int64_t logits = std::min(pieceRows * work_.model.vocabulary, logitsInAChunk(device_));
         return {"update",
                 {{"cache", rows * size_.cachePerToken / valueBytes_ * (valueBytes_ + kFloatBytes)},

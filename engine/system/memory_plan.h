@@ -17,6 +17,7 @@ struct Workload {
     Placement placement;
     RolloutSettings rollout;
     bool withReference = false;
+    bool withEntropy = false;
     int64_t longestPrompt = 0;
     int64_t evalRows = 0;
     int64_t dataBytes = 0;

@@ -108,14 +108,22 @@ private:
         const Weight& head = model_.head();
         const OutputRows output{hidden.index_select(0, sources), head.value, onDevice(piece.targets),
                                 settings_.temperature, model_.config().logitCap};
-        const TargetLogProbs scored = targetLogProbs(output, training_);
-        const std::vector<float> gradient = grader(piece.samples, toVector<float>(scored.logprobs));
+        const bool withEntropy = training_ && settings_.withEntropy;
+        const OutputScores scored = scoreOutput(output, withEntropy ? Wanted::SlopesAndEntropy
+                                                        : training_ ? Wanted::Slopes
+                                                                    : Wanted::LogProbs);
+        TokenValues values{toVector<float>(scored.logprobs.values)};
+        if (withEntropy) values.entropy = toVector<float>(scored.entropy.values);
+        const TokenValues gradient = grader(piece.samples, values);
         if (!training_) return;
 
-        const Tensor dLogprobs = toTensor(gradient, model_.placement().device);
-        if (head.trainable()) addOutputGradient(output, dLogprobs, head.grad);
+        const at::Device device = model_.placement().device;
+        const Tensor dLogprobs = toTensor(gradient.logprobs, device);
+        const Tensor dEntropy = withEntropy ? toTensor(gradient.entropy, device) : Tensor();
+        if (head.trainable()) addOutputGradient(output, dLogprobs, dEntropy, head.grad);
         const Tensor dHidden = hidden.new_zeros(hidden.sizes(), at::kFloat);
-        dHidden.index_add_(0, sources, scored.slopes * dLogprobs.unsqueeze(1));
+        dHidden.index_add_(0, sources, scored.logprobs.slopes * dLogprobs.unsqueeze(1));
+        if (withEntropy) dHidden.index_add_(0, sources, scored.entropy.slopes * dEntropy.unsqueeze(1));
         const int64_t prompts = promptEnds_.size(0);
         dPromptEnds_.add_(dHidden.narrow(0, 0, prompts));
         if (!tape) return;
@@ -159,9 +167,9 @@ private:
 };
 
 void Teacher::read(const std::vector<Lesson>& lessons, TokenField field) const {
-    const auto grader = [&](std::span<Sample* const> samples, const std::vector<float>& logprobs) {
-        fillWhereEmpty(samples, field, logprobs);
-        return std::vector<float>();
+    const auto grader = [&](std::span<Sample* const> samples, const TokenValues& values) {
+        fillWhereEmpty(samples, field, values.logprobs);
+        return TokenValues();
     };
     run(lessons, grader, Training::Off);
 }

@@ -22,20 +22,26 @@ using TokenField = std::vector<float> Sample::*;
 /// Deals `values`, the samples' tokens end to end, to the samples whose `field` is still empty.
 void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values);
 
+/// For some samples' tokens, end to end.
+struct TokenValues {
+    std::vector<float> logprobs;
+    std::vector<float> entropy;  ///< Only if the teacher's settings ask for it.
+};
+
 struct TeacherSettings {
     double temperature = 1;
     int64_t microBatchTokens = 0;
     std::optional<bool> gradientCheckpointing;    ///< Empty: only where one prompt and sample alone exceed the budget.
     const RolloutRecording* recording = nullptr;  ///< Spares teach() its forward pass. The weights must be the same.
+    bool withEntropy = false;
 };
 
 /// Teacher forcing: runs finished samples through a model, in micro-batches. A prompt is computed once, however many
 /// micro-batches its samples fill.
 class Teacher {
 public:
-    /// Gets a micro-batch's samples and their tokens' log-probabilities, end to end. Returns the loss's gradient with
-    /// respect to those.
-    using Grader = std::function<std::vector<float>(std::span<Sample* const>, const std::vector<float>& logprobs)>;
+    /// Gets a micro-batch's samples and what the model makes of them. Returns the loss's gradient with respect to that.
+    using Grader = std::function<TokenValues(std::span<Sample* const>, const TokenValues&)>;
 
     Teacher(const Transformer& model, TeacherSettings settings, std::stop_token stop)
         : model_(model), settings_(settings), stop_(std::move(stop)) {}

@@ -144,14 +144,16 @@ GradientReport Trainer::update(Progress& next, std::optional<RolloutRecording> r
                                 budget.gradientCheckpointing, recording ? &*recording : nullptr};
         if (halvings > 0 && !budget.gradientCheckpointing) teacher.gradientCheckpointing.reset();
         optimizer_.clearGradients();
-        return accumulateGradient(
-            policy_, reference_, next.rollout,
-            {settings_.objective, teacher, settings_.rollout.maxTokens, scaled ? next.lossScale.value : 1}, stop);
+        return accumulateGradient(policy_, reference_, next.rollout,
+                                  {settings_.objective, teacher, settings_.rollout.maxTokens,
+                                   scaled ? next.lossScale.value : 1, sampler_.vocabularySize()},
+                                  stop);
     };
 
     for (;;) {
         GradientReport report = halveUntilItFits("the update", budget.microBatchTokens, next.halvings.update, attempt);
-        const double norm = optimizer_.step(rate, scaled ? next.lossScale.value : 1);
+        // With no token to learn from, not even momentum may move the weights.
+        const double norm = report.allMasked ? 0 : optimizer_.step(rate, scaled ? next.lossScale.value : 1);
         report.metrics.insert({{"grad_norm", norm}, {"learning_rate", rate}});
         if (!scaled) return report;
         // Samples are dear, so an overflow is tried again at a lower scale and not skipped.

@@ -1,6 +1,6 @@
 #include "train/update.h"
 
-#include <numeric>
+#include <map>
 
 #include "objective/advantages.h"
 #include "objective/loss.h"
@@ -8,8 +8,8 @@
 namespace cohort {
 namespace {
 
-template <typename Wanted>
-std::vector<Lesson> lessonsWhere(std::vector<Group>& groups, const Wanted& wanted) {
+template <typename Wants>
+std::vector<Lesson> lessonsWhere(std::vector<Group>& groups, const Wants& wanted) {
     std::vector<Lesson> lessons;
     for (Group& group : groups) {
         Lesson lesson{&group.promptTokens};
@@ -21,77 +21,98 @@ std::vector<Lesson> lessonsWhere(std::vector<Group>& groups, const Wanted& wante
     return lessons;
 }
 
-LossInput lossInput(std::span<Sample* const> samples, const std::vector<float>& logprobs) {
-    LossInput input{.logprobs = logprobs};
+using RowOf = std::map<const Sample*, StepWeights::Row>;
+
+std::pair<StepSize, RowOf> weighStep(const std::vector<Group>& groups, const UpdateSettings& settings) {
+    std::vector<std::vector<SampleFacts>> facts;
+    for (const Group& group : groups) {
+        auto& row = facts.emplace_back();
+        for (const Sample& sample : group.samples) {
+            row.push_back(
+                {sample.advantage, std::ssize(sample.tokens), sample.entropy, sample.finish == FinishReason::Length});
+        }
+    }
+    const auto step = StepWeights::of(facts, settings.maxTokens, settings.vocabulary, settings.objective);
+    RowOf rows;
+    for (size_t g = 0; g < groups.size(); ++g) {
+        for (size_t s = 0; s < facts[g].size(); ++s) rows[&groups[g].samples[s]] = step.rows[g][s];
+    }
+    return {step.size, rows};
+}
+
+LossInput lossInput(std::span<Sample* const> samples, const TokenValues& values, const RowOf& rows) {
+    LossInput input{.logprobs = values.logprobs, .entropy = values.entropy};
     const auto extend = [](std::vector<float>& all, const std::vector<float>& more) {
         all.insert(all.end(), more.begin(), more.end());
     };
     for (const Sample* sample : samples) {
         extend(input.oldLogprobs, sample->oldLogprobs);
         extend(input.referenceLogprobs, sample->referenceLogprobs);
+        extend(input.sampledEntropy, sample->entropy);
         input.lengths.push_back(std::ssize(sample->tokens));
         input.advantages.push_back(sample->advantage);
+        input.weights.push_back(rows.at(sample).weight);
     }
     return input;
+}
+
+std::vector<float> timesScale(std::vector<float> slopes, double scale) {
+    for (float& slope : slopes) slope *= static_cast<float>(scale);
+    return slopes;
 }
 
 }  // namespace
 
 void assignAdvantages(std::vector<Group>& groups, const std::vector<double>& rewardWeights,
                       const ObjectiveSettings& settings) {
-    std::vector<GroupRewards> rewards;
-    for (Group& group : groups) {
-        auto& row = rewards.emplace_back();
-        for (Sample& sample : group.samples)
-            row.push_back(sample.reward = weightedReward(sample.scores, rewardWeights));
+    std::vector<GroupScores> scores;
+    for (const Group& group : groups) {
+        GroupScores& row = scores.emplace_back();
+        for (const Sample& sample : group.samples) row.push_back(sample.scores);
     }
-    const auto values = advantages(rewards, settings);
+    const auto values = advantages(scores, rewardWeights, settings);
     for (size_t g = 0; g < groups.size(); ++g) {
-        for (size_t s = 0; s < values[g].size(); ++s) groups[g].samples[s].advantage = values[g][s];
+        for (size_t s = 0; s < values[g].size(); ++s) {
+            Sample& sample = groups[g].samples[s];
+            sample.reward = weightedReward(sample.scores, rewardWeights);
+            sample.advantage = values[g][s];
+        }
     }
 }
 
 GradientReport accumulateGradient(const Transformer& policy, const std::optional<Transformer>& reference,
                                   std::vector<Group>& groups, const UpdateSettings& settings,
                                   const std::stop_token& stop) {
-    StepSize size{.maxTokens = settings.maxTokens};
-    for (const Group& group : groups) {
-        size.samples += std::ssize(group.samples);
-        for (const Sample& sample : group.samples) size.tokens += std::ssize(sample.tokens);
-    }
+    const ObjectiveSettings& objective = settings.objective;
+    StepSize size;
+    RowOf rows;
+    std::tie(size, rows) = weighStep(groups, settings);
 
-    const bool withKl = settings.objective.beta != 0;
+    const bool withKl = objective.beta != 0;
     if (withKl) {
-        const auto unread = lessonsWhere(groups, [](const Sample& sample) { return sample.referenceLogprobs.empty(); });
+        const auto unread = lessonsWhere(
+            groups, [&](const Sample& sample) { return !rows.at(&sample).masked && sample.referenceLogprobs.empty(); });
         Teacher(reference.value(), settings.teacher, stop).read(unread, &Sample::referenceLogprobs);
     }
 
-    double total = 0;
-    double kl = 0;
-    int64_t clippedLow = 0;
-    int64_t clippedHigh = 0;
-    const auto grade = [&](std::span<Sample* const> samples, const std::vector<float>& logprobs) {
+    // The loss of no samples has every metric, at 0.
+    GradientReport report{.metrics = computeLoss({}, size, objective).metrics, .allMasked = size.tokens == 0};
+    const auto grade = [&](std::span<Sample* const> samples, const TokenValues& values) {
         // The old policy is the trainer's own first pass, so the first update's ratio is 1 on any device.
-        fillWhereEmpty(samples, &Sample::oldLogprobs, logprobs);
-        Loss loss = computeLoss(lossInput(samples, logprobs), size, settings.objective);
+        fillWhereEmpty(samples, &Sample::oldLogprobs, values.logprobs);
+        const Loss loss = computeLoss(lossInput(samples, values, rows), size, objective);
         if (withKl) fillWhereEmpty(samples, &Sample::kl, loss.kl);
-        total += loss.value;
-        kl = std::accumulate(loss.kl.begin(), loss.kl.end(), kl);
-        clippedLow += loss.clippedLow;
-        clippedHigh += loss.clippedHigh;
-        for (float& slope : loss.gradient) slope *= static_cast<float>(settings.lossScale);
-        return std::move(loss.gradient);
+        for (const auto& [name, share] : loss.metrics) report.metrics[name] += share;
+        return TokenValues{timesScale(loss.dLogprobs, settings.lossScale),
+                           timesScale(loss.dEntropy, settings.lossScale)};
     };
-    // Without a KL term, a sample with no advantage has exactly no loss and no gradient.
-    const auto lessons = lessonsWhere(groups, [&](const Sample& sample) { return withKl || sample.advantage != 0; });
-    GradientReport report{.microBatches = Teacher(policy, settings.teacher, stop).teach(lessons, grade)};
-
-    const auto perToken = [&](auto sum) { return static_cast<double>(sum) / static_cast<double>(size.tokens); };
-    report.metrics = {{"loss", total},
-                      {"clip_ratio/low_mean", perToken(clippedLow)},
-                      {"clip_ratio/high_mean", perToken(clippedHigh)},
-                      {"clip_ratio/region_mean", perToken(clippedLow + clippedHigh)}};
-    if (withKl) report.metrics["kl"] = perToken(kl);
+    // Without a KL term or a bonus, a sample with no advantage has exactly no loss and no gradient.
+    const auto lessons = lessonsWhere(groups, [&](const Sample& sample) {
+        return !rows.at(&sample).masked && (withKl || objective.rewardsEntropy() || sample.advantage != 0);
+    });
+    TeacherSettings teacher = settings.teacher;
+    teacher.withEntropy = objective.rewardsEntropy();
+    report.microBatches = Teacher(policy, teacher, stop).teach(lessons, grade);
     return report;
 }
 

@@ -14,12 +14,14 @@ struct UpdateSettings {
     ObjectiveSettings objective;
     TeacherSettings teacher;
     int64_t maxTokens = 0;
-    double lossScale = 1;  ///< Multiplies the gradient, not the reported loss.
+    double lossScale = 1;    ///< Multiplies the gradient, not the reported loss.
+    int64_t vocabulary = 0;  ///< The ids that can be sampled.
 };
 
 struct GradientReport {
-    Metrics metrics;  ///< loss, kl and the clip ratios
+    Metrics metrics;  ///< The loss's own.
     std::vector<int64_t> microBatches;
+    bool allMasked = false;
 };
 
 /// Sets each sample's reward and advantage from its scores.

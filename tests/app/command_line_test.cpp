@@ -16,6 +16,14 @@ private Q_SLOTS:
         QVERIFY(metrics.back().at("eval_reward") > 0.8);
     }
 
+    void maskingEverySampleGivesAWarning() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        const Arguments settings{"rollout.max_tokens=2", "rollout.min_tokens=2",
+                                 "objective.mask_truncated_completions=true", "run.steps=1"};
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml"}, settings), 0, "no update was made", "rollout.max_tokens");
+    }
+
     void theRunFolderIsAsDocumented() {
         const Scratch scratch;
         writeQuickProject(scratch);

@@ -277,16 +277,33 @@ private Q_SLOTS:
             (hidden.mm(weight.t()) / 0.7).log_softmax(1).gather(1, rows.targets.unsqueeze(1)).squeeze(1);
         expected.backward(dLogprobs.to(at::kDouble));
 
-        const TargetLogProbs scored = targetLogProbs(rows, true);
-        VERIFY_CLOSE(scored.logprobs, expected, kFp32);
+        const RowValues scored = scoreOutput(rows, Wanted::Slopes).logprobs;
+        VERIFY_CLOSE(scored.values, expected, kFp32);
         VERIFY_CLOSE(scored.slopes * dLogprobs.unsqueeze(1), hidden.grad(), kFp32);
         const Tensor dWeight = rows.weight.new_zeros(rows.weight.sizes());
-        addOutputGradient(rows, dLogprobs, dWeight);
+        addOutputGradient(rows, dLogprobs, {}, dWeight);
         VERIFY_CLOSE(dWeight, weight.grad(), kFp32);
 
         const Tensor logits = rows.hidden.mm(rows.weight.t());
         VERIFY_CLOSE(reference::reduceLogits(logits, rows.targets, 0.7), expected, kFp32);
         VERIFY_CLOSE(logits.mm(rows.weight) * dLogprobs.unsqueeze(1), hidden.grad(), 10 * kFp32);
+    }
+
+    void derivesTheEntropyOfCappedLogits() {
+        const OutputRows rows{randomTensor({7, 5}, 1, 3), randomTensor({301, 5}, 2), at::arange(7), 0.7, 4};
+        const Tensor dLogprobs = randomTensor({7}, 3), dEntropy = randomTensor({7}, 4);
+        const Tensor hidden = leaf(rows.hidden), weight = leaf(rows.weight);
+        const Tensor all = ((hidden.mm(weight.t()) / 4).tanh() * 4 / 0.7).log_softmax(1),
+                     entropy = -(all.exp() * all).sum(1);
+        (all.diagonal() * dLogprobs + entropy * dEntropy).sum().backward();
+
+        const OutputScores scored = scoreOutput(rows, Wanted::SlopesAndEntropy);
+        VERIFY_CLOSE(scored.entropy.values, entropy, kFp32);
+        VERIFY_CLOSE(scored.logprobs.slopes * dLogprobs.unsqueeze(1) + scored.entropy.slopes * dEntropy.unsqueeze(1),
+                     hidden.grad(), kFp32);
+        const Tensor dWeight = rows.weight.new_zeros(rows.weight.sizes());
+        addOutputGradient(rows, dLogprobs, dEntropy, dWeight);
+        VERIFY_CLOSE(dWeight, weight.grad(), kFp32);
     }
 
     void drawsByEachRule() {

@@ -10,62 +10,102 @@ class ObjectiveTest : public QObject {
 
     static Json cases() { return readJsonFile(COHORT_SOURCE_DIR "/tests/objective/cases.json"); }
 
-    static std::vector<float> joined(const Json& rows) {
-        std::vector<float> all;
-        for (const Json& row : rows) all.insert(all.end(), row.begin(), row.end());
-        return all;
+    static void extend(std::vector<float>& all, const Json& row) { all.insert(all.end(), row.begin(), row.end()); }
+
+    static Tensor flat(const std::vector<std::vector<double>>& groups) {
+        std::vector<double> all;
+        for (const auto& group : groups) all.insert(all.end(), group.begin(), group.end());
+        return toTensor(all);
     }
 
-    static Tensor advantagesOf(const std::vector<GroupRewards>& groups, const std::string& scale = "group") {
-        std::vector<double> all;
-        for (const auto& group : advantages(groups, {.scaleRewards = scale}))
-            all.insert(all.end(), group.begin(), group.end());
-        return toTensor(all);
+    static Tensor advantagesOf(const std::vector<GroupRewards>& groups, const ObjectiveSettings& settings = {}) {
+        std::vector<GroupScores> scores;
+        for (const GroupRewards& group : groups) {
+            scores.emplace_back();
+            for (const auto& reward : group) scores.back().push_back({{reward}});
+        }
+        return flat(advantages(scores, {1}, settings));
+    }
+
+    static ObjectiveSettings settingsOf(const Json& config) {
+        const auto optional = [&](const char* key) { return optionalNumber(config.value(key, Json())); };
+        return {.lossType = config["loss_type"],
+                .beta = config.value("beta", 0.0),
+                .biasCorrectedKl = config.value("use_bias_correction_kl", false),
+                .epsilonHigh = optional("epsilon_high"),
+                .delta = optional("delta"),
+                .ratioLevel = config.value("importance_sampling_level", "token"),
+                .maskTruncated = config.value("mask_truncated_completions", false),
+                .topEntropyQuantile = config.value("top_entropy_quantile", 1.0),
+                .offPolicyThreshold = optional("off_policy_mask_threshold"),
+                .xdrTau = optional("xdr_tau"),
+                .entropyCoef = config.value("entropy_coef", 0.0),
+                .maxentAlpha = config.value("maxent_alpha", 0.0),
+                .policyEntropyCoef = config.value("policy_entropy_coef", 0.0)};
     }
 
 private Q_SLOTS:
     void advantagesMatchTheWorkedCases() {
         const Json all = cases();
-        const auto grouped = [&](const std::vector<std::string>& columns, const std::vector<double>& weights) {
-            std::vector<GroupRewards> groups(3);
+        const auto computed = [&](const std::vector<std::string>& columns, const std::vector<double>& weights,
+                                  const ObjectiveSettings& settings) {
+            std::vector<GroupScores> groups(3);
             for (size_t i = 0; i < 12; ++i) {
-                std::vector<Score> scores(columns.size());
-                for (size_t k = 0; k < columns.size(); ++k)
-                    scores[k].value = optionalNumber(all["inputs"][columns[k]][i]);
-                groups[i / 4].push_back(weightedReward(scores, weights));
+                auto& scores = groups[i / 4].emplace_back();
+                for (const std::string& column : columns) scores.push_back({optionalNumber(all["inputs"][column][i])});
             }
-            return groups;
+            return flat(advantages(groups, weights, settings));
         };
-        const auto expected = [&](const char* name) {
+        const auto expected = [&](const std::string& name) {
             return toTensor(all["advantage_cases"].at(name).get<std::vector<double>>());
         };
         for (const char* scale : {"group", "batch", "none"})
-            VERIFY_CLOSE(advantagesOf(grouped({"rewards"}, {1}), scale), expected(scale), 1e-12);
-        VERIFY_CLOSE(advantagesOf(grouped({"rewards_with_none"}, {1})), expected("rewards_with_none/group"), 1e-12);
-        VERIFY_CLOSE(advantagesOf(grouped({"rewards", "rewards_second"}, {1, 0.5})),
-                     expected("two_rewards_w_1_0.5/sum_then_normalize"), 1e-12);
+            VERIFY_CLOSE(computed({"rewards"}, {1}, {.scaleRewards = scale}), expected(scale), 1e-12);
+        VERIFY_CLOSE(computed({"rewards_with_none"}, {1}, {}), expected("rewards_with_none/group"), 1e-12);
+        for (const std::string how : {"sum_then_normalize", "normalize_then_sum"}) {
+            VERIFY_CLOSE(computed({"rewards", "rewards_second"}, {1, 0.5}, {.aggregation = how}),
+                         expected("two_rewards_w_1_0.5/" + how), 1e-12);
+        }
     }
 
+    /// Whole, and in pieces of five samples.
     void lossesMatchTheWorkedCases() {
         const Json all = cases();
         const Json& in = all["inputs"];
-        QCOMPARE(all["loss_cases"].size(), 7U);
+        const auto entropy = in["entropy"].get<std::vector<std::vector<float>>>();
+        QCOMPARE(all["loss_cases"].size(), 26U);
         for (const Json& worked : all["loss_cases"]) {
-            const Json& config = worked["config"];
-            LossInput input{joined(in["logp"]),
-                            joined(in[config.value("on_policy", false) ? "logp" : "old_logp"]),
-                            joined(in["ref_logp"]),
-                            {},
-                            worked["advantages"]};
-            for (const Json& row : in["logp"]) input.lengths.push_back(std::ssize(row));
-            const ObjectiveSettings settings{.lossType = config["loss_type"],
-                                             .beta = config.value("beta", 0.0),
-                                             .biasCorrectedKl = config.value("use_bias_correction_kl", false),
-                                             .epsilonHigh = optionalNumber(config.value("epsilon_high", Json()))};
-            const Loss loss =
-                computeLoss(input, {12, std::ssize(input.logprobs), in["max_completion_length"]}, settings);
-            QVERIFY2(std::abs(loss.value - worked["loss"].get<double>()) < 1e-7, worked["name"].dump().c_str());
-            VERIFY_CLOSE(toTensor(loss.gradient), toTensor(joined(worked["dloss_dlogp"])), 1e-5);
+            const ObjectiveSettings settings = settingsOf(worked["config"]);
+            const char* old = worked["config"].value("on_policy", false) ? "logp" : "old_logp";
+            std::vector<std::vector<SampleFacts>> facts(3);
+            for (size_t i = 0; i < 12; ++i)
+                facts[i / 4].push_back(
+                    {worked["advantages"][i], std::ssize(entropy[i]), entropy[i], in["truncated"][i]});
+            const auto step = StepWeights::of(facts, in["max_completion_length"], in["vocab_size"], settings);
+            for (const size_t piece : {12, 5}) {
+                double total = 0;
+                std::vector<float> gradient, expected;
+                LossInput input;
+                for (size_t i = 0; i < 12; ++i) {
+                    if (const auto row = step.rows[i / 4][i % 4]; !row.masked) {
+                        extend(input.logprobs, in["logp"][i]);
+                        extend(input.oldLogprobs, in[old][i]);
+                        extend(input.referenceLogprobs, in["ref_logp"][i]);
+                        extend(input.entropy, in["entropy"][i]);
+                        extend(expected, worked["dloss_dlogp"][i]);
+                        input.sampledEntropy = input.entropy;
+                        input.lengths.push_back(std::ssize(entropy[i]));
+                        input.advantages.push_back(worked["advantages"][i]);
+                        input.weights.push_back(row.weight);
+                    }
+                    if ((i + 1) % piece != 0 && i != 11) continue;
+                    const Loss loss = computeLoss(std::exchange(input, {}), step.size, settings);
+                    total += loss.metrics.at("loss");
+                    gradient.insert(gradient.end(), loss.dLogprobs.begin(), loss.dLogprobs.end());
+                }
+                QVERIFY2(std::abs(total - worked["loss"].get<double>()) < 1e-7, worked["name"].dump().c_str());
+                VERIFY_CLOSE(toTensor(gradient), toTensor(expected), 1e-5);
+            }
         }
     }
 
@@ -74,6 +114,8 @@ private Q_SLOTS:
         for (int trial = 0; trial < 200; ++trial) {
             const GroupRewards group(2 + trial % 30, RandomKey(trial, Purpose::Task).uniform(0) * 1e3);
             QVERIFY(!advantagesOf({group}).any().item<bool>());
+            const Tensor beside = advantagesOf({{0.1, 0.7, 0.3}, group}, {.aggregation = "normalize_then_sum"});
+            QVERIFY(!beside.slice(0, 3).any().item<bool>());
         }
     }
 
@@ -90,9 +132,9 @@ private Q_SLOTS:
 
     void aHugeRatioOnATokenThatDoesNotCountIsHarmless() {
         for (const float logRatio : {100.0F, 1000.0F}) {
-            const Loss loss = computeLoss({{0, -1}, {-logRatio, -1}, {}, {1, 1}, {0, 1}}, {2, 2, 1}, {});
-            QCOMPARE(loss.value, -0.5);
-            QCOMPARE(loss.gradient, (std::vector<float>{0, -0.5}));
+            const Loss loss = computeLoss({{0, -1}, {-logRatio, -1}, {}, {1, 1}, {0, 1}, {1, 1}}, {2, 2, 1}, {});
+            QCOMPARE(loss.metrics.at("loss"), -0.5);
+            QCOMPARE(loss.dLogprobs, (std::vector<float>{0, -0.5}));
         }
     }
 };

@@ -10,15 +10,28 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
 
+# Eighths add up exactly, so a reward that equals its group's mean has an advantage of 0 on both sides.
 REWARDS = """
 def variety(completions, **kwargs):
-    return [len(set(text)) / 10 for text in completions]
+    return [len(set(text)) / 8 for text in completions]
 
 def size(completion_ids, limit, **kwargs):
     return [None if ids[0] % 4 == 0 else float(len(ids) > most) for ids, most in zip(completion_ids, limit)]
 """
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-METRICS = ["loss", "grad_norm", "learning_rate", "reward", "reward_std", "kl", "clip_ratio/region_mean"]
+METRICS = [
+    "loss",
+    "grad_norm",
+    "learning_rate",
+    "reward",
+    "reward_std",
+    "kl",
+    "clip_ratio/region_mean",
+    "cispo_clip_ratio",
+    "policy_loss",
+]
+BY_SEQUENCE = {"importance_sampling_level": "sequence", "num_iterations": 2}
+EACH_FIRST = {"multi_objective_aggregation": "normalize_then_sum"}
 
 
 class Replaying(GRPOTrainer):
@@ -58,6 +71,11 @@ def relative_gap(actual, expected):
         ("llama3", 0, {"num_iterations": 2, "epsilon": 0.05, "epsilon_high": 0.1}, {"max_grad_norm": 0.1}),
         ("gpt2", 4, {"loss_type": "grpo", "beta": 0.5, "use_bias_correction_kl": False}, {"adam_beta2": 0.9}),
         ("gpt2", 0, {"scale_rewards": "batch"}, {"lr_scheduler_type": "cosine", "warmup_steps": 1}),
+        ("qwen3", 4, {"loss_type": "cispo", "epsilon_high": 1.02, "num_iterations": 2}, {}),
+        ("phi3", 4, {"loss_type": "sapo", "sapo_temperature_neg": 3.0, "entropy_coef": 0.3, "num_iterations": 2}, {}),
+        ("llama", 4, {"loss_type": "vespo", "num_iterations": 2, "off_policy_mask_threshold": 0.03}, {}),
+        ("gemma3", 4, {"loss_type": "luspo", "epsilon": 0.02, "delta": 1.03, "beta": 0.2, **BY_SEQUENCE}, {}),
+        ("gemma2", 0, {"loss_type": "bnpo", "top_entropy_quantile": 0.4, "entropy_coef": 0.5, **EACH_FIRST}, {}),
         (SMOL, 16, {"beta": 0.04}, {"learning_rate": 1e-3, "adam_epsilon": 1e-2}),
     ],
 )

@@ -69,6 +69,36 @@ class ProjectFileTest : public QObject {
     Project reloaded(const Project& project) { return load(projectToYaml(project, folder_)); }
 
 private Q_SLOTS:
+    void aPresetSetsTheKeysThatAreNotWritten() {
+        const Project project = load(kSmallest, {"objective.preset=xdr_grpo", "objective.xdr_tau=0.5"});
+        for (const ObjectiveSettings& objective : {project.objective, reloaded(project).objective}) {
+            QCOMPARE(concat(objective.lossType, ' ', objective.scaleRewards, ' ', objective.xdrTau.value_or(0)),
+                     std::string("dr_grpo none 0.5"));
+        }
+        for (const char* key : {"objective.preset=cispo", "objective.loss_type=cispo"})
+            QCOMPARE(with(key).objective.upperEpsilon(), 5.0);
+        Project blank;
+        for (const Setting& row : settingsOf(blank)) {
+            if (row.key != "objective.preset") continue;
+            for (const std::string& name : row.choices)
+                QCOMPARE(reloaded(with("objective.preset=" + name)).objective.preset, std::string("none"));
+        }
+        VERIFY_BAD_INPUT(load(projectToYaml(project, folder_), {"objective.preset=sapo"}), "would do nothing",
+                         "objective.loss_type=sapo");
+    }
+
+    void anObjectiveKeyWithNoEffectIsRefused() {
+        const auto both = [&](const std::string& a, const std::string& b) {
+            return load(kSmallest, {"objective." + a, "objective." + b});
+        };
+        VERIFY_BAD_INPUT(with("objective.sapo_temperature_neg=2"), "sapo_temperature_neg", "loss_type is dapo");
+        VERIFY_BAD_INPUT(both("loss_type=cispo", "delta=2"), "objective.delta", "cispo");
+        VERIFY_BAD_INPUT(both("preset=gspo", "loss_type=vespo"), "objective.epsilon", "objective.preset");
+        VERIFY_BAD_INPUT(both("scale_rewards=none", "multi_objective_aggregation=normalize_then_sum"), "scale_rewards");
+        VERIFY_BAD_INPUT(both("entropy_coef=0.1", "maxent_alpha=0.1"), "maxent_alpha", "entropy_coef");
+        QCOMPARE(both("loss_type=sapo", "epsilon=0.2").objective.lossType, std::string("sapo"));
+    }
+
     void loadsTheFullExample() {
         const Project project = load(kFullExample);
         QCOMPARE(project.name, std::string("gsm8k"));

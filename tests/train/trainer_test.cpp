@@ -62,6 +62,22 @@ private Q_SLOTS:
         }
     }
 
+    void aStepWhoseSamplesAreAllMaskedMovesNothing() {
+        const Scratch scratch;
+        Trainer moving = makeTrainer(tinySource(2), tinySettings());
+        const std::string weights = train(moving, 2).back().trace.weights;
+        moving.save(scratch.path(), "base");
+        TrainerSettings settings = tinySettings();
+        settings.rollout = {.maxTokens = 2, .minTokens = 2};
+        settings.objective = {
+            .beta = 0.04, .maskTruncated = true, .topEntropyQuantile = 0.5, .xdrTau = 0.1, .entropyCoef = 0.1};
+        Trainer masked = makeTrainer(tinySource(2), settings);
+        masked.load(scratch.path());
+        const StepReport report = train(masked, 1).front();
+        QCOMPARE(report.trace.weights, weights);
+        for (const auto& [name, value] : report.metrics) QVERIFY2(std::isfinite(value), name.c_str());
+    }
+
     void equalPromptsAreSeparateGroups() {
         Trainer trainer = makeTrainer(tinySource(2), tinySettings());
         const auto groups = train(trainer, 1, {2, [](int64_t row) { return Group{row, {1, 2, 3}}; }}).front().sampled;
@@ -188,7 +204,7 @@ private Q_SLOTS:
                             .topK = 100,
                             .minP = 0.01,
                             .stopIds = randomTokens(30, 1)};
-        settings.objective.beta = 0.04;
+        settings.objective = {.beta = 0.04, .maxentAlpha = 0.1};
         settings.optimizer = {.learningRate = 1e-3, .weightDecay = 0.1, .maxGradNorm = 0.1, .epsilon = 1e-3};
         settings.budget.microBatchTokens = 12;
         for (const int rank : {0, 2}) {

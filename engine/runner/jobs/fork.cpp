@@ -45,8 +45,8 @@ void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
     if (const auto difference = parent.replay(experiment, fork.step)) {
         throw Error(Error::Kind::Differs, "cannot fork", *difference, "fork at a step that has a checkpoint");
     }
-    const auto key =
-        firstAmong(changes, {"rollout.", "rewards.", "objective.scale_rewards", "objective.num_iterations"});
+    const auto key = firstAmong(changes, {"rollout.", "rewards.", "objective.scale_rewards",
+                                          "objective.multi_objective_aggregation", "objective.num_iterations"});
     if (key && experiment.midRollout()) {
         throw badInput("--set " + *key,
                        concat("cannot change at step ", fork.step, ", whose rollout the next step trains on again"),

@@ -199,6 +199,12 @@ private:
             throw badInput(written("lora", "targets")->where, "lora.targets is empty, so nothing would be trained",
                            "use all-linear, or set lora.rank to 0 to train every weight");
         }
+        if (project_.lora.rank == 0 && project_.model.quantization != "none") {
+            throw badInput(written("model", "quantization")->where,
+                           "model.quantization needs LoRA, but lora.rank is 0: weights in " +
+                               project_.model.quantization + " cannot be trained",
+                           "set a rank such as 16, or leave model.quantization out");
+        }
         const AdapterSettings& adapter = project_.adapter;
         if (adapter.revision != AdapterSettings().revision && (!adapter.name || adapter.name->starts_with('/'))) {
             throw badInput(written("lora", "adapter_revision")->where,

@@ -11,6 +11,10 @@ std::optional<Quantization> chooseQuantization(Project& project, const ModelConf
     ModelSettings& model = project.model;
     if (const auto& stored = config.storedQuantization) {
         const std::string how = concat(stored->type, stored->doubled ? " with" : " without", " double quantization");
+        if (project.lora.rank == 0) {
+            throw badInput("lora.rank", "0 trains every weight, but this model is stored in " + stored->type,
+                           "set a rank such as 16, or use a model that is not quantized");
+        }
         const bool otherType = model.quantization != "none" && model.quantization != stored->type;
         if (otherType || (model.doubleQuantization && !stored->doubled)) {
             throw badInput(otherType ? "model.quantization" : "model.double_quantization",
@@ -27,12 +31,6 @@ std::optional<Quantization> chooseQuantization(Project& project, const ModelConf
         if (!model.doubleQuantization) return std::nullopt;
         throw badInput("model.double_quantization", "nothing is quantized",
                        "set model.quantization, or leave this out");
-    }
-    if (project.lora.rank == 0) {
-        throw badInput("lora.rank",
-                       "0 trains every weight, and weights in " + model.quantization + " cannot be trained",
-                       config.storedQuantization ? "set a rank such as 16, or use a model that is not quantized"
-                                                 : "set a rank such as 16, or set model.quantization to none");
     }
     return Quantization{model.quantization, model.doubleQuantization};
 }

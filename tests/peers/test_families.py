@@ -50,7 +50,7 @@ def check(cohort, folder, model):
     groups, gradient = one_step(cohort, folder)
     gap = logprob_gap(model.eval(), groups)
     gradient_gap = relative_gap(gradient, {name: p.grad for name, p in model.named_parameters()})
-    print(f"{folder.name}: log-probabilities {gap:.1e}, gradients {gradient_gap:.1e}")
+    print(f"{model.config.model_type}: log-probabilities {gap:.1e}, gradients {gradient_gap:.1e}")
     assert gap < 1e-3
     assert gradient_gap < 1e-3
 
@@ -62,6 +62,11 @@ def load(folder):
 @pytest.mark.parametrize("name", [name for name in CONFIGS if name not in ("llama", "llama3", "gpt2")])
 def test_family(cohort, tiny_models, name):
     check(cohort, tiny_models[name], load(tiny_models[name]))
+
+
+def test_a_real_gpt2(cohort):
+    """The real Llama is in test_trl.py."""
+    check(cohort, "distilbert/distilgpt2", load("distilbert/distilgpt2"))
 
 
 @pytest.mark.parametrize(

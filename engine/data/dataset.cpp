@@ -4,8 +4,7 @@
 
 #include "base/files.h"
 #include "data/builtin_tasks.h"
-#include "data/json_lines.h"
-#include "data/text_file.h"
+#include "data/chat_cell.h"
 
 namespace cohort {
 namespace {
@@ -14,7 +13,7 @@ std::string readDataFile(const std::filesystem::path& file, const std::string& s
     std::error_code ignored;
     const auto type = std::filesystem::status(file, ignored).type();
     if (type == std::filesystem::file_type::directory) {
-        throw badInput(file.string(), "this is a folder", "set " + setting + " to a JSON Lines file");
+        throw badInput(file.string(), "this is a folder", "set " + setting + " to a JSON Lines, JSON, CSV or TSV file");
     }
     if (type == std::filesystem::file_type::not_found) {
         // By now a name such as openai/gsm8k has become a path, and only its lack of an extension is left of it.
@@ -34,7 +33,7 @@ void checkPrompt(const Row& row, const std::string& column) {
     const std::string subject = "the column " + inQuotes(column);
     if (!row.prompt.is_array() || row.prompt.empty()) {
         throw badInput(row.where,
-                       subject + (row.prompt.is_null() ? " is null" : " holds " + inQuotes(dumpJson(row.prompt))),
+                       subject + (row.prompt.is_null() ? " is empty" : " holds " + inQuotes(dumpJson(row.prompt))),
                        "a prompt is text or a list of {role, content}: mend the row or set data.prompt_column");
     }
     const auto broken = std::find_if_not(row.prompt.begin(), row.prompt.end(), isMessage);
@@ -64,39 +63,54 @@ Dataset Dataset::openCompletions(const std::filesystem::path& file, const DataSe
 
 Dataset::Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions)
     : name_(std::move(name)),
-      bytes_(std::move(bytes)),
       promptColumn_(settings.promptColumn),
       answerColumn_(settings.answerColumn),
       hasCompletions_(hasCompletions) {
-    refuseKnownOtherFormats(bytes_, name_);
-    decoded_ = decodeWideText(bytes_, name_);
-    if (text().find('\n') == std::string_view::npos) lineEnd_ = '\r';
-
-    int64_t number = 1;
-    for (size_t offset = 0; offset < text().size(); ++number) {
-        const std::string_view line = lineAt(offset);
-        if (!trimmed(line).empty()) lines_.push_back({offset, number});
-        offset += line.size() + 1;
+    SoughtColumns sought{{promptColumn_}, {answerColumn_}};
+    if (hasCompletions_) sought.prompts.insert(sought.prompts.begin(), "prompt");
+    table_ = readTable(name_, std::move(bytes), sought);
+    if (size() == 0) {
+        throw badInput(name_, "the file has no rows", "add one JSON object a line, or rows of CSV under a header");
     }
-    if (lines_.empty()) throw badInput(name_, "the file has no rows", "add one JSON object a line");
+    notes_ = table_->notes();
     row(0);
 }
 
 Row Dataset::row(int64_t index) const {
-    const Line& place = lines_.at(index);
-    const std::string_view line = lineAt(place.offset);
-    Row result;
-    result.index = index;
-    result.where = name_ + ':' + std::to_string(place.number);
-    result.columns = parseJsonLine(line, result.where, index == 0);
+    Row result{.index = index, .where = table_->where(index), .columns = table_->columns(index)};
+    Json& columns = result.columns;
 
-    const std::string column = hasCompletions_ && result.columns.contains("prompt") ? "prompt" : promptColumn_;
-    if (!result.columns.contains(column)) throw missingColumn(result, column, "set data.prompt_column");
-    result.prompt = result.columns.at(column);
-    checkPrompt(result, column);
-    result.answer = scalarAsWritten(line, result.columns, answerColumn_);
-    if (hasCompletions_) completionText(result);
+    auto prompt = hasCompletions_ && columns.contains("prompt") ? "prompt" : findColumn(columns, promptColumn_);
+    if (!prompt && hasCompletions_) prompt = findColumn(columns, "prompt");
+    if (!prompt) throw missingColumn(result, promptColumn_, "set data.prompt_column");
+    result.prompt = textOrChat(result, *prompt);
+    checkPrompt(result, *prompt);
+
+    if (const auto answer = findColumn(columns, answerColumn_)) {
+        const Json value = columns.at(*answer);
+        if (value.is_string() && !table_->isFlat()) {
+            result.answer = value.get<std::string>();
+        } else if (!value.is_structured()) {
+            result.answer = table_->asWritten(index, *answer);
+        }
+        // Rewards look for it as the project spells it.
+        if (*answer != answerColumn_) columns[answerColumn_] = value;
+    }
+    if (hasCompletions_) {
+        if (const auto completion = findColumn(columns, "completion")) {
+            const Json text = textOrChat(result, *completion);
+            columns["completion"] = text.is_null() && table_->isFlat() ? Json("") : text;
+        }
+        completionText(result);
+    }
     return result;
+}
+
+Json Dataset::textOrChat(const Row& row, const std::string& column) const {
+    const Json& value = row.columns.at(column);
+    if (!table_->isFlat() && !value.is_number()) return value;
+    const auto text = table_->asWritten(row.index, column);
+    return text ? textOrMessages(*text, row.where) : Json();
 }
 
 std::vector<std::string> Dataset::columnNames() const {
@@ -104,15 +118,6 @@ std::vector<std::string> Dataset::columnNames() const {
     std::vector<std::string> names;
     for (const auto& column : columns.items()) names.push_back(column.key());
     return names;
-}
-
-std::string_view Dataset::text() const {
-    return withoutByteOrderMark(decoded_ ? *decoded_ : bytes_);
-}
-
-std::string_view Dataset::lineAt(size_t offset) const {
-    const std::string_view rest = text().substr(offset);
-    return rest.substr(0, rest.find(lineEnd_));
 }
 
 }  // namespace cohort

@@ -2,17 +2,18 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "data/data_settings.h"
+#include "data/data_table.h"
 #include "data/row.h"
 
 namespace cohort {
 
-/// A JSON Lines file or a built-in task. It holds the text and where each row starts, and parses rows on demand.
+/// The prompts and answers of a file or a built-in task, parsed on demand. Copies share the file's bytes.
 /// It is never empty, and opening it checks the first row.
 class Dataset {
 public:
@@ -21,16 +22,16 @@ public:
     /// Holds every row: leaving out those beyond `maxEvalRows` or `maxPromptTokens` is the caller's job.
     static Dataset open(const DataSource& source, const DataSettings& settings, Use use);
 
-    /// Lines with a prompt, a `completion` and any other columns. See completionText.
+    /// Rows with a prompt, a `completion` and any other columns. See completionText.
     static Dataset openCompletions(const std::filesystem::path& file, const DataSettings& settings);
 
-    int64_t size() const { return static_cast<int64_t>(lines_.size()); }
+    int64_t size() const { return table_->size(); }
 
-    /// Throws bad input if that line is broken or has no usable prompt.
+    /// Throws bad input if that row is broken or has no usable prompt.
     Row row(int64_t index) const;
 
     /// The file as it is on the disk.
-    std::string_view bytes() const { return bytes_; }
+    std::string_view bytes() const { return table_->bytes(); }
 
     /// `train.jsonl` or `builtin:copy/test`
     const std::string& name() const { return name_; }
@@ -38,25 +39,21 @@ public:
     /// Those of the first row.
     std::vector<std::string> columnNames() const;
 
-private:
-    struct Line {
-        size_t offset;
-        int64_t number;
-    };
+    /// What was assumed about the file, for the user to see.
+    const std::vector<std::string>& notes() const { return notes_; }
 
+private:
     Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions);
 
-    std::string_view text() const;
-    std::string_view lineAt(size_t offset) const;
+    /// A column that should hold text or messages. A number there is its text.
+    Json textOrChat(const Row& row, const std::string& column) const;
 
     std::string name_;
-    std::string bytes_;
-    std::optional<std::string> decoded_;  ///< Only where the file is not UTF-8 already.
+    std::shared_ptr<const DataTable> table_;
     std::string promptColumn_;
     std::string answerColumn_;
     bool hasCompletions_;
-    char lineEnd_ = '\n';
-    std::vector<Line> lines_;
+    std::vector<std::string> notes_;
 };
 
 }  // namespace cohort

@@ -15,7 +15,7 @@ Error missingColumn(const Row& row, const std::string& column, const std::string
 
 std::string completionText(const Row& row) {
     const auto column = row.columns.find("completion");
-    if (column == row.columns.end()) throw missingColumn(row, "completion", "give each line the text to score");
+    if (column == row.columns.end()) throw missingColumn(row, "completion", "give each row the text to score");
     const Json* text = &*column;
     if (text->is_array() && text->size() == 1 && text->front().contains("content")) text = &text->front().at("content");
     if (!text->is_string()) {

@@ -15,7 +15,7 @@ struct Row {
     std::string where;                  ///< `train.jsonl:14`
     Json prompt;                        ///< Text, or a list of {role, content}.
     std::optional<std::string> answer;  ///< A number is its text, exactly as written. Empty if missing or null.
-    Json columns;                       ///< The whole row.
+    Json columns;                       ///< The whole row, as Python rewards get it.
 };
 
 /// Bad input that lists the columns which the row does have.

@@ -24,11 +24,25 @@ QByteArrayView byteView(std::string_view text) {
 std::optional<std::string> decodeWideText(std::string_view bytes, const std::string& where) {
     const auto encoding = markedOrLikelyEncoding(byteView(bytes));
     if (!encoding || encoding == QStringConverter::Utf8) return std::nullopt;
-    const QString text = QStringDecoder(*encoding).decode(byteView(bytes));
-    if (bytes.size() % 2 != 0 || !text.isValidUtf16()) {
-        throw badInput(where, "this looks like UTF-16 text, but it is damaged or cut off", "save it again as UTF-8");
+    const auto damaged = [&] {
+        return badInput(where, "this looks like UTF-16 text, but it is damaged or cut off", "save it again as UTF-8");
+    };
+    if (bytes.size() % 2 != 0) throw damaged();
+    // In pieces, so that a large file is not held a second time as UTF-16.
+    constexpr size_t kPiece = 1 << 16;
+    QStringDecoder decoder(*encoding);
+    QString piece;
+    std::string text;
+    text.reserve(bytes.size() / 2 * 3);
+    for (size_t offset = 0; offset < bytes.size(); offset += kPiece) {
+        piece += QString(decoder.decode(byteView(bytes.substr(offset, kPiece))));
+        const qsizetype whole = piece.size() - (!piece.isEmpty() && piece.back().isHighSurrogate() ? 1 : 0);
+        if (!QStringView(piece).first(whole).isValidUtf16()) throw damaged();
+        text += piece.first(whole).toStdString();
+        piece.remove(0, whole);
     }
-    return text.toStdString();
+    if (!piece.isEmpty()) throw damaged();
+    return text;
 }
 
 std::string_view withoutByteOrderMark(std::string_view text) {
@@ -36,8 +50,12 @@ std::string_view withoutByteOrderMark(std::string_view text) {
     return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
 }
 
+bool isUtf8(std::string_view text) {
+    return byteView(text).isValidUtf8();
+}
+
 void requireUtf8(std::string_view text, const std::string& where) {
-    if (byteView(text).isValidUtf8()) return;
+    if (isUtf8(text)) return;
     throw badInput(where, "the text is not UTF-8 (it may be Windows-1252 or Latin-1)", "save the file as UTF-8");
 }
 

@@ -12,6 +12,8 @@ std::optional<std::string> decodeWideText(std::string_view bytes, const std::str
 
 std::string_view withoutByteOrderMark(std::string_view text);
 
+bool isUtf8(std::string_view text);
+
 /// Throws bad input at `where` unless `text` is UTF-8.
 void requireUtf8(std::string_view text, const std::string& where);
 

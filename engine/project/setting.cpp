@@ -157,7 +157,7 @@ struct SettingReader {
             throw badInput(
                 node.where,
                 key + ".split is for built-in tasks: a file has no splits, and hub datasets are not supported",
-                "name a JSON Lines file that holds that split");
+                "name a file that holds that split");
         }
         if (node.text != "train" && node.text != "test") {
             throw badInput(node.where, key + ".split cannot be " + inQuotes(node.text), "use train or test");

@@ -9,17 +9,16 @@
 namespace cohort {
 namespace {
 
-Split openSplit(const Project& project, const DataSource& source, Dataset::Use use) {
-    return {Dataset::open(source, project.data, use), use};
+Split openSplit(Project& project, Dataset::Use use, const JobContext& context) {
+    return {openProjectData(project, use, context), use};
 }
 
 }  // namespace
 
 Preparation::Preparation(Project given, const JobContext& context)
     : project(std::move(given)),
-      train(openSplit(project, project.data.train, Dataset::Use::Train)),
-      eval(project.data.eval ? std::optional(openSplit(project, *project.data.eval, Dataset::Use::Eval))
-                             : std::nullopt),
+      train(openSplit(project, Dataset::Use::Train, context)),
+      eval(project.data.eval ? std::optional(openSplit(project, Dataset::Use::Eval, context)) : std::nullopt),
       rewards(
           project.rewards, project.seed, [&context](std::string text) { context.info(std::move(text)); }, context.stop),
       assets(project.model, context),

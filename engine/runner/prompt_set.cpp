@@ -6,6 +6,13 @@
 
 namespace cohort {
 
+Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context) {
+    DataSettings& settings = project.data;
+    Dataset data = Dataset::open(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use);
+    for (const std::string& note : data.notes()) context.info(note);
+    return data;
+}
+
 Prompter makePrompter(Project& project, const Tokenizer& tokenizer) {
     ModelSettings& model = project.model;
     PromptSettings settings{model.chatTemplate, "model.chat_template", project.data.systemPrompt, project.data.chat};

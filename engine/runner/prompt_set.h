@@ -11,6 +11,9 @@
 
 namespace cohort {
 
+/// Opens the project's training or evaluation data, and says what was assumed about it.
+Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context);
+
 /// Also replaces `auto` in the project's template date, if the template asks for the date.
 Prompter makePrompter(Project& project, const Tokenizer& tokenizer);
 

@@ -11,7 +11,7 @@ lora:
   alpha: 32
 
 data:
-  train: builtin:arithmetic # "What is 26 + 8?"; or a JSON Lines file with prompt and answer columns
+  train: builtin:arithmetic # "What is 26 + 8?"; or a JSON Lines or CSV file with prompt and answer columns
   eval: builtin:arithmetic # 100 other sums, never trained on
   system_prompt: You are a calculator.
 

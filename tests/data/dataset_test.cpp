@@ -1,22 +1,14 @@
-#include "data/dataset.h"
-
 #include <QRegularExpression>
-#include <QStringEncoder>
 
 #include <set>
 
-#include "support/testing.h"
+#include "data_testing.h"
 
 namespace cohort {
 namespace {
 
 Dataset openText(std::string_view content, const DataSettings& settings = {}) {
-    const testing::Scratch scratch;
-    return Dataset::open({scratch.write("train.jsonl", content).string()}, settings, Dataset::Use::Train);
-}
-
-std::string encoded(const QString& text, QStringConverter::Encoding encoding) {
-    return QByteArray(QStringEncoder(encoding).encode(text)).toStdString();
+    return testing::openData("train.jsonl", content, settings);
 }
 
 std::set<std::string> promptsOf(const Dataset& dataset) {
@@ -50,9 +42,10 @@ void DatasetTest::readsFilesAsPeopleSaveThem() {
     const QString marked = QChar(0xFEFF) + windows;
     for (const std::string& content :
          {plain.toStdString(), windows.toStdString(), "\xEF\xBB\xBF" + windows.toStdString(),
-          QString(plain).replace('\n', '\r').toStdString(), encoded(marked, QStringConverter::Utf16LE),
-          encoded(marked, QStringConverter::Utf16BE), encoded(plain, QStringConverter::Utf16LE),
-          encoded(plain, QStringConverter::Utf16BE), encoded(marked, QStringConverter::Utf32LE)}) {
+          QString(plain).replace('\n', '\r').toStdString(), testing::encodedAs(marked, QStringConverter::Utf16LE),
+          testing::encodedAs(marked, QStringConverter::Utf16BE), testing::encodedAs(plain, QStringConverter::Utf16LE),
+          testing::encodedAs(plain, QStringConverter::Utf16BE),
+          testing::encodedAs(marked, QStringConverter::Utf32LE)}) {
         const Dataset dataset = openText(content);
         QCOMPARE(dataset.size(), 2);
         QCOMPARE(dataset.row(0).prompt.get<std::string>(), std::string("é 😀"));
@@ -83,20 +76,16 @@ void DatasetTest::namesAMissingColumnAndItsLine() {
 void DatasetTest::checksPrompts() {
     QVERIFY(openText(R"({"prompt": [{"role": "user", "content": "hi"}]})").row(0).prompt.is_array());
     VERIFY_BAD_INPUT(openText(R"({"prompt": null})"), "train.jsonl:1", "text or a list");
-    VERIFY_BAD_INPUT(openText(R"({"prompt": []})"), "text or a list");
-    VERIFY_BAD_INPUT(openText(R"({"prompt": ["hi"]})"), "item 1", "role");
+    VERIFY_BAD_INPUT(openText(R"({"prompt": [], "answer": 1})"), "text or a list");
+    VERIFY_BAD_INPUT(openText(R"({"prompt": ["hi"], "answer": 1})"), "item 1", "role");
     VERIFY_BAD_INPUT(openText(R"({"prompt": [{"from": "human", "value": "hi"}]})"), "item 1", "role");
 }
 
 void DatasetTest::namesTheCauseForOtherFormats() {
-    VERIFY_BAD_INPUT(openText("[\n{\"prompt\": \"a\"}\n]"), "a JSON array", "JSON Lines");
-    VERIFY_BAD_INPUT(openText("{\n  \"prompt\": \"a\"\n}"), "indented JSON");
-    VERIFY_BAD_INPUT(openText("prompt,answer\na,1\n"), "CSV");
-    VERIFY_BAD_INPUT(openText("prompt\tanswer\na\t1\n"), "TSV");
+    VERIFY_BAD_INPUT(openText("prompt,answer\na,1\n"), "train.jsonl:1", ".csv");
     VERIFY_BAD_INPUT(openText("PAR1\x15\x04"), "Parquet");
     VERIFY_BAD_INPUT(openText("\x1F\x8B\x08"), "gzip");
     VERIFY_BAD_INPUT(openText("{'prompt': 'a'}"), "double quotes");
-    VERIFY_BAD_INPUT(openText("{\"prompt\": \"caf\xE9\"}"), "train.jsonl:1", "UTF-8");
     VERIFY_BAD_INPUT(openText(std::string_view("\xFF\xFE{\0\"", 5)), "UTF-16", "cut off");
     VERIFY_BAD_INPUT(openText("\n \n"), "no rows");
     VERIFY_BAD_INPUT(openText(""), "no rows");
@@ -123,7 +112,7 @@ void DatasetTest::readsCompletions() {
     const auto file = scratch.write("c.jsonl", R"({"prompt": "a", "completion": "x", "gold": 2}
 {"question": "b", "completion": [{"role": "assistant", "content": "y"}]}
 {"prompt": "c"}
-{"prompt": "d", "completion": 4})");
+{"prompt": "d", "completion": [4]})");
     const Dataset dataset = Dataset::openCompletions(file, {.promptColumn = "question", .answerColumn = "gold"});
     QCOMPARE(completionText(dataset.row(0)), std::string("x"));
     QCOMPARE(dataset.row(0).answer.value(), std::string("2"));
@@ -131,6 +120,10 @@ void DatasetTest::readsCompletions() {
     QCOMPARE(dataset.row(1).prompt.get<std::string>(), std::string("b"));
     VERIFY_BAD_INPUT(dataset.row(2), "c.jsonl:3", "no column \"completion\"");
     VERIFY_BAD_INPUT(dataset.row(3), "c.jsonl:4", "neither text");
+
+    const Dataset cells = Dataset::openCompletions(scratch.write("c.csv", "Prompt,Completion\na,4.0\nb,\n"), {});
+    QCOMPARE(completionText(cells.row(0)), std::string("4.0"));
+    QCOMPARE(completionText(cells.row(1)), std::string());
 }
 
 void DatasetTest::builtinSplitsAreDisjointWhateverTheColumnSettings() {

@@ -7,7 +7,7 @@ namespace cohort {
 
 event::Finished runJob(const command::Preview& preview, const JobContext& context) {
     Project project = loadProject(projectFileOf(preview.project.path), preview.project.overrides);
-    const Dataset data = Dataset::open(project.data.train, project.data, Dataset::Use::Train);
+    const Dataset data = openProjectData(project, Dataset::Use::Train, context);
     const ModelAssets assets(project.model, context);
     const auto limit = PromptLimit::of(project, assets.config().contextLimit);
     const Prompter prompter = makePrompter(project, assets.tokenizer());

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace cohort {
+
+/// A name without its letter case and the space around it.
+std::string foldedName(std::string_view name);
+
+/// The key of `columns` that is `name`, or else the only one that differs from it in letter case alone.
+std::optional<std::string> findColumn(const Json& columns, const std::string& name);
+
+/// The names that the prompt's and the answer's columns may have, the likeliest first.
+struct SoughtColumns {
+    std::vector<std::string> prompts;
+    std::vector<std::string> answers;
+
+    bool isPrompt(std::string_view name) const;
+    bool isAnswer(std::string_view name) const;
+};
+
+}  // namespace cohort

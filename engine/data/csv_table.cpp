@@ -1,0 +1,166 @@
+#include "data/csv_table.h"
+
+#include <QString>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "data/cell_types.h"
+#include "data/csv_records.h"
+
+namespace cohort {
+namespace {
+
+class CsvTable : public DataTable {
+public:
+    CsvTable(DataText file, const SoughtColumns& sought) : file_(std::move(file)) {
+        if (const auto guess = file_.encodingNote()) note(*guess);
+        const CsvHeader found = findCsvHeader(file_, sought);
+        dialect_ = found.dialect;
+        const CsvRecord header = recordAt(found.start);
+        if (found.belowTitle) note(file_.where(header.start) + ": read as the header; the lines above it are left out");
+        readHeader(header);
+        // Without a prompt's column this may be no table at all, and that says more than the shape of some row.
+        const auto isPrompt = [&](const Column& column) { return sought.isPrompt(column.name); };
+        indexRows(header, std::any_of(columns_.begin(), columns_.end(), isPrompt));
+        for (const Column& column : columns_) {
+            if (!column.type.hasDecimalCommas()) continue;
+            note(concat(file_.name(), ": the commas in the column ", inQuotes(column.name),
+                        " are read as decimal points"));
+        }
+    }
+
+    std::string_view bytes() const override { return file_.bytes(); }
+    int64_t size() const override { return std::ssize(starts_); }
+    std::string where(int64_t index) const override { return file_.where(starts_.at(index)); }
+    bool isFlat() const override { return true; }
+
+    Json columns(int64_t index) const override {
+        const CsvRecord record = recordAt(starts_.at(index));
+        Json values = Json::object();
+        for (size_t i = 0; i < columns_.size(); ++i) {
+            const Column& column = columns_[i];
+            if (column.isNamed || !column.type.isBlank()) values[column.name] = column.type.value(cellText(record, i));
+        }
+        return values;
+    }
+
+    std::optional<std::string> asWritten(int64_t index, const std::string& name) const override {
+        const auto column =
+            std::find_if(columns_.begin(), columns_.end(), [&](const Column& other) { return other.name == name; });
+        const std::string text = cellText(recordAt(starts_.at(index)), column - columns_.begin());
+        if (column->type.isAmbiguous(text)) {
+            throw badInput(where(index),
+                           concat("in a file with semicolons, the comma of ", inQuotes(text), " in the column ",
+                                  inQuotes(name), " may mark decimals or thousands"),
+                           "write the column's numbers with a decimal point and no commas");
+        }
+        return text.empty() ? std::nullopt : std::optional(column->type.text(text));
+    }
+
+private:
+    struct Column {
+        std::string name;
+        bool isNamed;
+        ColumnType type;
+    };
+
+    CsvRecord recordAt(size_t offset) const {
+        CsvRecord record;
+        record.cells.reserve(columns_.size());
+        record.read(file_.text(), offset, dialect_);
+        return record;
+    }
+
+    std::string cellText(const CsvRecord& record, size_t index) const {
+        if (index >= record.cells.size()) return {};
+        std::string text = file_.toUtf8(record.cells[index].text(), record.start);
+        if (!returnEndsLines_ || text.find('\r') == std::string::npos) return text;
+        // Whatever changed the file's line ends changed those inside its cells too.
+        return QString::fromStdString(text).replace("\r\n", "\n").replace(file_.lineEnd(), '\n').toStdString();
+    }
+
+    void readHeader(const CsvRecord& header) {
+        checkQuotes(header);
+        const std::string_view line = file_.text().substr(header.start, header.next - header.start);
+        returnEndsLines_ = line.ends_with('\r') || line.ends_with("\r\n");
+        std::set<std::string> names;
+        for (size_t i = 0; i < header.cells.size(); ++i) {
+            const std::string name = QString::fromStdString(cellText(header, i)).trimmed().toStdString();
+            if (!name.empty() && !names.insert(name).second) {
+                throw badInput(file_.where(header.start), "two columns are named " + inQuotes(name),
+                               "rename one, or add a header if this line is none");
+            }
+            columns_.push_back(
+                {name.empty() ? concat("Unnamed: ", i) : name, !name.empty(), ColumnType(dialect_.separator == ';')});
+            if (!name.empty()) namedWidth_ = i + 1;
+        }
+    }
+
+    void indexRows(const CsvRecord& header, bool all) {
+        const auto sameText = [](const CsvCell& a, const CsvCell& b) { return a.raw == b.raw; };
+        const std::string_view text = file_.text();
+        size_t widest = columns_.size();
+        bool sawHeaderAgain = false;
+        for (CsvRecord record = header; record.next < text.size() && (all || starts_.empty());) {
+            record.read(text, record.next, dialect_);
+            if (record.filled() == 0) continue;
+            if (namedWidth_ > 1 && std::equal(record.cells.begin(), record.cells.end(), header.cells.begin(),
+                                              header.cells.end(), sameText)) {
+                if (!std::exchange(sawHeaderAgain, true))
+                    note(file_.where(record.start) + ": the header occurs again; such lines are left out");
+                continue;
+            }
+            // Some programs end every row, but not the header, with a separator.
+            if (starts_.empty()) widest = std::max(widest, record.cells.size());
+            if (all) checkShape(record, widest);
+            starts_.push_back(record.start);
+            for (size_t i = 0; i < columns_.size(); ++i)
+                columns_[i].type.see(i < record.cells.size() ? record.cells[i].raw : "");
+        }
+    }
+
+    void checkQuotes(const CsvRecord& record) const {
+        if (record.fault == CsvRecord::Fault::None) return;
+        throw badInput(file_.where(record.start),
+                       record.fault == CsvRecord::Fault::UnclosedQuote
+                           ? "a cell opens a quote that is never closed, or the file is cut off"
+                           : "a quoted cell goes on after its closing quote",
+                       R"(put the whole cell in quotes, and write each quote inside it as "")");
+    }
+
+    void checkShape(const CsvRecord& record, size_t widest) const {
+        checkQuotes(record);
+        const size_t count = record.cells.size();
+        const auto beyond = record.cells.begin() + std::min(count, columns_.size());
+        const bool spills =
+            std::any_of(beyond, record.cells.end(), [](auto& cell) { return !trimmed(cell.raw).empty(); });
+        if (count >= namedWidth_ && count <= widest && !spills) return;
+        const std::string separator = inQuotes(std::string(1, dialect_.separator));
+        throw badInput(
+            file_.where(record.start),
+            concat("the row has ", count, count == 1 ? " cell" : " cells", " and the header ", columns_.size()),
+            count < namedWidth_ ? "fill the row up with " + separator +
+                                      ", put quotes around a cell that has a line break, "
+                                      "or remove the line if it is no row"
+                                : "put quotes around a cell that holds " + separator);
+    }
+
+    DataText file_;
+    CsvDialect dialect_;
+    bool returnEndsLines_ = false;
+    std::vector<Column> columns_;
+    size_t namedWidth_ = 0;  ///< Up to the last column that has a name.
+    std::deque<size_t> starts_;
+};
+
+}  // namespace
+
+std::unique_ptr<DataTable> readCsvTable(DataText file, const SoughtColumns& sought) {
+    return std::make_unique<CsvTable>(std::move(file), sought);
+}
+
+}  // namespace cohort

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/data_table.h"
+#include "data/data_text.h"
+
+namespace cohort {
+
+/// Cells parted by commas, tabs, semicolons or bars, under a header. Opening it checks the shape of every row.
+std::unique_ptr<DataTable> readCsvTable(DataText file, const SoughtColumns& sought);
+
+}  // namespace cohort

@@ -1,0 +1,54 @@
+#include "data/data_table.h"
+
+#include <array>
+#include <filesystem>
+
+#include "base/error.h"
+#include "data/csv_table.h"
+#include "data/json_table.h"
+
+namespace cohort {
+namespace {
+
+constexpr const char* kSaveAsText = "save it as JSON Lines, JSON, CSV or TSV";
+constexpr const char* kUnpack = "unpack it first";
+
+struct Signature {
+    std::string_view start;
+    const char* format;
+    const char* mend;
+};
+
+constexpr std::array kSignatures{
+    Signature{"PAR1", "a Parquet file", kSaveAsText},
+    Signature{"ARROW1", "an Arrow file", kSaveAsText},
+    Signature{"\xFF\xFF\xFF\xFF", "an Arrow file", kSaveAsText},
+    Signature{"PK\x03\x04", "a zip archive or a spreadsheet", kSaveAsText},
+    Signature{"\xD0\xCF\x11\xE0", "an Excel workbook", kSaveAsText},
+    Signature{"\x1F\x8B", "compressed with gzip", kUnpack},
+    Signature{"\x28\xB5\x2F\xFD", "compressed with zstd", kUnpack},
+    Signature{"\xFD\x37zXZ", "compressed with xz", kUnpack},
+    Signature{"version https://git-lfs", "a Git LFS pointer", "fetch the data with git lfs pull"},
+    Signature{"<!DOCTYPE", "a web page", "download the raw file"},
+    Signature{"<!doctype", "a web page", "download the raw file"},
+};
+
+bool holdsJson(const DataText& file) {
+    const std::string_view text = trimmed(file.text());
+    const std::string extension = foldedName(std::filesystem::path(file.name()).extension().string());
+    if (text.starts_with('{') || extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return true;
+    return text.starts_with('[') && extension != ".csv" && extension != ".tsv";
+}
+
+}  // namespace
+
+std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought) {
+    for (const auto& signature : kSignatures) {
+        if (!bytes.starts_with(signature.start)) continue;
+        throw badInput(name, concat("this is ", signature.format, ", which is not read"), signature.mend);
+    }
+    DataText file(name, std::move(bytes));
+    return holdsJson(file) ? readJsonTable(std::move(file), sought) : readCsvTable(std::move(file), sought);
+}
+
+}  // namespace cohort

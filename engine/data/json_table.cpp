@@ -1,0 +1,242 @@
+#include "data/json_table.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/error.h"
+#include "data/json_scanner.h"
+#include "data/text_file.h"
+
+namespace cohort {
+namespace {
+
+constexpr const char* kWriteRows = "write each row as one {...} object";
+
+class JsonTable : public DataTable {
+public:
+    JsonTable(DataText file, const SoughtColumns& sought)
+        : file_(std::move(file)), scanner_(file_.text(), [this](size_t offset) { return file_.where(offset); }) {
+        if (const auto guess = file_.encodingNote()) note(*guess);
+        const size_t first = scanner_.skipSpace(0);
+        const size_t end = scanner_.at(first) == '{' ? scanner_.findEnd(first) : std::string_view::npos;
+        if (end != std::string_view::npos && scanner_.skipSpace(end) == file_.text().size()) {
+            indexOneObject(first, sought);
+        } else if (scanner_.at(first) == '[' || (scanner_.at(first) == '{' && isIndented(first, end))) {
+            indexValues(first);
+        } else {
+            indexLines();
+        }
+    }
+
+    // The scanner points into this object.
+    JsonTable(const JsonTable&) = delete;
+    JsonTable& operator=(const JsonTable&) = delete;
+
+    std::string_view bytes() const override { return file_.bytes(); }
+    int64_t size() const override { return layout_ == Layout::Columns ? columnLength_ : std::ssize(starts_); }
+
+    std::string where(int64_t index) const override {
+        const std::string line = file_.where(starts_.at(index));
+        return layout_ == Layout::Lines ? line : line + " (row " + std::to_string(index + 1) + ')';
+    }
+
+    Json columns(int64_t index) const override {
+        const std::string text = rowText(index);
+        if (!text.starts_with('{')) {
+            throw badInput(where(index), "expected a JSON object, found " + inQuotes(text),
+                           layout_ == Layout::Lines && index == 0
+                               ? concat(kWriteRows, ", or end the file's name in .csv if it is CSV or TSV")
+                               : kWriteRows);
+        }
+        return parseJson(text, where(index),
+                         text.starts_with("{'")     ? "JSON needs double quotes: write rows with json.dumps, not str"
+                         : layout_ == Layout::Lines ? "each line must be one whole JSON object"
+                                                    : "mend that row");
+    }
+
+    std::optional<std::string> asWritten(int64_t index, const std::string& column) const override {
+        const std::string text = rowText(index);
+        const JsonScanner row(text, [&](size_t /*offset*/) { return where(index); });
+        std::string_view value;
+        // The last of equal keys wins, as in the parser.
+        row.forEachItem(0, [&](const Item& item) {
+            const bool isEscaped = item.key.find('\\') != std::string_view::npos;
+            if (isEscaped ? Json::parse(item.key) == column : item.key.substr(1, item.key.size() - 2) == column) {
+                value = row.value(item.start);
+            }
+            return true;
+        });
+        if (value == "null") return std::nullopt;
+        return value.starts_with('"') ? Json::parse(value).get<std::string>() : std::string(value);
+    }
+
+private:
+    using Item = JsonScanner::Item;
+
+    enum class Layout {
+        Lines,    ///< An object a line. Lines are found without being read, so one broken row spoils no other.
+        Values,   ///< Objects, or texts, anywhere.
+        Lists,    ///< A list of cells a row, in the order of `keys_`.
+        Columns,  ///< All the cells of the first of `keys_`, then those of the second, and so on.
+    };
+
+    std::string_view lineAt(size_t offset) const {
+        const std::string_view rest = file_.text().substr(offset);
+        return rest.substr(0, rest.find(file_.lineEnd()));
+    }
+
+    bool isIndented(size_t first, size_t end) const {
+        const std::string_view line = lineAt(first);
+        return trimmed(line) == "{" || (end != std::string_view::npos && end > first + line.size());
+    }
+
+    void indexLines() {
+        layout_ = Layout::Lines;
+        for (size_t offset = 0; offset < file_.text().size();) {
+            const std::string_view line = lineAt(offset);
+            if (!trimmed(withoutByteOrderMark(line)).empty()) starts_.push_back(offset);
+            offset += line.size() + 1;
+        }
+    }
+
+    size_t indexItems(size_t start) {
+        return scanner_.forEachItem(start, [&](const Item& item) {
+            starts_.push_back(item.start);
+            return true;
+        });
+    }
+
+    /// Arrays follow one another where a file was written in batches, and indented objects where jq wrote it.
+    void indexValues(size_t offset) {
+        for (; offset < file_.text().size(); offset = scanner_.skipSpace(offset)) {
+            if (scanner_.at(offset) == '[') {
+                offset = indexItems(offset);
+            } else if (scanner_.at(offset) == '{') {
+                starts_.push_back(offset);
+                offset += scanner_.value(offset).size();
+            } else {
+                throw badInput(file_.where(offset), "not valid JSON (something else follows the rows)", "remove it");
+            }
+        }
+    }
+
+    std::string nameOf(const Item& item) const {
+        return parseJson(file_.toUtf8(item.key, item.start), file_.where(item.start), "mend that name");
+    }
+
+    /// Up to `most` of the items of the value there. None if it is no array or object.
+    std::vector<Item> itemsOf(size_t start, size_t most) const {
+        std::vector<Item> items;
+        if (scanner_.at(start) != '[' && scanner_.at(start) != '{') return items;
+        scanner_.forEachItem(start, [&](const Item& item) {
+            items.push_back(item);
+            return items.size() < most;
+        });
+        return items;
+    }
+
+    bool isListOf(const Item& member, char opening) const {
+        return scanner_.at(member.start) == '[' && scanner_.at(scanner_.skipSpace(member.start + 1)) == opening;
+    }
+
+    /// A file that is one object is a single row, or a whole table in one of several shapes.
+    void indexOneObject(size_t start, const SoughtColumns& sought) {
+        constexpr size_t kMostColumns = 10'000;
+        const std::vector<Item> members = itemsOf(start, kMostColumns);
+        const auto named = [&](const auto& test) {
+            return std::find_if(members.begin(), members.end(), [&](const Item& item) { return test(nameOf(item)); });
+        };
+        const auto allOpenWith = [&](char opening) {
+            return !members.empty() && std::all_of(members.begin(), members.end(), [&](const Item& item) {
+                return scanner_.at(item.start) == opening;
+            });
+        };
+        const auto prompt = named([&](const std::string& name) { return sought.isPrompt(name); });
+        const auto header = named([](const std::string& name) { return name == "columns"; });
+        const auto data = named([](const std::string& name) { return name == "data"; });
+        std::vector<Item> lists;
+        std::copy_if(members.begin(), members.end(), std::back_inserter(lists),
+                     [&](const Item& item) { return isListOf(item, '{'); });
+
+        if (prompt != members.end()) {
+            const bool isChat = std::any_of(lists.begin(), lists.end(),
+                                            [&](const Item& list) { return sought.isPrompt(nameOf(list)); });
+            if (allOpenWith('{') || (allOpenWith('[') && !isChat)) return indexColumns(members);
+        } else if (header != members.end() && data != members.end() && isListOf(*header, '"') && isListOf(*data, '[')) {
+            layout_ = Layout::Lists;
+            for (const Item& name : itemsOf(header->start, kMostColumns)) keys_.push_back(scanner_.value(name.start));
+            indexItems(data->start);
+            return;
+        } else if (lists.size() > 1) {
+            throw badInput(
+                file_.where(lists[1].start),
+                concat("there are rows under both ", inQuotes(nameOf(lists[0])), " and ", inQuotes(nameOf(lists[1]))),
+                "save each list as a file of its own");
+        } else if (lists.size() == 1 || allOpenWith('{')) {
+            indexItems(lists.empty() ? start : lists[0].start);
+            return;
+        }
+        if (lineAt(start).size() >= scanner_.value(start).size()) layout_ = Layout::Lines;
+        starts_.push_back(start);
+    }
+
+    void indexColumns(const std::vector<Item>& members) {
+        layout_ = Layout::Columns;
+        std::optional<size_t> firstLabels;
+        for (const Item& member : members) {
+            size_t labels = 0;  // A hash of the rows' labels, which pandas repeats in every column.
+            int64_t length = 0;
+            scanner_.forEachItem(member.start, [&](const Item& cell) {
+                starts_.push_back(cell.start);
+                labels = labels * 31 + std::hash<std::string_view>()(cell.key);
+                ++length;
+                return true;
+            });
+            if (firstLabels && (labels != *firstLabels || length != columnLength_)) {
+                throw badInput(file_.where(member.start),
+                               concat("the column ", inQuotes(nameOf(member)), " has other rows (", length, ") than ",
+                                      inQuotes(nameOf(members[0])), " (", columnLength_, ")"),
+                               "give every column the same rows in the same order");
+            }
+            firstLabels = labels;
+            columnLength_ = length;
+            keys_.push_back(member.key);
+        }
+    }
+
+    /// The row as the text of one object, whatever the layout.
+    std::string rowText(int64_t index) const {
+        const size_t start = starts_.at(index);
+        if (layout_ == Layout::Lines) return file_.toUtf8(trimmed(withoutByteOrderMark(lineAt(start))), start);
+        if (layout_ == Layout::Values) {
+            const std::string value = file_.toUtf8(scanner_.value(start), start);
+            return value.starts_with('"') ? "{\"text\":" + value + '}' : value;
+        }
+        const auto cells = layout_ == Layout::Lists ? itemsOf(start, keys_.size() + 1) : std::vector<Item>();
+        if (layout_ == Layout::Lists && (scanner_.at(start) != '[' || cells.size() != keys_.size())) {
+            throw badInput(where(index), concat("the row is not a list of ", keys_.size(), " values"),
+                           "give it one for each of \"columns\"");
+        }
+        std::string text = "{";
+        for (size_t i = 0; i < keys_.size(); ++i) {
+            const size_t cell = layout_ == Layout::Lists ? cells[i].start : starts_[i * columnLength_ + index];
+            text.append(i == 0 ? "" : ",").append(keys_[i]).append(":").append(scanner_.value(cell));
+        }
+        return file_.toUtf8(text + '}', start);
+    }
+
+    DataText file_;
+    JsonScanner scanner_;
+    Layout layout_ = Layout::Values;
+    std::deque<size_t> starts_;  ///< A vector would hold up to three times as much while it grows.
+    std::vector<std::string_view> keys_;
+    int64_t columnLength_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<DataTable> readJsonTable(DataText file, const SoughtColumns& sought) {
+    return std::make_unique<JsonTable>(std::move(file), sought);
+}
+
+}  // namespace cohort

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/data_table.h"
+#include "data/data_text.h"
+
+namespace cohort {
+
+/// JSON Lines, arrays of rows, and the objects that pandas and datasets write a table as.
+std::unique_ptr<DataTable> readJsonTable(DataText file, const SoughtColumns& sought);
+
+}  // namespace cohort

@@ -30,6 +30,32 @@ std::optional<std::string> findColumn(const Json& columns, const std::string& na
     return found;
 }
 
+std::vector<std::string> likelyColumns(const Json& columns, const std::vector<std::string>& names,
+                                       bool (*suitable)(const Json& value)) {
+    std::vector<std::string> found;
+    for (const std::string& name : names) {
+        if (const auto column = findColumn(columns, name)) found.push_back(*column);
+    }
+    std::stable_partition(found.begin(), found.end(), [&](const std::string& column) {
+        return foldedName(column) == names.front() || suitable(columns.at(column));
+    });
+    return found;
+}
+
+SoughtColumns SoughtColumns::of(const DataSettings& settings) {
+    SoughtColumns sought{{settings.promptColumn}, {settings.answerColumn}};
+    if (settings.autoPromptColumn) {
+        sought.prompts = {"prompt",       "question",      "problem", "query", "instruction", "messages",
+                          "conversation", "conversations", "input",   "text",  "prompts",     "questions"};
+    }
+    // A bare answer comes before a worked solution.
+    if (settings.autoAnswerColumn) {
+        sought.answers = {"answer", "final_answer", "expected_answer", "ground_truth", "gold_answer", "gold",
+                          "target", "solution",     "label",           "output",       "answers"};
+    }
+    return sought;
+}
+
 bool SoughtColumns::isPrompt(std::string_view name) const {
     return isAmongFolded(name, prompts);
 }

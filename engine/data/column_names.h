@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "data/data_settings.h"
 
 namespace cohort {
 
@@ -20,8 +21,16 @@ struct SoughtColumns {
     std::vector<std::string> prompts;
     std::vector<std::string> answers;
 
+    /// The one name that is set, or the usual ones for `auto`.
+    static SoughtColumns of(const DataSettings& settings);
+
     bool isPrompt(std::string_view name) const;
     bool isAnswer(std::string_view name) const;
 };
+
+/// The keys of `columns` that have one of `names`, in the order of `names`. One that is not `suitable` goes last,
+/// unless it has the first name.
+std::vector<std::string> likelyColumns(const Json& columns, const std::vector<std::string>& names,
+                                       bool (*suitable)(const Json& value));
 
 }  // namespace cohort

@@ -15,6 +15,9 @@ struct DataSettings {
     std::optional<DataSource> eval;
     std::string promptColumn = "prompt";
     std::string answerColumn = "answer";
+    // Which columns are `auto`, and so wait for a look at the file. Until then they hold their defaults.
+    bool autoPromptColumn = true;
+    bool autoAnswerColumn = true;
     std::optional<std::string> systemPrompt;
     std::optional<bool> chat;  ///< Empty is auto.
     std::optional<int> maxPromptTokens;

@@ -50,7 +50,9 @@ Dataset Dataset::open(const DataSource& source, const DataSettings& settings, Us
     if (source.path.starts_with(kBuiltinTaskPrefix)) {
         const std::string usual = use == Use::Train ? "train" : "test";
         const std::string split = source.split.empty() ? usual : source.split;
-        return {source.path + '/' + split, builtinTaskLines(source.path, split), DataSettings{}, false};
+        Dataset task(source.path + '/' + split, builtinTaskLines(source.path, split), DataSettings{}, false);
+        task.isBuiltin_ = true;
+        return task;
     }
     if (!source.split.empty()) throw badInput(source.path, "a file has no splits", "remove " + setting + ".split");
     const std::filesystem::path file = source.path;
@@ -66,14 +68,51 @@ Dataset::Dataset(std::string name, std::string bytes, const DataSettings& settin
       promptColumn_(settings.promptColumn),
       answerColumn_(settings.answerColumn),
       hasCompletions_(hasCompletions) {
-    SoughtColumns sought{{promptColumn_}, {answerColumn_}};
-    if (hasCompletions_) sought.prompts.insert(sought.prompts.begin(), "prompt");
+    SoughtColumns sought = SoughtColumns::of(settings);
+    if (hasCompletions_ && !sought.isPrompt("prompt")) sought.prompts.insert(sought.prompts.begin(), "prompt");
     table_ = readTable(name_, std::move(bytes), sought);
     if (size() == 0) {
         throw badInput(name_, "the file has no rows", "add one JSON object a line, or rows of CSV under a header");
     }
     notes_ = table_->notes();
-    row(0);
+    chooseColumns(settings, sought);
+    const Json prompt = row(0).prompt;
+    // Such a column is usually data for supervised training, and the model would be shown the answer.
+    if (settings.autoPromptColumn && foldedName(promptColumn_) != "prompt" && prompt.is_array() &&
+        prompt.back().at("role") == "assistant") {
+        throw badInput(
+            table_->where(0),
+            concat("the chat in ", inQuotes(promptColumn_), " ends with the assistant's reply, so it may be no prompt"),
+            "remove the replies, or set data.prompt_column to that column to have them continued");
+    }
+}
+
+void Dataset::chooseColumns(const DataSettings& settings, const SoughtColumns& sought) {
+    const Json columns = table_->columns(0);
+    const auto choose = [&](std::string& column, const std::string& role, std::vector<std::string> likely) {
+        if (likely.empty() || likely.front() == column) return;
+        column = likely.front();
+        likely.erase(likely.begin());
+        notes_.push_back(concat(name_, ": the ", role, " is the column ", inQuotes(column),
+                                likely.empty() ? "" : ", not " + joinQuoted(likely), "; set data.", role,
+                                "_column for another"));
+    };
+    if (settings.autoPromptColumn) {
+        const auto isPrompt = [](const Json& value) { return value.is_string() || value.is_array(); };
+        choose(promptColumn_, "prompt", likelyColumns(columns, sought.prompts, isPrompt));
+    }
+    if (settings.autoAnswerColumn) {
+        auto likely = likelyColumns(columns, sought.answers, [](const Json& value) { return value.is_primitive(); });
+        if (const auto prompt = findColumn(columns, promptColumn_)) std::erase(likely, *prompt);
+        choose(answerColumn_, "answer", std::move(likely));
+    }
+}
+
+void Dataset::settleColumns(DataSettings& settings) const {
+    if (isBuiltin_) return;
+    settings.promptColumn = promptColumn_;
+    settings.answerColumn = answerColumn_;
+    settings.autoPromptColumn = settings.autoAnswerColumn = false;
 }
 
 Row Dataset::row(int64_t index) const {

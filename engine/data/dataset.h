@@ -39,11 +39,17 @@ public:
     /// Those of the first row.
     std::vector<std::string> columnNames() const;
 
+    /// Replaces `auto` with the columns that were chosen. A built-in task has no say in them.
+    void settleColumns(DataSettings& settings) const;
+
     /// What was assumed about the file, for the user to see.
     const std::vector<std::string>& notes() const { return notes_; }
 
 private:
     Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions);
+
+    /// By the first row.
+    void chooseColumns(const DataSettings& settings, const SoughtColumns& sought);
 
     /// A column that should hold text or messages. A number there is its text.
     Json textOrChat(const Row& row, const std::string& column) const;
@@ -53,6 +59,7 @@ private:
     std::string promptColumn_;
     std::string answerColumn_;
     bool hasCompletions_;
+    bool isBuiltin_ = false;
     std::vector<std::string> notes_;
 };
 

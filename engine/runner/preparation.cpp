@@ -26,6 +26,7 @@ Preparation::Preparation(Project given, const JobContext& context)
       tokenizer(assets.tokenizer()),
       prompter(makePrompter(project, tokenizer)),
       adapter(project, config, context) {
+    project.data.autoPromptColumn = project.data.autoAnswerColumn = false;  // Built-in tasks leave the defaults.
     site = chooseSite(project, config, context);
     findUsableRows(context);
     planMemory();

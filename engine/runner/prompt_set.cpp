@@ -10,6 +10,7 @@ Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& co
     DataSettings& settings = project.data;
     Dataset data = Dataset::open(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use);
     for (const std::string& note : data.notes()) context.info(note);
+    data.settleColumns(settings);
     return data;
 }
 

@@ -11,7 +11,8 @@
 
 namespace cohort {
 
-/// Opens the project's training or evaluation data, and says what was assumed about it.
+/// Opens the project's training or evaluation data, and says what was assumed about it. Also replaces `auto` in
+/// the columns, so the first file that is opened chooses for both.
 Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context);
 
 /// Also replaces `auto` in the project's template date, if the template asks for the date.

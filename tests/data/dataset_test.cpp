@@ -11,6 +11,10 @@ Dataset openText(std::string_view content, const DataSettings& settings = {}) {
     return testing::openData("train.jsonl", content, settings);
 }
 
+DataSettings namedColumns(const std::string& prompt, const std::string& answer = "answer") {
+    return {.promptColumn = prompt, .answerColumn = answer, .autoPromptColumn = false, .autoAnswerColumn = false};
+}
+
 std::set<std::string> promptsOf(const Dataset& dataset) {
     std::set<std::string> prompts;
     for (int64_t i = 0; i < dataset.size(); ++i) prompts.insert(dataset.row(i).prompt.get<std::string>());
@@ -27,6 +31,8 @@ private Q_SLOTS:
     void readsFilesAsPeopleSaveThem();
     void keepsNumbersAsWritten();
     void namesAMissingColumnAndItsLine();
+    void findsLikelyColumns();
+    void keepsToNamedColumns();
     void checksPrompts();
     void namesTheCauseForOtherFormats();
     void indexesAMillionRows();
@@ -68,9 +74,49 @@ void DatasetTest::keepsNumbersAsWritten() {
 
 void DatasetTest::namesAMissingColumnAndItsLine() {
     const Dataset dataset =
-        openText("{\"question\": \"a\"}\n\n{\"problem\": \"b\", \"answer\": 1}\n", {.promptColumn = "question"});
+        openText("{\"question\": \"a\"}\n\n{\"problem\": \"b\", \"answer\": 1}\n", namedColumns("question"));
     VERIFY_BAD_INPUT(dataset.row(1),
                      R"(train.jsonl:3: no column "question" (found "problem", "answer"); set data.prompt_column)");
+}
+
+void DatasetTest::findsLikelyColumns() {
+    const auto chosen = [](const Dataset& data) {
+        DataSettings settings;
+        data.settleColumns(settings);
+        return settings.autoPromptColumn ? "auto" : settings.promptColumn + ' ' + settings.answerColumn;
+    };
+    const Dataset usual = openText(R"({"question": "q", "prompt": 1, "solution": "s", "answer": [1]})");
+    QCOMPARE(chosen(usual), std::string("prompt answer"));
+    QVERIFY(usual.notes().empty());
+    QCOMPARE(chosen(openText(R"({"problem": 12, "text": "t", "gold": {}, "label": 1})")), std::string("text label"));
+    QCOMPARE(chosen(openText(R"({"messages": [{"role": "user", "content": "u"}]})")), std::string("messages answer"));
+    QCOMPARE(chosen(openText(R"(["a", "b"])")), std::string("text answer"));
+    QCOMPARE(chosen(Dataset::open({"builtin:copy"}, {}, Dataset::Use::Eval)), std::string("auto"));
+
+    const Dataset sheet = testing::openData("a.csv", "Problem, set 3\n\nSolution;Question;Target\ns;q;t\n");
+    QCOMPARE(chosen(sheet), std::string("Question Target"));
+    QCOMPARE(testing::promptsAndAnswers(sheet), std::string(R"([["q","t"]])"));
+    QCOMPARE(
+        sheet.notes().back(),
+        std::string(R"(a.csv: the answer is the column "Target", not "Solution"; set data.answer_column for another)"));
+
+    // The first row chooses for all.
+    VERIFY_BAD_INPUT(openText("{\"question\": \"a\"}\n{\"problem\": \"b\"}").row(1), "no column \"question\"");
+    VERIFY_BAD_INPUT(openText(R"({"task": "a"})"), "\"task\"", "data.prompt_column");
+}
+
+void DatasetTest::keepsToNamedColumns() {
+    const char* row = R"({"Question": "q", "prompt": "p", "GOLD": 1, "solution": 2})";
+    const Row named = openText(row, namedColumns("question", "gold")).row(0);
+    QCOMPARE(concat(named.prompt, named.answer.value(), named.columns.at("gold")), std::string("\"q\"11"));
+    QVERIFY(!openText(row, namedColumns("prompt")).row(0).answer);
+    VERIFY_BAD_INPUT(openText(row, namedColumns("problem")), "no column \"problem\"");
+    VERIFY_BAD_INPUT(openText(R"({"Text": "a", "TEXT": "b"})", namedColumns("text")), "\"Text\", \"TEXT\"");
+
+    const std::string chat = R"([{"role": "user", "content": "u"}, {"role": "assistant", "content": "a"}]})";
+    VERIFY_BAD_INPUT(openText("{\"messages\": " + chat), "train.jsonl:1", "assistant's reply", "data.prompt_column");
+    QCOMPARE(openText("{\"messages\": " + chat, namedColumns("messages")).row(0).prompt.size(), 2U);
+    QCOMPARE(openText("{\"prompt\": " + chat).row(0).prompt.size(), 2U);
 }
 
 void DatasetTest::checksPrompts() {
@@ -113,7 +159,7 @@ void DatasetTest::readsCompletions() {
 {"question": "b", "completion": [{"role": "assistant", "content": "y"}]}
 {"prompt": "c"}
 {"prompt": "d", "completion": [4]})");
-    const Dataset dataset = Dataset::openCompletions(file, {.promptColumn = "question", .answerColumn = "gold"});
+    const Dataset dataset = Dataset::openCompletions(file, namedColumns("question", "gold"));
     QCOMPARE(completionText(dataset.row(0)), std::string("x"));
     QCOMPARE(dataset.row(0).answer.value(), std::string("2"));
     QCOMPARE(completionText(dataset.row(1)), std::string("y"));
@@ -127,7 +173,7 @@ void DatasetTest::readsCompletions() {
 }
 
 void DatasetTest::builtinSplitsAreDisjointWhateverTheColumnSettings() {
-    const DataSettings settings{.promptColumn = "question", .answerColumn = "solution"};
+    const DataSettings settings = namedColumns("question", "solution");
     for (const char* task : {"builtin:arithmetic", "builtin:copy"}) {
         const Dataset train = Dataset::open({task}, settings, Dataset::Use::Train);
         const Dataset test = Dataset::open({task}, settings, Dataset::Use::Eval);

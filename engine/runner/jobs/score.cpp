@@ -64,6 +64,7 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
     Project project = loadProject(projectFileOf(score.source.path), score.source.overrides);
     const Dataset data = Dataset::openCompletions(score.file, project.data);
     for (const std::string& note : data.notes()) context.info(note);
+    data.settleColumns(project.data);
     RewardSet rewards(
         project.rewards, project.seed, [&](std::string text) { context.info(std::move(text)); }, context.stop);
     std::vector<Row> rows;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,8 @@ struct DataSource {
 struct DataSettings {
     DataSource train;
     std::optional<DataSource> eval;
+    double evalFraction = 0;  ///< The share of `train` that is held out in place of `eval`.
+    int64_t splitSeed = 0;
     std::string promptColumn = "prompt";
     std::string answerColumn = "answer";
     // Which columns are `auto`, and so wait for a look at the file. Until then they hold their defaults.

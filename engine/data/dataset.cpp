@@ -115,6 +115,14 @@ void Dataset::settleColumns(DataSettings& settings) const {
     settings.autoPromptColumn = settings.autoAnswerColumn = false;
 }
 
+Dataset Dataset::complement() const {
+    Dataset other = *this;
+    other.leftOut_.resize(size());
+    other.leftOut_.flip();
+    other.name_ += " (held out)";
+    return other;
+}
+
 Row Dataset::row(int64_t index) const {
     Row result{.index = index, .where = table_->where(index), .columns = table_->columns(index)};
     Json& columns = result.columns;

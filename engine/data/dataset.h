@@ -25,7 +25,17 @@ public:
     /// Rows with a prompt, a `completion` and any other columns. See completionText.
     static Dataset openCompletions(const std::filesystem::path& file, const DataSettings& settings);
 
+    /// Of the whole file, even after leaveOut: a row's index is always its place there.
     int64_t size() const { return table_->size(); }
+
+    /// Makes this one side of a split. `rows` has a flag for each row of the file.
+    void leaveOut(std::vector<bool> rows) { leftOut_ = std::move(rows); }
+
+    /// False for a row on the other side of a split.
+    bool includes(int64_t index) const { return leftOut_.empty() || !leftOut_[index]; }
+
+    /// The other side of the split.
+    Dataset complement() const;
 
     /// Throws bad input if that row is broken or has no usable prompt.
     Row row(int64_t index) const;
@@ -61,6 +71,7 @@ private:
     bool hasCompletions_;
     bool isBuiltin_ = false;
     std::vector<std::string> notes_;
+    std::vector<bool> leftOut_;
 };
 
 }  // namespace cohort

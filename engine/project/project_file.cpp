@@ -195,6 +195,15 @@ private:
                                   rollout.maxTokens, ")"),
                            "lower the first or raise the second");
         }
+        const DataSettings& data = project_.data;
+        if (data.eval && data.evalFraction > 0) {
+            throw badInput(written("data", "eval_fraction")->where, "data.eval_fraction and data.eval are both set",
+                           "set the first to 0, or the second to null");
+        }
+        if (data.splitSeed != DataSettings().splitSeed && data.evalFraction == 0) {
+            throw badInput(written("data", "split_seed")->where, "data.split_seed is set, but no rows are held out",
+                           "set data.eval_fraction, or leave it out");
+        }
         if (project_.lora.rank > 0 && project_.lora.targets.empty()) {
             throw badInput(written("lora", "targets")->where, "lora.targets is empty, so nothing would be trained",
                            "use all-linear, or set lora.rank to 0 to train every weight");

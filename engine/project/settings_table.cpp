@@ -144,6 +144,12 @@ std::vector<Setting> dataRows(DataSettings& data) {
          .location = Location::Data, .required = true, .otherNames = {"dataset_name"}, .check = checkTask},
         {.key = "data.eval", .field = &data.eval, .help = "Held-out prompts, scored during the run.",
          .location = Location::Data, .otherNames = {"test", "validation"}, .check = checkTask},
+        {.key = "data.eval_fraction", .field = &data.evalFraction,
+         .help = "The share of `train` to [hold out](data.md#holding-rows-out), in place of `eval`.",
+         .range = kBelowOne, .otherNames = {"test_size", "val_set_size"}},
+        {.key = "data.split_seed", .field = &data.splitSeed,
+         .help = "Chooses the rows of `eval_fraction`. `seed` does not, so that runs can be compared.",
+         .range = kFromZero},
         {.key = "data.prompt_column", .field = &data.promptColumn,
          .help = "The column that holds text or a list of `{role, content}`. "
                  "`auto`: the [likeliest](data.md#columns).",

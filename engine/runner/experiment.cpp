@@ -57,7 +57,7 @@ Manifest Experiment::manifest() const {
                       scheduleSteps_};
     manifest.hashes.merge(prepared_.adapter.hashes(context_.stop));
     manifest.hashes["data.train"] = sha256Of(prepared_.train.data.bytes());
-    if (prepared_.eval) manifest.hashes["data.eval"] = sha256Of(prepared_.eval->data.bytes());
+    if (project().data.eval) manifest.hashes["data.eval"] = sha256Of(prepared_.eval->data.bytes());
     manifest.starts.push_back({stepsDone(), environment()});
     return manifest;
 }

@@ -13,12 +13,17 @@ Split openSplit(Project& project, Dataset::Use use, const JobContext& context) {
     return {openProjectData(project, use, context), use};
 }
 
+std::optional<Split> openEvalSplit(Project& project, const Dataset& train, const JobContext& context) {
+    if (project.data.evalFraction > 0) return Split{train.complement(), Dataset::Use::Eval};
+    return project.data.eval ? std::optional(openSplit(project, Dataset::Use::Eval, context)) : std::nullopt;
+}
+
 }  // namespace
 
 Preparation::Preparation(Project given, const JobContext& context)
     : project(std::move(given)),
       train(openSplit(project, Dataset::Use::Train, context)),
-      eval(project.data.eval ? std::optional(openSplit(project, Dataset::Use::Eval, context)) : std::nullopt),
+      eval(openEvalSplit(project, train.data, context)),
       rewards(
           project.rewards, project.seed, [&context](std::string text) { context.info(std::move(text)); }, context.stop),
       assets(project.model, context),
@@ -68,19 +73,20 @@ void Preparation::planMemory() {
     // By the training prompts alone, so that the choice of evaluation data changes no step.
     config.allowFor(train.longestPrompt + project.rollout.maxTokens);
     RunSettings& run = project.run;
-    memory.emplace(Workload{.model = config,
-                            .lora = project.lora,
-                            .placement = site.placement,
-                            .rollout = project.rollout,
-                            .withReference = project.objective.beta != 0,
-                            .withEntropy = project.objective.rewardsEntropy(),
-                            .longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0),
-                            .evalRows = eval ? std::ssize(eval->usable) : 0,
-                            .dataBytes = std::ssize(train.data.bytes()) + (eval ? std::ssize(eval->data.bytes()) : 0),
-                            .microBatchTokens = run.microBatchTokens,
-                            .cacheTokens = run.cacheTokens,
-                            .gradientCheckpointing = project.model.gradientCheckpointing},
-                   site);
+    memory.emplace(
+        Workload{.model = config,
+                 .lora = project.lora,
+                 .placement = site.placement,
+                 .rollout = project.rollout,
+                 .withReference = project.objective.beta != 0,
+                 .withEntropy = project.objective.rewardsEntropy(),
+                 .longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0),
+                 .evalRows = eval ? std::ssize(eval->usable) : 0,
+                 .dataBytes = std::ssize(train.data.bytes()) + (project.data.eval ? std::ssize(eval->data.bytes()) : 0),
+                 .microBatchTokens = run.microBatchTokens,
+                 .cacheTokens = run.cacheTokens,
+                 .gradientCheckpointing = project.model.gradientCheckpointing},
+        site);
     const Budget& budget = memory->plan.budget;
     run.microBatchTokens = budget.microBatchTokens;
     run.cacheTokens = std::min<int64_t>(budget.cacheTokens, std::numeric_limits<int>::max());

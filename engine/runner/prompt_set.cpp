@@ -2,7 +2,10 @@
 
 #include <QDate>
 
+#include <algorithm>
+
 #include "base/files.h"
+#include "data/held_out.h"
 
 namespace cohort {
 
@@ -11,6 +14,12 @@ Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& co
     Dataset data = Dataset::open(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use);
     for (const std::string& note : data.notes()) context.info(note);
     data.settleColumns(settings);
+    if (settings.evalFraction > 0) {
+        std::vector<bool> heldOut = heldOutRows(data, settings, context.stop);
+        context.info(concat(data.name(), ": ", std::count(heldOut.begin(), heldOut.end(), true), " of ", data.size(),
+                            " rows are held out for evaluation"));
+        data.leaveOut(std::move(heldOut));
+    }
     return data;
 }
 
@@ -50,9 +59,12 @@ void forEachUsableRow(const Dataset& data, const Prompter& prompter, const std::
     int64_t seen = 0;
     int64_t leftOut = 0;
     std::string firstLeftOut;
-    for (bool more = true; more && seen < data.size(); ++seen) {
+    bool more = true;
+    for (int64_t index = 0; more && index < data.size(); ++index) {
+        if (!data.includes(index)) continue;
         throwIfStopped(context.stop);
-        const Row row = data.row(seen);
+        ++seen;
+        const Row row = data.row(index);
         const Prompt prompt = prompter.build(row.prompt, row.where);
         if (!limit || std::ssize(prompt.tokens) <= limit->tokens) {
             more = use(row, prompt);

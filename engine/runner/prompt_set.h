@@ -12,7 +12,7 @@
 namespace cohort {
 
 /// Opens the project's training or evaluation data, and says what was assumed about it. Also replaces `auto` in
-/// the columns, so the first file that is opened chooses for both.
+/// the columns, so the first file that is opened chooses for both. Training data leaves out its held-out fraction.
 Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context);
 
 /// Also replaces `auto` in the project's template date, if the template asks for the date.

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "app/cohort_process.h"
 
 namespace cohort::testing {
@@ -125,6 +127,30 @@ private Q_SLOTS:
         for (const Json& group : jsonLines(readFile(scratch / "run/rollouts/step-000001.jsonl")))
             QCOMPARE(group.at("row").get<int>(), 1);
         QCOMPARE(runCohort(scratch, {"preview", "run/project.yaml"}).out, preview.out);
+    }
+
+    void aSpreadsheetTrainsWithItsColumnsFoundAndRowsHeldOut() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: exact}]");
+        scratch.write("all.csv", "Sums\r\n\r\nQuestion;Solution\r\n1+1;2\r\n1+2;3\r\n1+3;4\r\n1+4;5\r\n");
+        const Arguments settings{"data.train=all.csv", "data.eval=null", "data.eval_fraction=0.5", "run.steps=1"};
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"}, settings), 0, "\"Question\"",
+                    "2 of 4 rows");
+        QVERIFY(readFile(scratch / "run/project.yaml").find("answer_column: Solution") != std::string::npos);
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run", "--steps", "2"}), 0);
+
+        const auto rowsOf = [&](const char* file) {
+            std::set<int> rows;
+            for (const Json& group : jsonLines(readFile(scratch / "run" / file)))
+                rows.insert(group.at("row").get<int>());
+            return rows;
+        };
+        const std::set<int> heldOut = rowsOf("evals/step-000000.jsonl");
+        QCOMPARE(heldOut.size(), 2U);
+        QVERIFY(rowsOf("evals/step-000002.jsonl") == heldOut);
+        for (const char* file : {"rollouts/step-000001.jsonl", "rollouts/step-000002.jsonl"}) {
+            for (const int row : rowsOf(file)) QVERIFY(!heldOut.contains(row));
+        }
     }
 
     void scoreGivesRewardsAndLogProbabilities() {

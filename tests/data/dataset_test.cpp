@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "base/random.h"
+#include "data/held_out.h"
 #include "data_testing.h"
 
 namespace cohort {
@@ -17,7 +19,9 @@ DataSettings namedColumns(const std::string& prompt, const std::string& answer =
 
 std::set<std::string> promptsOf(const Dataset& dataset) {
     std::set<std::string> prompts;
-    for (int64_t i = 0; i < dataset.size(); ++i) prompts.insert(dataset.row(i).prompt.get<std::string>());
+    for (int64_t i = 0; i < dataset.size(); ++i) {
+        if (dataset.includes(i)) prompts.insert(dataset.row(i).prompt.get<std::string>());
+    }
     return prompts;
 }
 
@@ -36,6 +40,8 @@ private Q_SLOTS:
     void checksPrompts();
     void namesTheCauseForOtherFormats();
     void indexesAMillionRows();
+    void holdsOutAShareWhateverTheOrder();
+    void keepsEqualPromptsOnOneSide();
     void readsCompletions();
     void builtinSplitsAreDisjointWhateverTheColumnSettings();
     void builtinAnswersAreRight();
@@ -151,6 +157,41 @@ void DatasetTest::indexesAMillionRows() {
     QCOMPARE(dataset.size(), 1'000'000);
     QCOMPARE(dataset.row(999'999).prompt.get<std::string>(), std::string("999999"));
     QCOMPARE(dataset.row(999'999).where, std::string("train.jsonl:1000000"));
+}
+
+void DatasetTest::holdsOutAShareWhateverTheOrder() {
+    const auto heldOut = [](uint64_t order, double fraction, int64_t seed) {
+        std::string rows = "prompt\n";
+        for (const int64_t row : RandomKey(order, Purpose::Task).permutation(200)) rows += concat("row ", row, '\n');
+        Dataset data = testing::openData("a.csv", rows);
+        data.leaveOut(heldOutRows(data, {.evalFraction = fraction, .splitSeed = seed}));
+        return promptsOf(data.complement());
+    };
+    QCOMPARE(heldOut(0, 0.1, 0).size(), 20U);
+    QVERIFY(heldOut(0, 0.1, 0) == heldOut(1, 0.1, 0));
+    QVERIFY(heldOut(0, 0.1, 0) != heldOut(0, 0.1, 1));
+    QCOMPARE(heldOut(0, 0.0001, 0).size(), 1U);
+    QCOMPARE(heldOut(0, 0.9999, 0).size(), 199U);
+    // Saved runs resume on these rows, so no build may choose others.
+    const auto pinned = heldOut(0, 0.02, 0);
+    QCOMPARE(join({pinned.begin(), pinned.end()}), std::string("row 142, row 168, row 19, row 94"));
+}
+
+void DatasetTest::keepsEqualPromptsOnOneSide() {
+    constexpr int kPrompts = 10;
+    std::string rows;
+    for (int i = 0; i < 3 * kPrompts; ++i) {
+        const std::string text = concat("row ", i % kPrompts, i < kPrompts ? "\n" : "");
+        const Json chat = Json::array({{{"content", text}, {"role", "user"}}});
+        rows += dumpJson({{"prompt", i < 2 * kPrompts ? Json(text) : chat}, {"answer", i}}) + '\n';
+    }
+    const Dataset data = openText(rows);
+    for (int64_t seed = 0; seed < 20; ++seed) {
+        const auto heldOut = heldOutRows(data, {.evalFraction = 0.25, .splitSeed = seed});
+        QCOMPARE(std::count(heldOut.begin(), heldOut.end(), true), 9);
+        for (int i = kPrompts; i < 3 * kPrompts; ++i) QVERIFY(heldOut[i] == heldOut[i % kPrompts]);
+    }
+    VERIFY_BAD_INPUT(heldOutRows(openText(R"(["a", "a"])"), {.evalFraction = 0.5}), "only one prompt");
 }
 
 void DatasetTest::readsCompletions() {

@@ -202,6 +202,8 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(with("run.device=gpu"), "cuda:N");
         VERIFY_BAD_INPUT(with("data.shuffle=maybe"), "true or false");
         VERIFY_BAD_INPUT(with("data.system_prompt=Answer: briefly"), "quotes");
+        VERIFY_BAD_INPUT(load(kFullExample, {"data.eval_fraction=0.1"}), "data.eval_fraction and data.eval");
+        VERIFY_BAD_INPUT(load(kFullExample, {"data.split_seed=1"}), "data.split_seed", "data.eval_fraction");
         VERIFY_BAD_INPUT(with("data.train=builtin:sums"), "builtin:arithmetic");
         VERIFY_BAD_INPUT(with("data.train={path: openai/gsm8k, config: main}"), "hub datasets");
         VERIFY_BAD_INPUT(with("name=../up"), "folder");

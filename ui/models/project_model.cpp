@@ -24,8 +24,10 @@ Passage modelPassage(const ModelSettings& model, const std::filesystem::path& fo
 }
 
 Passage dataPassage(const DataSettings& data, const std::filesystem::path& folder) {
-    return {"Data", withinFolder(data.train.path, folder),
-            data.eval ? "held out: " + withinFolder(data.eval->path, folder) : "nothing held out"};
+    QString heldOut = "nothing held out";
+    if (data.eval) heldOut = "held out: " + withinFolder(data.eval->path, folder);
+    if (data.evalFraction > 0) heldOut = "held out: " + QString::number(100 * data.evalFraction) + "% of it";
+    return {"Data", withinFolder(data.train.path, folder), heldOut};
 }
 
 Passage methodPassage(const Project& project, const std::filesystem::path& folder) {

@@ -1,0 +1,54 @@
+#include "data/held_out.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/hash.h"
+#include "base/random.h"
+
+namespace cohort {
+namespace {
+
+/// The same for a text and for a chat of that text alone, whatever the space around it and the order of keys.
+/// Saved runs depend on it.
+std::string promptIdentity(const Json& prompt) {
+    Hash hash;
+    const auto add = [&](const Json& text) { hash.add(trimmed(text.get_ref<const std::string&>())); };
+    if (prompt.is_string()) {
+        hash.add("user");
+        add(prompt);
+        return hash.hex();
+    }
+    for (const Json& message : prompt) {
+        add(message.at("role"));
+        if (message.contains("content") && message.at("content").is_string()) add(message.at("content"));
+    }
+    return hash.hex();
+}
+
+}  // namespace
+
+std::vector<bool> heldOutRows(const Dataset& data, const DataSettings& settings, const std::stop_token& stop) {
+    const RandomKey key = RandomKey(settings.splitSeed, Purpose::Shuffle).with("held out");
+    std::vector<uint64_t> draws(data.size());
+    for (int64_t i = 0; i < data.size(); ++i) {
+        throwIfStopped(stop);
+        draws[i] = key.with(promptIdentity(data.row(i).prompt)).bits(0);
+    }
+    const auto [lowest, highest] = std::minmax_element(draws.begin(), draws.end());
+    if (*lowest == *highest) {
+        throw badInput(data.name(), "there is only one prompt, so none can be held out",
+                       "add rows, or remove data.eval_fraction");
+    }
+
+    // The lowest draws are held out: at least one prompt, and never the last.
+    const int64_t wanted = std::max<int64_t>(std::llround(settings.evalFraction * static_cast<double>(data.size())), 1);
+    std::vector<uint64_t> ranked = draws;
+    std::nth_element(ranked.begin(), ranked.begin() + wanted - 1, ranked.end());
+    const uint64_t last = std::min(ranked[wanted - 1], *highest - 1);
+    std::vector<bool> heldOut(draws.size());
+    for (size_t i = 0; i < draws.size(); ++i) heldOut[i] = draws[i] <= last;
+    return heldOut;
+}
+
+}  // namespace cohort

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stop_token>
+
+#include "data/dataset.h"
+
+namespace cohort {
+
+/// Which rows `data.eval_fraction` holds out. Rows with equal prompts stay together, and their order has no say.
+/// Throws bad input if there is only one prompt.
+std::vector<bool> heldOutRows(const Dataset& data, const DataSettings& settings, const std::stop_token& stop = {});
+
+}  // namespace cohort

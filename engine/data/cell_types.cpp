@@ -55,24 +55,36 @@ bool isInThousands(std::string_view digits, char mark) {
     return true;
 }
 
-std::string withDecimalPoint(std::string cell) {
-    std::erase(cell, '.');
-    std::replace(cell.begin(), cell.end(), ',', '.');
-    return cell;
+/// Thousands are also parted by spaces of several kinds (in UTF-8 or Windows-1252), and by apostrophes.
+std::string withDotsForThousands(std::string_view cell) {
+    std::string text(trimmed(cell));
+    for (const std::string_view mark : {"\xE2\x80\xAF", "\xC2\xA0", "\xA0", " ", "'"}) {
+        for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) text.replace(at, mark.size(), ".");
+    }
+    return text;
+}
+
+std::string withDecimalPoint(std::string_view cell) {
+    std::string text = withDotsForThousands(cell);
+    std::erase(text, '.');
+    std::replace(text.begin(), text.end(), ',', '.');
+    return text;
 }
 
 bool isCommaNumber(std::string_view cell) {
-    const std::string_view digits = unsignedCell(cell);
-    const std::string_view whole = digits.substr(0, digits.find(','));
-    if (digits.find('.', whole.size()) != std::string_view::npos) return false;
-    return (isDigitRun(whole) || isInThousands(whole, '.')) && cellNumber<double>(withDecimalPoint(std::string(cell)));
+    const std::string_view start = unsignedCell(cell);
+    if (!isDigitRun(start.substr(0, 1))) return false;
+    const std::string digits = withDotsForThousands(start);
+    const std::string whole = digits.substr(0, digits.find(','));
+    if (digits.find('.', whole.size()) != std::string::npos) return false;
+    return (isDigitRun(whole) || isInThousands(whole, '.')) && cellNumber<double>(withDecimalPoint(cell));
 }
 
 }  // namespace
 
 void ColumnType::see(std::string_view cell) {
     blank_ = blank_ && trimmed(cell).empty();
-    if (!truths_ && !numbers_ && !commaNumbers_) return;
+    if (!truths_ && !numbers_ && !mayHaveDecimalCommas_) return;
     if (isMissingCell(cell)) {
         sawMissing_ = true;
         return;
@@ -84,8 +96,9 @@ void ColumnType::see(std::string_view cell) {
         numbers_ =
             numbers_ && cellNumber<double>(cell) && (!isDigitRun(unsignedCell(cell)) || cellNumber<int64_t>(cell));
     }
-    commaNumbers_ = commaNumbers_ && isCommaNumber(cell);
-    if (commaNumbers_ && cell.find(',') != std::string_view::npos && !isInThousands(unsignedCell(cell), ',')) {
+    const bool isNumber = mayHaveDecimalCommas_ && isCommaNumber(cell);
+    commaNumbers_ = commaNumbers_ && isNumber;
+    if (isNumber && cell.find(',') != std::string_view::npos && !isInThousands(unsignedCell(cell), ',')) {
         sawDecimalComma_ = true;
     }
 }
@@ -95,7 +108,8 @@ bool ColumnType::isAmbiguous(std::string_view cell) const {
 }
 
 std::string ColumnType::text(std::string cell) const {
-    return hasDecimalCommas() && !isMissingCell(cell) ? withDecimalPoint(std::move(cell)) : cell;
+    if (hasDecimalCommas() && !isMissingCell(cell)) return withDecimalPoint(cell);
+    return cell;
 }
 
 Json ColumnType::value(std::string cell) const {

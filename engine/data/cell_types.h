@@ -12,12 +12,16 @@ namespace cohort {
 class ColumnType {
 public:
     /// `mayHaveDecimalCommas` is for files from a spreadsheet that separates cells with semicolons for that reason.
-    explicit ColumnType(bool mayHaveDecimalCommas) : commaNumbers_(mayHaveDecimalCommas) {}
+    explicit ColumnType(bool mayHaveDecimalCommas)
+        : mayHaveDecimalCommas_(mayHaveDecimalCommas), commaNumbers_(mayHaveDecimalCommas) {}
 
     void see(std::string_view cell);
 
     bool isBlank() const { return blank_; }
     bool hasDecimalCommas() const { return commaNumbers_ && sawDecimalComma_; }
+
+    /// Whether cells such as 3,5 stay text, because other cells are no such numbers.
+    bool hasStrayDecimalCommas() const { return !commaNumbers_ && sawDecimalComma_; }
 
     /// Whether the cell is a number such as 1,234, and the column does not show what its comma means.
     bool isAmbiguous(std::string_view cell) const;
@@ -27,6 +31,8 @@ public:
     Json value(std::string cell) const;
 
 private:
+    bool mayHaveDecimalCommas_;
+
     // What every cell so far is, if it is not missing.
     bool blank_ = true;
     bool truths_ = true;

@@ -33,6 +33,8 @@ struct CsvRecord {
     /// Replaces this record with the one at `offset`. After a fault, `next` is the start of the next line.
     void read(std::string_view text, size_t offset, const CsvDialect& dialect);
 
+    std::string_view cellOrBlank(size_t index) const { return index < cells.size() ? cells[index].raw : ""; }
+
     /// The cells that hold more than space.
     size_t filled() const;
 };

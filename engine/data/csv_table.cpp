@@ -26,11 +26,7 @@ public:
         // Without a prompt's column this may be no table at all, and that says more than the shape of some row.
         const auto isPrompt = [&](const Column& column) { return sought.isPrompt(column.name); };
         indexRows(header, std::any_of(columns_.begin(), columns_.end(), isPrompt));
-        for (const Column& column : columns_) {
-            if (!column.type.hasDecimalCommas()) continue;
-            note(concat(file_.name(), ": the commas in the column ", inQuotes(column.name),
-                        " are read as decimal points"));
-        }
+        for (size_t i = 0; i < columns_.size(); ++i) noteDoubts(i, sought);
     }
 
     std::string_view bytes() const override { return file_.bytes(); }
@@ -118,8 +114,22 @@ private:
             if (starts_.empty()) widest = std::max(widest, record.cells.size());
             if (all) checkShape(record, widest);
             starts_.push_back(record.start);
-            for (size_t i = 0; i < columns_.size(); ++i)
-                columns_[i].type.see(i < record.cells.size() ? record.cells[i].raw : "");
+            for (size_t i = 0; i < columns_.size(); ++i) columns_[i].type.see(record.cellOrBlank(i));
+        }
+    }
+
+    void noteDoubts(size_t index, const SoughtColumns& sought) {
+        const Column& column = columns_[index];
+        const std::string commas = concat(file_.name(), ": the commas in the column ", inQuotes(column.name));
+        if (column.type.hasDecimalCommas()) note(commas + " are read as decimal points");
+        if (column.type.hasStrayDecimalCommas() && sought.isAnswer(column.name)) {
+            note(commas + " are kept, since not every cell is a number; if they mark decimals, write points");
+        }
+        if (starts_.empty() || !sought.isPrompt(column.name)) return;
+        const std::string last = foldedName(recordAt(starts_.back()).cellOrBlank(index));
+        if (last == "total" || last == "grand total" || last == "sum" || last == "average") {
+            note(file_.where(starts_.back()) +
+                 ": this row is used as a prompt; remove it if it only sums up the others");
         }
     }
 

@@ -12,6 +12,22 @@ namespace {
 
 constexpr const char* kWriteRows = "write each row as one {...} object";
 
+/// Python's json module writes a missing number as NaN, which JSON does not have.
+std::string withNullForNan(std::string text) {
+    if (text.find("NaN") == std::string::npos) return text;
+    bool inString = false;
+    for (size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == '"') {
+            inString = !inString;
+        } else if (text[i] == '\\') {
+            ++i;
+        } else if (!inString && std::string_view(text).substr(i).starts_with("NaN")) {
+            text.replace(i, 3, "null");
+        }
+    }
+    return text;
+}
+
 class JsonTable : public DataTable {
 public:
     JsonTable(DataText file, const SoughtColumns& sought)
@@ -41,7 +57,7 @@ public:
     }
 
     Json columns(int64_t index) const override {
-        const std::string text = rowText(index);
+        const std::string text = withNullForNan(rowText(index));
         if (!text.starts_with('{')) {
             throw badInput(where(index), "expected a JSON object, found " + inQuotes(text),
                            layout_ == Layout::Lines && index == 0
@@ -55,7 +71,7 @@ public:
     }
 
     std::optional<std::string> asWritten(int64_t index, const std::string& column) const override {
-        const std::string text = rowText(index);
+        const std::string text = withNullForNan(rowText(index));
         const JsonScanner row(text, [&](size_t /*offset*/) { return where(index); });
         std::string_view value;
         // The last of equal keys wins, as in the parser.

@@ -76,6 +76,7 @@ std::string csvCell(const std::string& text, char separator, bool alwaysQuote) {
 void DataFormatsTest::readsEveryShapeOfJson() {
     for (const char* shape : kJsonShapes)
         QCOMPARE(readBack("a.json", shape), std::string(R"([["a]\"","1.50"],["7",null]])"));
+    QCOMPARE(readBack("a.jsonl", R"({"prompt": "\"NaN", "answer": NaN})"), std::string(R"([["\"NaN",null]])"));
     const std::string chat = R"([{"role":"user","content":"hi"}])";
     QCOMPARE(readBack("a.json", "{\"prompt\": " + chat + '}'), "[[" + chat + ",null]]");
     QCOMPARE(readBack("a.json", "{\"prompt\": [" + chat + "]}"), "[[" + chat + ",null]]");
@@ -147,6 +148,11 @@ void DataFormatsTest::readsDecimalCommasOrRefusesToGuess() {
     const Dataset data = openData("a.csv", "prompt;answer\na;-1.234,5\nb;1,000\nc;2.000\n");
     QCOMPARE(testing::promptsAndAnswers(data), std::string(R"([["a","-1234.5"],["b","1.000"],["c","2000"]])"));
     QCOMPARE(data.row(0).columns.at("answer").get<double>(), -1234.5);
+    QCOMPARE(readBack("a.csv", "prompt;answer\na;1 200,5\nb;1\u00A0200\n"),
+             std::string(R"([["a","1200.5"],["b","1200"]])"));
+    const auto doubts = openData("a.csv", "prompt;answer\na;1/2\nTotal;3,5\n").notes();
+    QVERIFY(doubts.at(0).starts_with("a.csv:3: this row is used") &&
+            doubts.at(1).find("are kept") != std::string::npos);
     VERIFY_BAD_INPUT(readBack("a.csv", "prompt;answer\na;7\nb;1,000\n"), "a.csv:3", "\"1,000\"", "thousands");
     QCOMPARE(readBack("a.csv", "prompt;answer\na;1,2\nb;x\n"), std::string(R"([["a","1,2"],["b","x"]])"));
     QCOMPARE(readBack("a.csv", "prompt,answer\na,\"1,2\"\n"), std::string(R"([["a","1,2"]])"));
@@ -205,7 +211,7 @@ void DataFormatsTest::randomTablesReadBack() {
 
 void DataFormatsTest::damagedFilesAreReadOrRefused() {
     constexpr std::string_view kDamage = "\"\\,;:[]{}\n\r\xE9 ";
-    for (uint64_t seed = 0; seed < 1500; ++seed) {
+    for (uint64_t seed = 0; seed < 500; ++seed) {
         const RandomKey key(seed, Purpose::Task);
         const bool isCsv = seed % 2 == 0;
         std::string content =

@@ -1,4 +1,4 @@
-#include "reward/final_number.h"
+#include "reward/math/checker.h"
 #include "reward/reward_types.h"
 
 namespace cohort {
@@ -12,15 +12,7 @@ public:
 
 private:
     Score scoreOne(const Completion& completion) const override {
-        const FinalNumber gold = goldNumber(completion.row->answer.value_or(""));
-        if (!gold.value) return {std::nullopt, "the row's answer is not a number"};
-        const FinalNumber given = finalNumber(completion.text);
-        if (given.text.empty()) return {0, "no final number; expected " + inQuotes(gold.text)};
-        if (!given.value) {
-            return {0, "no number stands alone at " + inQuotes(given.text) + "; expected " + inQuotes(gold.text)};
-        }
-        if (*given.value == *gold.value) return {1, inQuotes(given.text) + " is right"};
-        return {0, "got " + inQuotes(given.text) + ", expected " + inQuotes(gold.text)};
+        return math::checkAnswer(completion.text, completion.row->answer.value_or(""));
     }
 
     std::string name_;

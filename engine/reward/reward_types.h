@@ -4,7 +4,7 @@
 
 namespace cohort {
 
-/// 1 if the completion's final number has the value of the answer's.
+/// 1 if the completion's final answer has the value of the answer's.
 std::unique_ptr<Reward> makeMathReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
 /// 1 if the completion is the answer, white space around either aside.

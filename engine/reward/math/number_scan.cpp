@@ -1,25 +1,39 @@
-#include "reward/number_scan.h"
+#include "reward/math/number_scan.h"
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <utility>
+#include <optional>
 
-namespace cohort {
+namespace cohort::math {
 namespace {
 
-struct Respelling {
-    std::string_view from;
-    std::string_view to;
-};
-
 constexpr auto kRespellings = std::to_array<Respelling>({
-    {"\\dfrac", "\\frac"}, {"\\tfrac", "\\frac"}, {"−", "-"},         {"–", "-"},
-    {"{,}", ","},          {"\\!", ""},           {"\\,", " "},       {"\\;", " "},
-    {"\\ ", " "},          {"\\$", "$"},          {"\\%", "%"},       {"\\(", "$"},
-    {"\\)", "$"},          {"\\[", " "},          {"\\]", " "},       {"\\left(", "("},
-    {"\\right)", ")"},     {"^\\circ", "°"},      {"^{\\circ}", "°"}, {"\\text{", "{"},
-    {"\\textbf{", "{"},    {"\\mathbf{", "{"},    {"\\mathrm{", "{"}, {"\\displaystyle", ""},
+    {"\\\\", "\\\\"},
+    {"\\dfrac", "\\frac"},
+    {"\\tfrac", "\\frac"},
+    {"−", "-"},
+    {"–", "-"},
+    {"{,}", ","},
+    {"\\!", ""},
+    {"\\,", " "},
+    {"\\;", " "},
+    {"\\ ", " "},
+    {"\\$", "$"},
+    {"\\%", "%"},
+    {"\\(", "$"},
+    {"\\)", "$"},
+    {"\\[", "$"},
+    {"\\]", "$"},
+    {"\\left(", "("},
+    {"\\right)", ")"},
+    {"^\\circ", "°"},
+    {"^{\\circ}", "°"},
+    {"\\mbox{", "\\text{"},
+    {"\\textrm{", "\\text{"},
+    {"\\textbf{", "\\text{"},
+    {"\\mathbf{", "{"},
+    {"\\mathrm{", "\\text{"},
+    {"\\displaystyle", ""},
 });
 
 /// A number just before one of these, or inside its arguments, does not stand for itself.
@@ -34,6 +48,7 @@ constexpr auto kOperators = std::to_array<std::string_view>({
     "sqrt(",
     "\\frac",
     "\\binom",
+    "\\overline",
     "\\pi",
     "\\pm",
     "\\log",
@@ -59,10 +74,11 @@ public:
                 ++i;
                 continue;
             }
-            if (i < argumentsEnd || joinsWhatPrecedes(*number) || joinsWhatFollows(number->end)) number->value.reset();
+            if (i < argumentsEnd || joinsWhatPrecedes(*number) || joinsWhatFollows(number->end))
+                number->standsAlone = false;
             takeSign(*number);
             i = number->end;
-            numbers.push_back(std::move(*number));
+            numbers.push_back(*number);
         }
         return numbers;
     }
@@ -114,35 +130,14 @@ private:
         if (end - begin <= 3 && at(begin) != '0') {
             while (at(end) == ',' && pastDigits(end + 1) == end + 4) end += 4;
         }
-        int64_t exponent = 0;
-        if (at(end) == '.' && digitAt(end + 1)) {
-            const size_t point = std::exchange(end, pastDigits(end + 1));
-            exponent = -static_cast<int64_t>(end - point - 1);
-        }
-        std::string digits(text_.substr(begin, end - begin));
-        std::erase_if(digits, [](char c) { return !isAsciiDigit(c); });
-
+        if (at(end) == '.' && digitAt(end + 1)) end = pastDigits(end + 1);
         const size_t powerBegin = end + (isAnyOf(end + 1, "+-") ? 2 : 1);
-        if (isAnyOf(end, "eE") && digitAt(powerBegin)) {
-            end = pastDigits(powerBegin);
-            int power = 0;
-            if (std::from_chars(text_.data() + powerBegin, text_.data() + end, power).ec != std::errc()) {
-                return ScannedNumber{begin, end, std::nullopt};
-            }
-            exponent += at(powerBegin - 1) == '-' ? -power : power;
-        }
-        return ScannedNumber{begin, end, Rational(digits, exponent)};
+        if (isAnyOf(end, "eE") && digitAt(powerBegin)) end = pastDigits(powerBegin);
+        return ScannedNumber{begin, end};
     }
 
     std::optional<ScannedNumber> signedDecimal(size_t begin) const {
-        const bool negative = at(begin) == '-';
-        auto number = decimal(begin + (negative ? 1 : 0));
-        if (negative && number && number->value) number->value = -*number->value;
-        return number;
-    }
-
-    static ScannedNumber quotient(size_t begin, const ScannedNumber& above, const ScannedNumber& below) {
-        return {begin, below.end, above.value && below.value ? above.value->dividedBy(*below.value) : std::nullopt};
+        return decimal(begin + (at(begin) == '-' ? 1 : 0));
     }
 
     /// 3/4, or a decimal alone
@@ -151,13 +146,13 @@ private:
         if (!above) return std::nullopt;
         const size_t slash = pastAll(above->end, " ");
         const auto below = at(slash) == '/' ? signedDecimal(pastAll(slash + 1, " ")) : std::nullopt;
-        return below ? quotient(begin, *above, *below) : std::move(*above);
+        return ScannedNumber{begin, below ? below->end : above->end};
     }
 
     /// {-12}, or one digit without braces
     std::optional<ScannedNumber> latexArgument(size_t begin) const {
         begin = pastAll(begin, " ");
-        if (digitAt(begin)) return ScannedNumber{begin, begin + 1, Rational(text_.substr(begin, 1), 0)};
+        if (digitAt(begin)) return ScannedNumber{begin, begin + 1};
         auto number = at(begin) == '{' ? signedDecimal(pastAll(begin + 1, " ")) : std::nullopt;
         if (!number) return std::nullopt;
         number->end = pastAll(number->end, " ") + 1;
@@ -169,7 +164,7 @@ private:
         const auto above = hasAt(begin, kFrac) ? latexArgument(begin + kFrac.size()) : std::nullopt;
         const auto below = above ? latexArgument(above->end) : std::nullopt;
         if (!above || !below) return std::nullopt;
-        return quotient(begin, *above, *below);
+        return ScannedNumber{begin, below->end};
     }
 
     bool joinsWhatPrecedes(const ScannedNumber& number) const {
@@ -189,8 +184,9 @@ private:
     bool joinsWhatFollows(size_t end) const {
         const size_t next = pastAll(end, " ");
         const bool isVariable = loneLetterAt(end) && !isAnyOf(end, "gmshL");
-        const bool dividesOn = at(next) == '/' && (isAnyOf(next + 1, "\\(") || loneLetterAt(next + 1));
-        return isVariable || dividesOn || operatorLength(next) > 0;
+        const bool dividesOn =
+            at(next) == '/' && !hasAt(next + 1, "\\text") && (isAnyOf(next + 1, "\\(") || loneLetterAt(next + 1));
+        return isVariable || dividesOn || operatorLength(next) > 0 || hasAt(end, ".\\overline");
     }
 
     /// A minus is a sign unless something stands before it to subtract from or to hyphenate.
@@ -199,7 +195,6 @@ private:
         if (at(minus) != '-' || letterAt(minus - 1) || isAnyOf(minus - 1, "-)%")) return;
         if (digitAt(before(minus, " }"))) return;
         number.begin = minus;
-        if (number.value) number.value = -*number.value;
     }
 
     std::string_view text_;
@@ -233,4 +228,4 @@ size_t pastClosingBracket(std::string_view text, size_t open) {
     return std::string_view::npos;
 }
 
-}  // namespace cohort
+}  // namespace cohort::math

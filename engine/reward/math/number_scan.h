@@ -1,13 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "reward/rational.h"
-
-namespace cohort {
+namespace cohort::math {
 
 inline bool isAsciiDigit(char c) {
     return c >= '0' && c <= '9';
@@ -17,14 +14,19 @@ inline bool isAsciiLetter(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+struct Respelling {
+    std::string_view from;
+    std::string_view to;
+};
+
 /// A number in a text, sign included.
 struct ScannedNumber {
     size_t begin = 0;
     size_t end = 0;
-    std::optional<Rational> value;  ///< Empty for a piece of something larger: 2^3, \sqrt{2}, 2x, 12:30, 1.2.3.
+    bool standsAlone = true;  ///< False for a piece of something larger: 2^3, \sqrt{2}, 2x, 12:30, 1.2.3.
 };
 
-/// The text with LaTeX's spacing and decoration taken out and one spelling for minus and for \frac.
+/// The text with LaTeX's spacing and decoration taken out and one spelling for minus, \frac and \text.
 std::string plainMath(std::string_view text);
 
 /// The decimals and simple fractions in a text from plainMath, in order. Takes time in proportion to its length.
@@ -33,4 +35,4 @@ std::vector<ScannedNumber> scanNumbers(std::string_view text);
 /// Just past the bracket that closes the one at `open`, or npos.
 size_t pastClosingBracket(std::string_view text, size_t open);
 
-}  // namespace cohort
+}  // namespace cohort::math

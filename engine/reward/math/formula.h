@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reward/math/lexer.h"
+#include "reward/math/units.h"
+
+namespace cohort::math {
+
+struct Formula {
+    enum class Kind {
+        Number,
+        Symbol,     ///< A variable or a constant.
+        Operation,  ///< `text` is a sign or a function's command.
+        Relation,   ///< `signs` stand between the parts.
+        Brackets,   ///< A tuple or an interval. `text` is its two brackets.
+        List,       ///< Several answers. `text` is `or` or a comma.
+        Set,
+        Union,
+        Matrix,  ///< Its parts are its rows, as Brackets.
+    };
+
+    Kind kind = Kind::Number;
+    std::string text;
+    std::vector<Formula> parts;
+    std::vector<std::string> signs;
+    std::optional<Unit> unit;
+
+    bool isScalar() const { return kind <= Kind::Operation; }
+};
+
+/// Whether `5m` is five metres or five times m.
+enum class LoneLetter { Unit, Variable };
+
+/// Empty if the lexemes are no formula, or too long or deep a one.
+std::optional<Formula> parseFormula(std::vector<Lexeme> lexemes, LoneLetter loneLetter = LoneLetter::Unit);
+
+}  // namespace cohort::math

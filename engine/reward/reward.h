@@ -22,6 +22,13 @@ struct Completion {
     const Row* row = nullptr;
     std::string text;
     Tokens tokens;
+    std::string_view prompt;  ///< As the model saw it, after the chat template.
+};
+
+/// What a reward reads of a completion that takes a tokenizer to fill in.
+struct RewardNeeds {
+    bool tokens = false;
+    bool prompt = false;
 };
 
 /// Where the run stands when completions are scored.
@@ -50,6 +57,8 @@ public:
 
     /// Throws bad input if the row lacks something that this reward needs.
     virtual void check(const Row& /*row*/, const DataSettings& /*data*/) const {}
+
+    virtual RewardNeeds needs() const { return {}; }
 
     /// One score for each completion.
     virtual std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,

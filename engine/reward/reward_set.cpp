@@ -19,6 +19,13 @@ constexpr std::array kRewardTypes{
     RewardType{"math", makeMathReward},
     RewardType{"exact", makeExactReward},
     RewardType{"regex", makeRegexReward},
+    RewardType{"format", makeFormatReward},
+    RewardType{"tag_count", makeTagCountReward},
+    RewardType{"length", makeLengthReward},
+    RewardType{"cosine", makeCosineReward},
+    RewardType{"soft_overlong", makeSoftOverlongReward},
+    RewardType{"repetition", makeRepetitionReward},
+    RewardType{"json", makeJsonReward},
     RewardType{"python", makePythonReward},
 };
 
@@ -49,6 +56,15 @@ std::vector<double> RewardSet::weights() const {
     result.reserve(settings_.size());
     for (const auto& reward : settings_) result.push_back(reward.weight);
     return result;
+}
+
+RewardNeeds RewardSet::needs() const {
+    RewardNeeds all;
+    for (const auto& reward : rewards_) {
+        all.tokens = all.tokens || reward->needs().tokens;
+        all.prompt = all.prompt || reward->needs().prompt;
+    }
+    return all;
 }
 
 void RewardSet::check(const Row& row, const DataSettings& data) const {

@@ -14,6 +14,7 @@ public:
 
     std::vector<std::string> names() const;
     std::vector<double> weights() const;
+    RewardNeeds needs() const;
 
     /// Throws bad input if a reward needs a column that the row lacks.
     void check(const Row& row, const DataSettings& data) const;

@@ -25,6 +25,24 @@ struct RewardSettings {
     // regex
     std::string pattern;
     std::string match = "search";  ///< search or full
+
+    // format
+    std::string layout = "think";
+
+    // cosine, soft_overlong, repetition
+    std::string unit = "tokens";
+    int maxLength = 1;
+    double minValueWrong = -1;
+    double maxValueWrong = -0.5;
+    double minValueCorrect = 0.5;
+    double maxValueCorrect = 1;
+    int softPunishCache = 0;
+    int ngramSize = 3;
+    double maxPenalty = -1;
+
+    // json
+    std::vector<std::string> requiredKeys;
+    bool unwrap = false;
 };
 
 inline std::string defaultRewardName(const RewardSettings& reward) {
@@ -33,5 +51,8 @@ inline std::string defaultRewardName(const RewardSettings& reward) {
 
 /// The values that `type` takes.
 std::vector<std::string> rewardTypes();
+
+/// The values that `layout` takes.
+std::vector<std::string> formatLayouts();
 
 }  // namespace cohort

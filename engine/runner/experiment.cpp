@@ -115,7 +115,7 @@ Scorer Experiment::scorerOf(const Split& split) {
             rows.push_back(split.data.row(group.row));
             for (Sample& sample : group.samples) {
                 sample.text = prepared_.tokenizer.decode(sample.tokens, /*skipSpecialTokens=*/true);
-                completions.push_back({&rows.back(), sample.text, sample.tokens});
+                completions.push_back({&rows.back(), sample.text, sample.tokens, group.prompt});
             }
         }
         // Rewards see the schedule's length, so that extending a run does not change its earlier steps.

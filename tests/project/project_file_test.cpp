@@ -222,6 +222,16 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(with("rewards=[{type: regex, pattern: '('}]"), "rewards.regex.pattern");
     }
 
+    void aRewardKeyFollowsItsType() {
+        const Project project =
+            with("rewards=[{type: cosine, max_len: 9, unit: characters}, {type: repetition, unit: words}]");
+        QCOMPARE(project.rewards.at(0).maxLength, 9);
+        QCOMPARE(project.rewards.at(1).unit, std::string("words"));
+        VERIFY_BAD_INPUT(with("rewards=[{type: repetition, unit: characters}]"), "rewards.repetition.unit", "words");
+        VERIFY_BAD_INPUT(with("rewards=[{type: repetition, max_penalty: 1}]"), "rewards.repetition.max_penalty");
+        VERIFY_BAD_INPUT(with("rewards=[{type: cosine}]"), "rewards.cosine.max_len is missing");
+    }
+
     void refusesBrokenYaml() {
         VERIFY_BAD_INPUT(load("new_key: 1\nformat: 2\n"), "p.yaml:2", "newer");
         VERIFY_BAD_INPUT(load(kSmallest + "seed: 1\nseed: 2\n"), "p.yaml:5", "duplicate key \"seed\"", "p.yaml:4");

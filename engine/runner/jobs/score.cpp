@@ -46,8 +46,9 @@ std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets,
     return samples;
 }
 
-/// Without a model, only a Python reward can want token ids, and most do not.
-std::optional<Tokenizer> tokenizerForRewards(const Project& project, const JobContext& context) {
+/// Some built-in rewards cannot do without it. A Python reward can want token ids, but most do not.
+std::optional<Tokenizer> tokenizerForRewards(const Project& project, RewardNeeds needs, const JobContext& context) {
+    if (needs.tokens || needs.prompt) return ModelAssets(project.model, context).tokenizer();
     const auto isPython = [](const RewardSettings& reward) { return reward.type == "python"; };
     if (std::none_of(project.rewards.begin(), project.rewards.end(), isPython)) return std::nullopt;
     try {
@@ -73,11 +74,20 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
 
     std::optional<ModelAssets> assets;
     if (!score.rewardsOnly) assets.emplace(project.model, context);
-    const auto tokenizer = assets ? assets->tokenizer() : tokenizerForRewards(project, context);
+    const auto tokenizer = assets ? assets->tokenizer() : tokenizerForRewards(project, rewards.needs(), context);
     std::vector<Completion> completions;
     for (const Row& row : rows) {
         const std::string text = completionText(row);
         completions.push_back({&row, text, tokenizer ? tokenizer->encode(text, /*addSpecialTokens=*/false) : Tokens{}});
+    }
+
+    std::vector<std::string> promptTexts(rows.size());  // Completions point into it.
+    if (rewards.needs().prompt) {
+        const Prompter prompter = makePrompter(project, tokenizer.value());
+        for (size_t i = 0; i < rows.size(); ++i) {
+            promptTexts[i] = prompter.build(rows[i].prompt, rows[i].where).text;
+            completions[i].prompt = promptTexts[i];
+        }
     }
 
     std::vector<Sample> samples;

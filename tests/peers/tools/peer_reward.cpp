@@ -8,6 +8,16 @@ namespace {
 
 RewardSettings peerRewardSettings(const Json& keys) {
     RewardSettings reward{.type = keys.at("type")};
+    const auto read = [&](const char* key, auto& field) { field = keys.value(key, field); };
+    read("layout", reward.layout);
+    read("unit", reward.unit);
+    read("max_len", reward.maxLength);
+    read("min_value_wrong", reward.minValueWrong);
+    read("max_value_correct", reward.maxValueCorrect);
+    read("max_completion_len", reward.maxLength);
+    read("soft_punish_cache", reward.softPunishCache);
+    read("ngram_size", reward.ngramSize);
+    read("max_penalty", reward.maxPenalty);
     return reward;
 }
 

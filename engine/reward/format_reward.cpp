@@ -1,0 +1,113 @@
+#include <array>
+
+#include "base/named.h"
+#include "reward/reward_types.h"
+
+namespace cohort {
+namespace {
+
+constexpr std::string_view kThinkTag = "<think>";
+
+/// Many templates open the thought themselves, and the model only goes on with it.
+std::string withOpenedThought(const Completion& completion) {
+    if (!trimmed(completion.prompt).ends_with(kThinkTag)) return completion.text;
+    return std::string(completion.prompt.substr(completion.prompt.rfind(kThinkTag))) + completion.text;
+}
+
+int countOccurrences(std::string_view text, std::string_view part) {
+    int count = 0;
+    for (size_t i = text.find(part); i != std::string_view::npos; i = text.find(part, i + part.size())) ++count;
+    return count;
+}
+
+// Each returns what is wrong with the text, or nothing.
+
+std::string thinkFault(std::string_view text) {
+    if (!text.starts_with(kThinkTag)) return "does not start with <think>";
+    if (countOccurrences(text, kThinkTag) > 1) return "has a second <think>";
+    return countOccurrences(text, "</think>") == 0 ? "has no </think>" : "";
+}
+
+std::string thinkAnswerFault(std::string_view text) {
+    text = trimmed(text);
+    for (const std::string_view tag : {"<think>", "</think>", "<answer>", "</answer>"}) {
+        const int count = countOccurrences(text, tag);
+        if (count != 1) return concat(count == 0 ? "has no " : "has a second ", tag);
+    }
+    if (!text.starts_with(kThinkTag)) return "does not start with <think>";
+    const std::string_view afterThought = text.substr(text.find('>', text.find("</think>")) + 1);
+    if (!trimmed(afterThought).starts_with("<answer>")) return "<answer> does not follow </think>";
+    return text.ends_with("</answer>") ? "" : "does not end with </answer>";
+}
+
+std::string thinkAnswerLinesFault(std::string_view text) {
+    constexpr std::string_view kStart = "<think>\n";
+    constexpr std::string_view kMiddle = "\n</think>\n<answer>\n";
+    if (!text.starts_with(kStart)) return "does not start with a line <think>";
+    const size_t middle = text.find(kMiddle, kStart.size());
+    if (middle == std::string_view::npos) return "has no line </think> followed by a line <answer>";
+    text.remove_prefix(middle + kMiddle.size());
+    const bool closes = text.ends_with("\n</answer>") || countOccurrences(text, "\n</answer>\n") > 0;
+    return closes ? "" : "has no line </answer>";
+}
+
+struct FormatLayout {
+    std::string_view name;
+    std::string (*fault)(std::string_view text);
+};
+
+constexpr std::array kFormatLayouts{
+    FormatLayout{"think", thinkFault},
+    FormatLayout{"think_answer", thinkAnswerFault},
+    FormatLayout{"think_answer_lines", thinkAnswerLinesFault},
+};
+
+class FormatReward : public SimpleReward {
+public:
+    explicit FormatReward(const RewardSettings& settings)
+        : layout_(findNamed(kFormatLayouts, settings.layout, "rewards." + settings.name + ".layout")) {}
+
+    RewardNeeds needs() const override { return {.prompt = true}; }
+
+private:
+    Score scoreOne(const Completion& completion) const override {
+        const std::string fault = layout_.fault(withOpenedThought(completion));
+        return fault.empty() ? Score{1, "the tags are in order"} : Score{0, fault};
+    }
+
+    FormatLayout layout_;
+};
+
+class TagCountReward : public SimpleReward {
+public:
+    RewardNeeds needs() const override { return {.prompt = true}; }
+
+private:
+    Score scoreOne(const Completion& completion) const override {
+        const std::string text = withOpenedThought(completion);
+        std::vector<std::string> faulty;
+        for (const std::string_view tag : {"<think>\n", "\n</think>\n", "\n<answer>\n", "\n</answer>"}) {
+            if (countOccurrences(text, tag) != 1) faulty.emplace_back(trimmed(tag));
+        }
+        if (faulty.empty()) return {1, "each tag is there once"};
+        return {1 - 0.25 * static_cast<double>(faulty.size()), "not once on a line of its own: " + join(faulty)};
+    }
+};
+
+}  // namespace
+
+std::vector<std::string> formatLayouts() {
+    return namesOf(kFormatLayouts);
+}
+
+std::unique_ptr<Reward> makeFormatReward(const RewardSettings& settings, RewardHost& /*host*/,
+                                         const std::stop_token& /*stop*/) {
+    return std::make_unique<FormatReward>(settings);
+}
+
+std::unique_ptr<Reward> makeTagCountReward(const RewardSettings& /*settings*/, RewardHost& /*host*/,
+                                           const std::stop_token& /*stop*/) {
+    return std::make_unique<TagCountReward>();
+}
+
+}  // namespace cohort

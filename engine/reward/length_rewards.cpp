@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "reward/math/checker.h"
+#include "reward/reward_types.h"
+
+namespace cohort {
+namespace {
+
+/// Code points, as Python counts them.
+int64_t charactersIn(const Completion& completion) {
+    return std::count_if(completion.text.begin(), completion.text.end(), [](char c) { return (c & 0xC0) != 0x80; });
+}
+
+Score mathVerdictOn(const Completion& completion) {
+    return math::checkAnswer(completion.text, completion.row->answer.value_or(""));
+}
+
+class LengthReward : public Reward {
+public:
+    explicit LengthReward(const RewardSettings& settings) : name_(settings.name) {}
+
+    void check(const Row& row, const DataSettings& data) const override { requireAnswerColumn(row, data, name_); }
+
+    std::vector<Score> score(std::span<const Completion> completions, const RewardContext& /*context*/,
+                             const std::stop_token& stop) override {
+        std::vector<int64_t> lengths(completions.size());
+        std::transform(completions.begin(), completions.end(), lengths.begin(), charactersIn);
+        const auto [shortest, longest] = std::minmax_element(lengths.begin(), lengths.end());
+        if (lengths.empty() || *shortest == *longest) return std::vector(lengths.size(), Score{0, "all are as long"});
+        std::vector<Score> scores;
+        for (size_t i = 0; i < lengths.size(); ++i) {
+            throwIfStopped(stop);
+            const double value =
+                0.5 - static_cast<double>(lengths[i] - *shortest) / static_cast<double>(*longest - *shortest);
+            const bool wrong = mathVerdictOn(completions[i]).value == 0;
+            scores.push_back({wrong ? std::min(value, 0.0) : value,
+                              concat(wrong ? "wrong, in " : "", lengths[i], " characters; the batch has ", *shortest,
+                                     " to ", *longest)});
+        }
+        return scores;
+    }
+
+private:
+    std::string name_;
+};
+
+class CosineReward : public SimpleReward {
+public:
+    explicit CosineReward(RewardSettings settings) : settings_(std::move(settings)) {}
+
+    void check(const Row& row, const DataSettings& data) const override {
+        requireAnswerColumn(row, data, settings_.name);
+    }
+
+    RewardNeeds needs() const override { return {.tokens = settings_.unit == "tokens"}; }
+
+private:
+    Score scoreOne(const Completion& completion) const override {
+        Score verdict = mathVerdictOn(completion);
+        if (!verdict.value) return verdict;
+        const bool right = *verdict.value == 1;
+        const double whenShort = right ? settings_.maxValueCorrect : settings_.minValueWrong;
+        const double whenLong = right ? settings_.minValueCorrect : settings_.maxValueWrong;
+        const int64_t length = needs().tokens ? std::ssize(completion.tokens) : charactersIn(completion);
+        const double progress = std::min(static_cast<double>(length) / settings_.maxLength, 1.0);
+        return {whenLong + 0.5 * (whenShort - whenLong) * (1 + std::cos(progress * std::numbers::pi)),
+                concat(verdict.reason, "; ", length, " of ", settings_.maxLength, ' ', settings_.unit)};
+    }
+
+    RewardSettings settings_;
+};
+
+class SoftOverlongReward : public SimpleReward {
+public:
+    explicit SoftOverlongReward(const RewardSettings& settings)
+        : limit_(settings.maxLength), free_(settings.maxLength - settings.softPunishCache) {
+        if (free_ >= 0) return;
+        throw badInput("rewards." + settings.name + ".soft_punish_cache",
+                       concat(settings.softPunishCache, " is above max_completion_len (", limit_, ")"),
+                       "lower the first or raise the second");
+    }
+
+    RewardNeeds needs() const override { return {.tokens = true}; }
+
+private:
+    Score scoreOne(const Completion& completion) const override {
+        const int64_t length = std::ssize(completion.tokens);
+        if (length <= free_) return {0, concat(length, " tokens, within ", free_)};
+        if (length > limit_) return {-1, concat(length, " tokens, beyond the limit of ", limit_)};
+        return {static_cast<double>(free_ - length) / static_cast<double>(limit_ - free_),
+                concat(length, " tokens, ", length - free_, " beyond ", free_)};
+    }
+
+    int64_t limit_;
+    int64_t free_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> makeLengthReward(const RewardSettings& settings, RewardHost& /*host*/,
+                                         const std::stop_token& /*stop*/) {
+    return std::make_unique<LengthReward>(settings);
+}
+
+std::unique_ptr<Reward> makeCosineReward(const RewardSettings& settings, RewardHost& /*host*/,
+                                         const std::stop_token& /*stop*/) {
+    return std::make_unique<CosineReward>(settings);
+}
+
+std::unique_ptr<Reward> makeSoftOverlongReward(const RewardSettings& settings, RewardHost& /*host*/,
+                                               const std::stop_token& /*stop*/) {
+    return std::make_unique<SoftOverlongReward>(settings);
+}
+
+}  // namespace cohort

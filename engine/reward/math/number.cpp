@@ -79,10 +79,10 @@ Number Number::imaginaryUnit() {
 
 /// Clears what is only the rounding error of operands of that scale, so that sin(π) is 0 and √2·√2 is 2.
 Number Number::settled(std::shared_ptr<Rounded> value, int64_t scale) {
-    const mpfr_ptr real = mpc_realref(value->value);
-    const mpfr_ptr imaginary = mpc_imagref(value->value);
+    mpfr_ptr real = mpc_realref(value->value);
+    mpfr_ptr imaginary = mpc_imagref(value->value);
     const int64_t noise = std::max(scale, value->scale()) - kTrustedBits;
-    for (const mpfr_ptr part : {real, imaginary}) {
+    for (mpfr_ptr part : {real, imaginary}) {
         if (mpfr_number_p(part) == 0) throw NoValue();
         // A negative zero would choose the other branch of a logarithm.
         if (mpfr_zero_p(part) || scaleOf(part) < noise) mpfr_set_zero(part, 1);

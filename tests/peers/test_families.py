@@ -65,8 +65,8 @@ def test_family(cohort, tiny_models, name):
 
 
 def test_a_real_gpt2(cohort):
-    """The real Llama is in test_trl.py."""
-    check(cohort, "distilbert/distilgpt2", load("distilbert/distilgpt2"))
+    """In fp64, since its large logits magnify the reference's own rounding. The real Llama is in test_trl.py."""
+    check(cohort, "distilbert/distilgpt2", load("distilbert/distilgpt2").double())
 
 
 @pytest.mark.parametrize(

@@ -15,26 +15,25 @@ namespace cohort {
 namespace {
 
 /// Each completion's log-probabilities, at temperature 1.
-std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets, const Prompter& prompter,
+std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets, const std::vector<Prompt>& prompts,
                                     const std::filesystem::path& source, const std::vector<Completion>& completions,
                                     const JobContext& context) {
     const std::optional<int64_t> limit = assets.config().contextLimit;
     std::vector<Sample> samples(completions.size());
-    std::vector<Tokens> prompts(completions.size());
     std::vector<Lesson> lessons;
     int64_t longest = 0;
     for (size_t i = 0; i < completions.size(); ++i) {
         const Row& row = *completions[i].row;
-        prompts[i] = prompter.build(row.prompt, row.where).tokens;
+        const Tokens& prompt = prompts[i].tokens;
         samples[i].tokens = completions[i].tokens;
-        const int64_t length = std::ssize(prompts[i]) + std::ssize(samples[i].tokens);
+        const int64_t length = std::ssize(prompt) + std::ssize(samples[i].tokens);
         if (limit && length > *limit) {
             throw badInput(row.where, concat(length, " tokens do not fit the model's ", *limit, " positions"),
                            "shorten the row");
         }
         longest = std::max(longest, length);
         if (samples[i].tokens.empty()) continue;
-        if (lessons.empty() || *lessons.back().prompt != prompts[i]) lessons.push_back({&prompts[i]});
+        if (lessons.empty() || *lessons.back().prompt != prompt) lessons.push_back({&prompt});
         lessons.back().samples.push_back(&samples[i]);
     }
     const auto checkpoint = findCheckpoint(source, std::nullopt, context);
@@ -81,20 +80,16 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
         completions.push_back({&row, text, tokenizer ? tokenizer->encode(text, /*addSpecialTokens=*/false) : Tokens{}});
     }
 
-    std::vector<std::string> promptTexts(rows.size());  // Completions point into it.
-    if (rewards.needs().prompt) {
+    std::vector<Prompt> prompts(rows.size());  // Completions point into it.
+    if (assets || rewards.needs().prompt) {
         const Prompter prompter = makePrompter(project, tokenizer.value());
         for (size_t i = 0; i < rows.size(); ++i) {
-            promptTexts[i] = prompter.build(rows[i].prompt, rows[i].where).text;
-            completions[i].prompt = promptTexts[i];
+            prompts[i] = prompter.build(rows[i].prompt, rows[i].where);
+            completions[i].prompt = prompts[i].text;
         }
     }
-
     std::vector<Sample> samples;
-    if (assets) {
-        const Prompter prompter = makePrompter(project, *tokenizer);
-        samples = readCompletions(project, *assets, prompter, score.source.path, completions, context);
-    }
+    if (assets) samples = readCompletions(project, *assets, prompts, score.source.path, completions, context);
 
     // In batches of a step's size, which is what a reward's time limit was chosen for.
     const size_t batch = static_cast<size_t>(project.rollout.promptsPerStep) * project.rollout.groupSize;

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "cohort_version.h"
 #include "project/examples.h"
+#include "project/recipe/recipe.h"
 
 namespace cohort {
 namespace {
@@ -30,13 +31,16 @@ CLI::Option* addNumber(CLI::App& app, const std::string& name, Target& target, i
         ->type_name("N");
 }
 
-void addOverrides(CLI::App& app, command::Source& source) {
+CLI::Option* addRepeated(CLI::App& app, const char* name, std::vector<std::string>& list, const std::string& help) {
     // One at a time, or CLI11 would take a YAML list for a list of its own.
-    app.add_option_function<std::string>(
-           "--set", [&source](const std::string& text) { source.overrides.push_back(text); },
-           "Change a setting, the value in YAML; may be repeated")
-        ->trigger_on_parse()
-        ->type_name("section.key=VALUE");
+    return app
+        .add_option_function<std::string>(
+            name, [&list](const std::string& text) { list.push_back(text); }, help + "; may be repeated")
+        ->trigger_on_parse();
+}
+
+void addOverrides(CLI::App& app, command::Source& source) {
+    addRepeated(app, "--set", source.overrides, "Change a setting, the value in YAML")->type_name("section.key=VALUE");
 }
 
 void addSource(CLI::App& app, const char* name, command::Source& source, const std::string& help) {
@@ -59,6 +63,7 @@ void describe(CLI::App& app, command::Fork& fork) {
     addSource(app, "RUN", fork.run, "The parent's run folder");
     addNumber<int>(app, "--step", fork.step, 0, "The last step that the two runs share")->required();
     addPath(app, "--out", fork.out, "The new run folder")->required();
+    addPath(app, "--random-state", fork.randomState, "Go on with the draws that export --format rng saved");
 }
 
 void describe(CLI::App& app, command::Verify& verify) {
@@ -78,14 +83,36 @@ void describe(CLI::App& app, command::Pin& pin) {
     app.add_flag("--undo", pin.undo, "Let it be pruned again");
 }
 
+void describe(CLI::App& app, command::Sweep& sweep) {
+    addSource(app, "PROJECT", sweep.project, "A project file");
+    addRepeated(app, "--grid", sweep.grid, "A setting and its values, such as seed=1,2,3")->type_name("KEY=A,B");
+    addPath(app, "--out", sweep.out, "The folder for the runs; the same command goes on in it")->required();
+    addRepeated(app, "--metric", sweep.metrics, "Another metric for the table")->type_name("NAME");
+    auto* eval = app.add_flag("--eval", sweep.eval, "Add each run's greedy accuracy, mean@k, pass@k and distinct@k");
+    addNumber<int>(app, "--samples", sweep.samples, 1, "That k; by default 8")->needs(eval);
+    app.add_flag("--json", sweep.json, "Print the summary as one JSON object");
+}
+
 void describe(CLI::App& app, command::Init& init) {
     addPath(app, "EXAMPLE", init.example, "One of " + join(exampleNames()))->type_name("NAME");
     addPath(app, "--out", init.out, "The new project file; by default EXAMPLE.yaml");
 }
 
+void describe(CLI::App& app, command::Import& job) {
+    addPath(app, "RECIPE", job.recipe, "A TRL, Open-R1 or MaxEnt-GRPO YAML file")->required();
+    addPath(app, "--out", job.out, "The new project file")->required();
+    addPath(app, "--from", job.from, "Whose defaults apply: " + join(recipeDialects()))->type_name("NAME");
+    addNumber<int>(app, "--processes", job.processes, 1, "The GPUs that the recipe trained on");
+    addPath(app, "--accelerate-config", job.accelerateConfig, "The Accelerate config that it was launched with");
+    app.add_flag("--json", job.json, "Print the report as one JSON object");
+}
+
 void describe(CLI::App& app, command::Plan& plan) {
     addSource(app, "PROJECT", plan.project, "A project file");
     app.add_flag("--json", plan.json, "Print one JSON object");
+    addNumber<int>(app, "--sample", plan.sample, 1, "Load the model, and see how many of N groups carry signal")
+        ->expected(0, 1)
+        ->default_str("32");
 }
 
 void describe(CLI::App& app, command::Preview& preview) {
@@ -98,18 +125,64 @@ void describe(CLI::App& app, command::Score& score) {
     app.add_flag("--rewards-only", score.rewardsOnly, "Load no model, and print no log-probabilities");
 }
 
+void describe(CLI::App& app, command::Eval& eval) {
+    addSource(app, "PROJECT", eval.source, "A project file, or a run folder to compare before and after");
+    addNumber<int>(app, "--samples", eval.options.samples, 0, "Samples a prompt; by default 8, and 0 for greedy only");
+    app.add_option("--k", eval.options.ks, "The k of pass@k and distinct@k; by default 1 and the number of samples")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
+        ->type_name("K,K...");
+    auto* step = addNumber<int>(app, "--step", eval.options.step, 0, "The run's checkpoint; by default its newest");
+    app.add_flag("--json", eval.json, "Print one JSON object, or with --watch one for each checkpoint");
+    auto* watch = app.add_flag("--watch", eval.watch, "Evaluate a run's checkpoints as they appear")->excludes(step);
+    app.add_option("--poll", eval.pollSeconds, "How long --watch waits between looks; by default 2")
+        ->check(CLI::Range(0.01, 86400.0).description(""))
+        ->needs(watch)
+        ->type_name("SECONDS");
+}
+
+void describe(CLI::App& app, command::Generate& job) {
+    addSource(app, "PROJECT", job.source, "A project file, or a run folder to compare before and after");
+    addPath(app, "--prompt", job.prompt, "What to answer, as a row would give it")->required()->type_name("TEXT");
+    app.add_flag("--messages", job.messages, "The prompt is a JSON list of {role, content}");
+    addNumber<int>(app, "--step", job.step, 0, "The run's checkpoint; by default its newest, and 0 for none");
+    app.add_option("--temperature", job.temperature, "By default 0, which is greedy")->type_name("T");
+    addNumber<int>(app, "--max-tokens", job.maxTokens, 1, "By default rollout.max_tokens");
+    addNumber<int>(app, "--seed", job.seed, 0, "For a temperature above 0; by default the project's");
+    app.add_flag("--json", job.json, "Print one JSON object");
+}
+
+void describe(CLI::App& app, command::Rescore& job) {
+    addSource(app, "RUN", job.run, "A run folder");
+    addNumber<int>(app, "--from", job.from, 1, "The first step; by default so that there are 20");
+    addNumber<int>(app, "--to", job.to, 1, "The last step");
+    app.add_flag("--json", job.json, "Print a JSON line for each group, and one for the summary");
+}
+
 void describe(CLI::App& app, command::Probe& probe) {
     app.add_flag("--json", probe.json, "Print the report as JSON");
+    auto* selfTest = app.add_flag("--self-test", probe.selfTest, "Also compare each fast kernel with its reference");
+    app.add_option("--device", probe.device, "Where to test: auto, cpu, cuda or cuda:N")->needs(selfTest);
 }
 
 void describe(CLI::App& app, command::Export& job) {
     addSource(app, "RUN", job.run, "A run folder");
-    app.add_option("--format", job.format, "adapter, merged, gguf, rollouts or metrics")->required()->type_name("NAME");
+    app.add_option("--format", job.format, "adapter, merged, gguf, rollouts, metrics or rng")
+        ->required()
+        ->type_name("NAME");
     addPath(app, "--out", job.out, "The new folder (adapter, merged) or file; rollouts are NumPy's if it ends in .npz")
         ->required();
     addNumber<int>(app, "--step", job.step, 0, "The run as it stood after this step; by default at its end");
     addPath(app, "--dtype", job.dtype, "merged: bf16, fp16, fp32; gguf: f16, q8_0; .npz: fp32, bf16")
         ->type_name("TYPE");
+}
+
+void describe(CLI::App& app, command::Work& work) {
+    app.group("");
+    addNumber<int>(app, "--rank", work.rank, 1, "This worker's")->required();
+    addNumber<int>(app, "--of", work.size, 2, "How many workers there are")->required();
+    addNumber<int>(app, "--port", work.port, 1, "Where rank 0 listens, on loopback")->required();
 }
 
 template <typename Job>
@@ -142,12 +215,19 @@ Invocation parseArguments(int argc, char** argv) {
     addCommand<command::Verify>(app, chosen, "verify", "Run steps again and compare them with the record");
     addCommand<command::Diff>(app, chosen, "diff", "Show how two runs differ, and where they part");
     addCommand<command::Pin>(app, chosen, "pin", "Keep a checkpoint from being pruned");
+    addCommand<command::Sweep>(app, chosen, "sweep", "Train a grid of settings and seeds, and compare them");
     addCommand<command::Init>(app, chosen, "init", "Write an example project");
+    addCommand<command::Import>(app, chosen, "import", "Turn a TRL, Open-R1 or MaxEnt-GRPO recipe into a project");
     addCommand<command::Probe>(app, chosen, "probe", "Report what this computer has, what it lacks, and how to get it");
     addCommand<command::Plan>(app, chosen, "plan", "Show the memory that a project needs, loading no weights");
     addCommand<command::Preview>(app, chosen, "preview", "Print each training prompt as the model will see it");
     addCommand<command::Score>(app, chosen, "score", "Print the rewards and log-probabilities of given completions");
+    addCommand<command::Eval>(app, chosen, "eval", "Measure accuracy and pass@k; for a run, before and after");
+    addCommand<command::Generate>(app, chosen, "generate", "Answer a prompt; for a run, before and after");
+    addCommand<command::Rescore>(app, chosen, "rescore",
+                                 "Score a run's rollouts with other rewards, and show the flips");
     addCommand<command::Export>(app, chosen, "export", "Write a run's model, rollouts or metrics for other tools");
+    addCommand<command::Work>(app, chosen, "worker", "What a run starts for each of its run.workers");
 
     try {
         app.parse(argc, argv);

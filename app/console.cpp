@@ -77,7 +77,7 @@ void Console::on(const event::Message& message) {
 
 void Console::on(const event::RunStarted& started) {
     progress_ = event::StepFinished{started.stepsDone, started.totalSteps};
-    on(event::Output{started.folder.string()});
+    if (!started.ofSweep) on(event::Output{started.folder.string()});
     note("Training on " + started.device);
 }
 
@@ -95,6 +95,11 @@ void Console::on(const event::Output& output) {
     clearStatus();
     if (!progress_) activity_ = {};
     lostOutput_ = !(std::cout << output.line << std::endl);
+}
+
+void Console::on(const event::Generated& news) {
+    // Two answers grow at once, so they are printed when they are whole.
+    if (interactive_) activity_ = {concat("Answering: token ", news.tokens)};
 }
 
 void Console::on(const event::Finished& finished) {

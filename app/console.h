@@ -25,7 +25,10 @@ private:
     void on(const event::RunStarted& started);
     void on(const event::Completions& /*completions*/) {}
     void on(const event::StepFinished& step);
+    void on(const event::Finding& finding) { note("warning: " + finding.text()); }
+    void on(const event::Paused& /*paused*/) {}
     void on(const event::Output& output);
+    void on(const event::Generated& news);
     void on(const event::Finished& finished);
 
     void clearStatus();

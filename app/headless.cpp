@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 
 #include "arguments.h"
+#include "base/strings.h"
 #include "console.h"
 #include "runner/runner.h"
 #include "runner/stop_signals.h"
@@ -33,10 +34,11 @@ int runHeadless(int& argc, char** argv, const Command& command) {
     const QCoreApplication application(argc, argv);
     applyWorkarounds(Moment::AfterQt);
     Console console;
-    Runner runner(execute);
+    Runner runner;
 
     const StopSignals stopSignals([&] {
-        console.note("Stopping. A second signal stops at once, without a checkpoint.");
+        console.note(concat("Stopping. ", StopSignals::underAScheduler() ? "SIGINT" : "A second signal",
+                            " stops at once, without a checkpoint."));
         runner.stop();
     });
     QObject::connect(&runner, &Runner::reported, [&](const Event& event) {
@@ -44,7 +46,7 @@ int runHeadless(int& argc, char** argv, const Command& command) {
         if (const auto* finished = std::get_if<event::Finished>(&event))
             QCoreApplication::exit(exitStatus(finished->outcome));
     });
-    runner.start(command);
+    runner.start([&command](const JobContext& context) { return execute(command, context); });
     const int status = QCoreApplication::exec();
     if (status != kExitDone || !console.lostOutput()) return status;
     console.note("error: standard output could not be written");

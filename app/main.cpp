@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "base/error.h"
 #include "headless.h"
+#include "hub/file_hash.h"
 #include "run/layout.h"
 #include "runner/workspace.h"
 #include "system/workarounds.h"
@@ -19,8 +20,8 @@ bool hasDisplay() {
 }
 
 int openWindow(int& argc, char** argv, command::Source project) {
+    if (hasDisplay()) return runWindow(argc, argv, project);
     if (project.path.empty()) project.path = defaultExampleProject();
-    if (hasDisplay()) return runWindow(argc, argv, {projectFileOf(project.path), project.overrides});
     if (RunLayout{project.path}.exists()) {
         throw badInput(project.path.string(), "there is no display to show this run on",
                        "to go on with it, use cohort --no-gui resume");
@@ -38,6 +39,7 @@ int main(int argc, char** argv) {
         const Invocation invocation = parseArguments(argc, argv);
         if (const auto* exit = std::get_if<Exit>(&invocation)) return exit->status;
         applyWorkarounds(Moment::Start);
+        keepOpenSslAtExit();
         if (const auto* command = std::get_if<Command>(&invocation)) return runHeadless(argc, argv, *command);
         return openWindow(argc, argv, std::get<OpenWindow>(invocation).project);
     } catch (const Error& error) {

@@ -8,6 +8,7 @@ requirements=$repo/packaging/requirements
 build=$(realpath -m "${COHORT_BUILD:-$repo/build}")
 cache=$(realpath -ms "${XDG_CACHE_HOME:-$HOME/.cache}/cohort")
 torch_env=$cache/torch-$(sed -n 's/^torch==//p' "$requirements/pip-torch.txt")
+arrow_env=$cache/arrow-$(sed -n 's/^pyarrow==//p' "$requirements/pip-arrow.txt")
 peers_env=$cache/peers
 llama_env=$cache/llama.cpp
 
@@ -113,6 +114,18 @@ set_up_torch() {
     locked "$torch_env" fill_torch_environment
 }
 
+fill_arrow_environment() {
+    make_environment "$arrow_env"
+    install_pins "$arrow_env" "0.2 GB" "$requirements/pip-arrow.txt"
+}
+
+set_up_arrow() {
+    if [[ -n ${COHORT_ARROW_DIR:-} ]] || has_pins "$arrow_env" "$requirements/pip-arrow.txt"; then return; fi
+    locked "$arrow_env" fill_arrow_environment
+}
+
+arrow_dir() { realpath -ms "${COHORT_ARROW_DIR:-$(site_packages "$arrow_env")/pyarrow}"; }
+
 fill_llama_environment() {
     local pins
     mapfile -t pins < <(entries "$requirements/conda-llama.txt")
@@ -141,18 +154,26 @@ set_up_peers() {
 
 # ---- Building ----
 
-# Installs what a build needs, and sets torch_dir.
-set_up_build() {
-    install_packages python
-    install_packages build
+# Sets torch_dir, and fetches LibTorch unless the user names one.
+find_torch() {
     if [[ -n ${COHORT_TORCH_DIR:-} ]]; then
         torch_dir=$(realpath -ms "$COHORT_TORCH_DIR")
         [[ -e $torch_dir/lib/libtorch_cpu.so ]] ||
             die "COHORT_TORCH_DIR: $torch_dir has no lib/libtorch_cpu.so; name an unpacked LibTorch, or unset it"
     else
+        install_packages python
         set_up_torch
         torch_dir=$(site_packages "$torch_env")/torch
     fi
+}
+
+# Installs what a build needs, and sets torch_dir.
+set_up_build() {
+    install_packages python
+    install_packages core
+    install_packages build
+    set_up_arrow
+    find_torch
 }
 
 # One job a core, as far as memory allows 2 GB for each.
@@ -177,7 +198,8 @@ is_configured() {
 
 # configure FOLDER NAME=VALUE...: settings that are not named keep their values.
 configure() {
-    local folder=$1 settings=("COHORT_TORCH_DIR=$torch_dir" "${@:2}") start=()
+    local folder=$1 settings start=()
+    settings=("COHORT_TORCH_DIR=$torch_dir" "COHORT_ARROW_DIR=$(arrow_dir)" "${@:2}")
     if ! is_configured "$folder" "CMAKE_HOME_DIRECTORY=$repo"; then
         # The folder is new, or came along when the checkout moved. From cold, a unity build is much the faster.
         start=(--fresh -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)

@@ -39,8 +39,9 @@ function(cohort_tests folder)
     set_tests_properties(${ARG_CLASSES} PROPERTIES TIMEOUT 1200 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-cohort_tests(app CLASSES KillTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest AdapterTest ProbeTest
-    PCH qt LINKS cohort_run Qt6::Network)
+cohort_tests(app CLASSES KillTest WorkersTest WorkerLossTest MirrorTest ResumeTest ReplayTest MemoryLimitTest CommandLineTest AdapterTest ProbeTest
+    EvalTest EvalFiguresTest FindingsTest SweepTest PreflightTest RewardFailureTest SampleSearchTest TryTest RunnerTest
+    PCH qt LINKS cohort_runner Qt6::Network)
 add_dependencies(test_app cohort)
 cohort_tests(kernels WITH base objective PCH torch LINKS cohort_kernels cohort_objective)
 set_source_files_properties(kernels/sixteen_lanes.cpp PROPERTIES
@@ -49,9 +50,16 @@ cohort_tests(train WITH model rollout system export PCH torch LINKS cohort_expor
 cohort_tests(text PCH qt LINKS cohort_text)
 cohort_tests(hub PCH qt LINKS cohort_hub Qt6::Network)
 cohort_tests(data PCH qt LINKS cohort_data)
-cohort_tests(reward PCH qt LINKS cohort_reward)
+cohort_tests(reward PCH qt LINKS cohort_reward Qt6::Network)
 cohort_tests(project PCH qt LINKS cohort_project)
 cohort_tests(ui PCH widgets LINKS cohort_ui QCustomPlotQt6::QCustomPlotQt6)
+add_dependencies(test_ui cohort)
+
+# It has a main of its own, so it takes only the headers of test_support.
+add_executable(window_bench bench/window_bench.cpp ui/window_testing.cpp)
+target_include_directories(window_bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(window_bench PRIVATE cohort_ui Qt6::Test)
+cohort_use_precompiled_header(window_bench widgets)
 
 include(system/stand_ins/StandIns.cmake)
 include(peers/tools/Tools.cmake)

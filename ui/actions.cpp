@@ -4,61 +4,35 @@
 #include <QMainWindow>
 #include <QMenuBar>
 #include <QToolBar>
-#include <QToolButton>
-
-#include <optional>
 
 #include "project/examples.h"
 #include "ui/models/wording.h"
-#include "ui/widgets/icons.h"
+#include "ui/widgets/mode_bar.h"
 #include "ui/widgets/theme.h"
 
 namespace cohort {
 namespace {
 
-struct ActionSpec {
-    QString name;
-    QString menuText;
-    QString buttonText;
-    QString shortcut;
-    std::optional<Glyph> glyph;
-    QString help;
-};
-
-QAction* makeAction(QMainWindow& window, const ActionSpec& spec) {
-    auto* action = new QAction(spec.menuText, &window);
-    action->setObjectName(spec.name);
-    action->setIconText(spec.buttonText);
-    action->setShortcut(QKeySequence(spec.shortcut));
-    if (spec.glyph) action->setIcon(iconOf(*spec.glyph));
-    action->setWhatsThis(spec.help + " (" + action->shortcut().toString(QKeySequence::NativeText) + ')');
-    action->setToolTip(action->whatsThis());
-    return action;
+std::array<QAction*, 5> makePageActions(QMainWindow& window) {
+    const std::array pages{
+        makeAction(&window, {"startPage", "&Home", "Home", "Ctrl+1", Glyph::Home, "Examples and recent projects"}),
+        makeAction(&window,
+                   {"projectPage", "&Project", "Project", "Ctrl+2", Glyph::Settings, "Settings, data and plan"}),
+        makeAction(&window,
+                   {"runsPage", "&Runs", "Runs", "Ctrl+3", Glyph::Chart, "Curves, completions and checkpoints"}),
+        makeAction(&window, {"tryPage", "Try &It", "Try It", "Ctrl+4", Glyph::Chat, "Try a prompt, or other rewards"}),
+        makeAction(&window, {"systemPage", "S&ystem", "System", "Ctrl+5", Glyph::Chip, "What this computer has"})};
+    auto* group = new QActionGroup(&window);
+    for (QAction* page : pages) group->addAction(page)->setCheckable(true);
+    return pages;
 }
 
 QMenu* makeExamplesMenu(QMainWindow& window) {
     auto* menu = new QMenu("&New from Example", &window);
     menu->setObjectName("examples");
     menu->setIcon(iconOf(Glyph::New));
-    menu->menuAction()->setIconText("New");
-    menu->menuAction()->setToolTip("Make a project from a bundled example");
     for (const auto& name : exampleNames()) menu->addAction(toQString(name) + "…")->setData(toQString(name));
-    if (!menu->isEmpty()) menu->actions().constFirst()->setShortcut(QKeySequence::New);
-    return menu;
-}
-
-QMenu* makeExportsMenu(QMainWindow& window) {
-    auto* menu = new QMenu("&Export", &window);
-    menu->setObjectName("exports");
-    const auto add = [&](const QString& text, const QStringList& data) { menu->addAction(text)->setData(data); };
-    add("PEFT &Adapter…", {"adapter", "-adapter"});
-    add("&Merged Transformers Model…", {"merged", "-merged"});
-    add("&GGUF, 16 Bits…", {"gguf", "-f16.gguf", "f16"});
-    add("GGUF, &8 Bits…", {"gguf", "-q8_0.gguf", "q8_0"});
-    menu->addSeparator();
-    add("&Rollouts as JSON Lines…", {"rollouts", "-rollouts.jsonl"});
-    add("Rollouts for &NumPy…", {"rollouts", "-rollouts.npz"});
-    add("Metrics as &CSV…", {"metrics", "-metrics.csv"});
+    menu->actions().constFirst()->setShortcut(QKeySequence::New);
     return menu;
 }
 
@@ -79,56 +53,89 @@ void addThemeChoices(QMenu& menu) {
     menu.addActions(group->actions());
 }
 
-void addMenus(QMenuBar& bar, const Actions& actions) {
+void addMenus(QMenuBar& bar, Actions& actions) {
     QMenu* file = bar.addMenu("&File");
-    file->addActions({actions.examples->menuAction(), actions.open});
+    file->addActions({actions.examples->menuAction(), actions.open, actions.recent->menuAction(), actions.openRun,
+                      actions.importRecipe});
     file->addSeparator();
-    file->addActions({actions.edit, actions.reload});
+    file->addActions({actions.save, actions.reload, actions.edit});
     file->addSeparator();
     file->addAction(actions.quit);
 
-    QMenu* run = bar.addMenu("&Run");
-    run->addActions({actions.plan, actions.start, actions.stop});
-    run->addSeparator();
-    run->addActions({actions.openRunFolder, actions.exports->menuAction()});
+    actions.editMenu = bar.addMenu("&Edit");
+    actions.runMenu = bar.addMenu("&Run");
+    actions.runMenu->addActions({actions.start, actions.pause, actions.checkpoint, actions.stop});
+    actions.runMenu->addSeparator();
+    actions.checkpointMenu = bar.addMenu("&Checkpoint");
+    actions.plotsMenu = bar.addMenu("&Plots");
 
-    addThemeChoices(*bar.addMenu("&View"));
-    bar.addMenu("&Help")->addActions({actions.probe, actions.about});
+    actions.viewMenu = bar.addMenu("&View");
+    actions.viewMenu->addActions({actions.pages.begin(), actions.pages.end()});
+    actions.viewMenu->addSeparator();
+    addThemeChoices(*actions.viewMenu);
+    actions.viewMenu->addSeparator();
+    bar.addMenu("&Help")->addAction(actions.about);
 }
 
-void fillToolBar(QToolBar& bar, const Actions& actions) {
-    bar.setMovable(false);
-    bar.toggleViewAction()->setVisible(false);
-    bar.setIconSize({20, 20});
-    bar.setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    bar.addActions({actions.examples->menuAction(), actions.open, actions.edit, actions.reload});
-    bar.addSeparator();
-    bar.addActions({actions.start, actions.stop});
-    bar.addSeparator();
-    bar.addAction(actions.openRunFolder);
-    if (auto* button = qobject_cast<QToolButton*>(bar.widgetForAction(actions.examples->menuAction()))) {
-        button->setPopupMode(QToolButton::InstantPopup);
-    }
+void addToolBars(QMainWindow& window, const Actions& actions) {
+    QToolBar* bar = window.addToolBar("Main");
+    bar->setObjectName("mainBar");
+    bar->setMovable(false);
+    bar->toggleViewAction()->setVisible(false);
+    bar->setIconSize({20, 20});
+    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    bar->addActions({actions.open, actions.save});
+    bar->addSeparator();
+    bar->addActions({actions.start, actions.pause, actions.checkpoint, actions.stop});
+    window.addToolBar(Qt::LeftToolBarArea, new ModeBar({actions.pages.begin(), actions.pages.end()}));
 }
 
 }  // namespace
 
-Actions::Actions(QMainWindow& window)
-    : examples(makeExamplesMenu(window)),
-      open(makeAction(window, {"open", "&Open Project…", "Open", "Ctrl+O", Glyph::Open, "Open a project file"})),
-      reload(makeAction(window, {"reload", "&Reload", "Reload", "F5", Glyph::Reload, "Read the project file again"})),
-      edit(makeAction(window, {"edit", "&Edit Project", "Edit", "Ctrl+E", Glyph::Edit, "Edit the project file"})),
-      start(makeAction(window, {"start", "&Start", "Start", "Ctrl+R", Glyph::Start, "Start a new run"})),
-      stop(makeAction(window, {"stop", "S&top", "Stop", "Ctrl+.", Glyph::Stop, "Save a checkpoint and stop"})),
-      openRunFolder(makeAction(window, {"openRunFolder", "Open Run &Folder", "Run Folder", "Ctrl+Shift+O",
-                                        Glyph::Folder, "Show this run's files"})),
-      plan(makeAction(window, {"plan", "Plan &Memory", "Plan", "Ctrl+M", {}, "See whether the project fits"})),
-      probe(makeAction(window, {"probe", "&System Report"})),
-      exports(makeExportsMenu(window)),
-      about(makeAction(window, {"about", "&About Cohort"})),
-      quit(makeAction(window, {"quit", "&Quit", "Quit", "Ctrl+Q"})) {
-    addMenus(*window.menuBar(), *this);
-    fillToolBar(*window.addToolBar("Main"), *this);
+QAction* makeAction(QObject* owner, const ActionSpec& spec) {
+    auto* action = new QAction(spec.menuText, owner);
+    action->setObjectName(spec.name);
+    action->setIconText(spec.buttonText);
+    action->setShortcut(QKeySequence(spec.shortcut));
+    if (spec.glyph) action->setIcon(iconOf(*spec.glyph));
+    const QString keys = action->shortcut().toString(QKeySequence::NativeText);
+    action->setWhatsThis(spec.help.isEmpty() || keys.isEmpty() ? spec.help : spec.help + " (" + keys + ')');
+    action->setToolTip(action->whatsThis());
+    return action;
 }
+
+void enableUnless(QAction* action, const QString& obstacle) {
+    action->setEnabled(obstacle.isEmpty());
+    action->setToolTip(obstacle.isEmpty() ? action->whatsThis() : plainToolTip(obstacle));
+}
+
+// clang-format off
+Actions::Actions(QMainWindow& window)
+    : pages(makePageActions(window)),
+      examples(makeExamplesMenu(window)),
+      recent(new QMenu("Open &Recent", &window)),
+      open(makeAction(&window, {"open", "&Open Project…", "Open", "Ctrl+O", Glyph::Open, "Open a project file"})),
+      openRun(makeAction(&window, {"openRun", "Open R&un…", "Open a Run", "Ctrl+Alt+O", Glyph::Folder,
+                                   "Show a run from any folder, even one that is being written"})),
+      importRecipe(makeAction(&window, {"importRecipe", "&Import Recipe…", "Import a Recipe", "Ctrl+I", Glyph::Import,
+                                        "Make a project from a TRL, Open-R1 or MaxEnt-GRPO recipe"})),
+      save(makeAction(&window, {"save", "&Save", "Save", "Ctrl+S", Glyph::Save, "Save the project"})),
+      reload(makeAction(&window, {"reload", "Re&load", "Reload", "F5", Glyph::Reload,
+                                  "Read the project and its runs again"})),
+      edit(makeAction(&window, {"edit", "Open in &Editor", "Edit", "Ctrl+E", Glyph::Edit,
+                                "Open the project file in the desktop's editor"})),
+      start(makeAction(&window, {"start", "&Start", "Start", "Ctrl+R", Glyph::Start,
+                                 "Save the project and start a run, or queue one"})),
+      pause(makeAction(&window, {"pause", "&Pause", "Pause", "Ctrl+P", Glyph::Pause,
+                                 "Hold the run where it is, or let it go on"})),
+      checkpoint(makeAction(&window, {"checkpoint", "&Checkpoint Now", "Checkpoint", "Ctrl+K", Glyph::Flag,
+                                      "Save a checkpoint of the last whole step"})),
+      stop(makeAction(&window, {"stop", "S&top", "Stop", "Ctrl+.", Glyph::Stop, "Save a checkpoint and stop"})),
+      about(makeAction(&window, {"about", "&About Cohort"})),
+      quit(makeAction(&window, {"quit", "&Quit", "Quit", "Ctrl+Q"})) {
+    addMenus(*window.menuBar(), *this);
+    addToolBars(window, *this);
+}
+// clang-format on
 
 }  // namespace cohort

@@ -3,8 +3,10 @@
 #include <QApplication>
 
 #include "runner/stop_signals.h"
+#include "runner/workspace.h"
 #include "system/workarounds.h"
 #include "ui/main_window.h"
+#include "ui/models/preferences.h"
 #include "ui/widgets/icons.h"
 #include "ui/widgets/theme.h"
 
@@ -16,9 +18,17 @@ int runWindow(int& argc, char** argv, const command::Source& project) {
     QApplication::setWindowIcon(iconOf(Glyph::Application));
     applyTheme(savedTheme());
 
-    MainWindow window(execute);
+    MainWindow window;
     window.show();
-    window.openProject(project);
+    Workbench& bench = window.workbench();
+    bench.system.refresh();
+    if (project.path.empty()) {
+        const auto recent = recentProjects();
+        bench.open(recent.empty() ? defaultExampleProject() : recent.front(), project.overrides);
+        bench.show(Page::Start);
+    } else {
+        bench.open(project.path, project.overrides);
+    }
     const StopSignals stopSignals([&] { window.stopAndQuit(); });
     const int status = QApplication::exec();
     return StopSignals::exitStatus().value_or(status);

@@ -25,8 +25,6 @@ QMessageBox* makeMessageBox(QWidget* parent, QMessageBox::Icon icon, const QStri
     return box;
 }
 
-constexpr const char* kProjectFilter = "Cohort projects (*.yaml *.yml);;All files (*)";
-
 QFileDialog* makeFileDialog(QWidget* parent, const QString& title, const std::filesystem::path& folder,
                             const QString& filter, OnFileChosen chosen) {
     auto* dialog = new QFileDialog(parent, title, toQString(folder), filter);
@@ -36,43 +34,64 @@ QFileDialog* makeFileDialog(QWidget* parent, const QString& title, const std::fi
     return dialog;
 }
 
-void chooseNewPath(QWidget* parent, const QString& title, const std::filesystem::path& suggestion,
-                   const QString& filter, OnFileChosen chosen) {
+QFileDialog* makeSaveDialog(QWidget* parent, const QString& title, const std::filesystem::path& suggestion,
+                            const QString& filter, OnFileChosen chosen) {
     QFileDialog* dialog = makeFileDialog(parent, title, suggestion.parent_path(), filter, std::move(chosen));
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix(toQString(suggestion.extension()));
-    // A file that exists is refused afterwards, so there is no offer to replace it.
-    dialog->setOption(QFileDialog::DontConfirmOverwrite);
     dialog->selectFile(toQString(suggestion.filename()));
-    dialog->open();
+    return dialog;
 }
 
 }  // namespace
 
-void chooseProjectToOpen(QWidget* parent, const std::filesystem::path& folder, OnFileChosen chosen) {
-    QFileDialog* dialog = makeFileDialog(parent, "Open Project", folder, kProjectFilter, std::move(chosen));
+void chooseFileToOpen(QWidget* parent, const QString& title, const std::filesystem::path& folder, const QString& filter,
+                      OnFileChosen chosen) {
+    QFileDialog* dialog = makeFileDialog(parent, title, folder, filter, std::move(chosen));
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->open();
 }
 
-void chooseProjectToCreate(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen) {
-    chooseNewPath(parent, "New Project", suggestion, kProjectFilter, std::move(chosen));
+void chooseFolder(QWidget* parent, const QString& title, const std::filesystem::path& folder, OnFileChosen chosen) {
+    QFileDialog* dialog = makeFileDialog(parent, title, folder, {}, std::move(chosen));
+    dialog->setFileMode(QFileDialog::Directory);
+    dialog->setOption(QFileDialog::ShowDirsOnly);
+    dialog->open();
 }
 
-void chooseExportPath(QWidget* parent, const std::filesystem::path& suggestion, OnFileChosen chosen) {
-    chooseNewPath(parent, "Export", suggestion, {}, std::move(chosen));
+void chooseNewPath(QWidget* parent, const QString& title, const std::filesystem::path& suggestion,
+                   const QString& filter, OnFileChosen chosen) {
+    QFileDialog* dialog = makeSaveDialog(parent, title, suggestion, filter, std::move(chosen));
+    dialog->setOption(QFileDialog::DontConfirmOverwrite);
+    dialog->open();
 }
 
-QDialog* askToStopAndQuit(QWidget* parent, std::function<void()> confirmed) {
-    QMessageBox* box = makeMessageBox(parent, QMessageBox::Question, "Stop the run and quit?",
-                                      "A checkpoint of the last whole step is saved first.");
-    const QPushButton* quit = box->addButton("Stop and &Quit", QMessageBox::AcceptRole);
-    QPushButton* stay = box->addButton("&Keep Training", QMessageBox::RejectRole);
-    box->setDefaultButton(stay);
-    box->setEscapeButton(stay);
-    QObject::connect(box, &QDialog::finished, parent, [box, quit, then = std::move(confirmed)] {
-        if (box->clickedButton() == quit) then();
-    });
+void chooseFileToSave(QWidget* parent, const QString& title, const std::filesystem::path& suggestion,
+                      const QString& filter, OnFileChosen chosen) {
+    makeSaveDialog(parent, title, suggestion, filter, std::move(chosen))->open();
+}
+
+std::filesystem::path freePath(const std::filesystem::path& wanted) {
+    std::error_code ignored;
+    std::filesystem::path path = wanted;
+    for (int copy = 2; std::filesystem::exists(path, ignored); ++copy) {
+        path.replace_filename(wanted.stem().string() + '-' + std::to_string(copy) + wanted.extension().string());
+    }
+    return path;
+}
+
+QDialog* ask(QWidget* parent, const QString& question, const QString& detail, const std::vector<Choice>& choices) {
+    QMessageBox* box = makeMessageBox(parent, QMessageBox::Question, question, detail);
+    QPushButton* cancel = box->addButton(QMessageBox::Cancel);
+    box->setEscapeButton(cancel);
+    for (const Choice& choice : choices) {
+        QPushButton* button = box->addButton(choice.label, QMessageBox::AcceptRole);
+        if (choice.kind == Choice::Safe && box->defaultButton() == nullptr) box->setDefaultButton(button);
+        QObject::connect(box, &QDialog::finished, parent, [box, button, then = choice.then] {
+            if (box->clickedButton() == button) then();
+        });
+    }
+    if (box->defaultButton() == nullptr) box->setDefaultButton(cancel);
     box->open();
     return box;
 }

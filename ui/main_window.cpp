@@ -1,6 +1,5 @@
 #include "ui/main_window.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QDialog>
@@ -9,238 +8,256 @@
 #include <QMimeData>
 #include <QScreen>
 #include <QStackedWidget>
+#include <QStatusBar>
 #include <QUrl>
 
-#include "project/examples.h"
+#include "runner/detached.h"
 #include "ui/dialogs.h"
-#include "ui/job_dialog.h"
-#include "ui/views/project_panel.h"
-#include "ui/views/run_page.h"
-#include "ui/views/run_status_bar.h"
-#include "ui/views/welcome_page.h"
+#include "ui/frame/job_status_bar.h"
+#include "ui/frame/runs_page.h"
+#include "ui/frame/saved_layout.h"
+#include "ui/models/preferences.h"
+#include "ui/models/wording.h"
+#include "ui/project/project_page.h"
+#include "ui/start/examples.h"
+#include "ui/start/import_dialog.h"
+#include "ui/start/start_page.h"
+#include "ui/start/system_page.h"
+#include "ui/trial/try_page.h"
 #include "ui/widgets/banner.h"
 
 namespace cohort {
 namespace {
 
-constexpr int kWelcomePage = 0;
-constexpr int kRunPage = 1;
-
-std::optional<std::filesystem::path> draggedProject(const QMimeData& dragged) {
+/// A project, a recipe or a run.
+std::optional<std::filesystem::path> draggedPath(const QMimeData& dragged) {
     const QList<QUrl> urls = dragged.urls();
     if (urls.size() != 1) return {};
     const QString file = urls.front().toLocalFile();
-    if (!file.endsWith(".yaml", Qt::CaseInsensitive) && !file.endsWith(".yml", Qt::CaseInsensitive)) return {};
-    return toPath(file);
-}
-
-/// Empty if a run can start.
-QString whyNotStart(const ProjectModel& project, const RunState& run) {
-    if (run.busy()) return "A run is in progress";
-    if (!project.source()) return "Open a project first";
-    return project.project() ? QString() : "The project has an error: " + project.error();
-}
-
-QString failureMessage(const RunState& run) {
-    if (!run.finished || !run.failed()) return {};
-    return run.finished->message.empty() ? "No reason was given." : toQString(run.finished->message);
+    const bool isYaml = file.endsWith(".yaml", Qt::CaseInsensitive) || file.endsWith(".yml", Qt::CaseInsensitive);
+    return isYaml || RunLayout{toPath(file)}.exists() ? std::optional(toPath(file)) : std::nullopt;
 }
 
 }  // namespace
 
 MainWindow::MainWindow(Runner::Engine engine)
-    : engine_(std::move(engine)),
-      runner_(engine_),
-      actions_(*this),
-      projectProblem_(new Banner("This project cannot start", {actions_.edit, actions_.reload})),
-      runProblem_(new Banner("The run failed")),
+    : bench_(*this, std::move(engine)),
+      obstacle_(new Banner("This computer cannot train the project")),
       pages_(new QStackedWidget) {
-    projectProblem_->setObjectName("projectProblem");
-    runProblem_->setObjectName("runProblem");
+    QAction* dismiss = makeAction(this, {"dismiss", "Dismiss", "Dismiss"});
+    jobProblem_ = new Banner("A job failed", {dismiss});
+    connect(dismiss, &QAction::triggered, this, [this] { jobProblem_->setMessage({}); });
+    obstacle_->setObjectName("obstacle");
+    jobProblem_->setObjectName("jobProblem");
     setCentralWidget(makeCentre());
-    setStatusBar(new RunStatusBar(run_));
+    setStatusBar(new JobStatusBar(bench_));
     setAcceptDrops(true);
-    resize(QSize(1400, 900).boundedTo(screen()->availableSize() * 0.95));
-    pages_->widget(kWelcomePage)->setFocus();
+    resize(QSize(1440, 920).boundedTo(screen()->availableSize() * 0.95));
+    restoreLayout(*this);
 
-    connectActions();
-    connect(&runner_, &Runner::reported, this, &MainWindow::receive);
-    connect(&project_, &ProjectModel::changed, this, &MainWindow::refresh);
-    connect(&run_, &RunModel::changed, this, &MainWindow::refresh);
+    connectFileActions();
+    connectRunActions();
+    connect(&bench_.project, &ProjectModel::changed, this, &MainWindow::refresh);
+    connect(&bench_.system, &SystemModel::changed, this, &MainWindow::refresh);
+    connect(&bench_.jobs, &JobQueue::changed, this, &MainWindow::refresh);
+    connect(&bench_.jobs, &JobQueue::startedAtOnce, this, [this] { jobProblem_->setMessage({}); });
+    connect(&bench_.jobs, &JobQueue::reported, this, [this](JobId id, const Event& report) {
+        const auto* finished = std::get_if<event::Finished>(&report);
+        if (finished != nullptr && id == bench_.jobs.state().job.id) finishJob(*finished);
+    });
+    bench_.show(Page::Start);
     refresh();
 }
 
-void MainWindow::openProject(command::Source source) {
-    if (runner_.busy()) return;
-    run_.clear();
-    project_.open(std::move(source));
+MainWindow::~MainWindow() {
+    // The pages and dialogs use the workbench, which as a member would go before them.
+    qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
+    delete takeCentralWidget();
+    delete statusBar();
+}
+
+QWidget* MainWindow::makeCentre() {
+    const std::array<QWidget*, 5> pages{new StartPage(bench_), new ProjectPage(bench_), new RunsPage(bench_),
+                                        new TryPage(bench_), new SystemPage(bench_)};
+    for (size_t i = 0; i < pages.size(); ++i) {
+        pages_->addWidget(pages.at(i));
+        connect(bench_.actions.pages.at(i), &QAction::triggered, pages_, [this, page = pages.at(i)] {
+            pages_->setCurrentWidget(page);
+            // Tab then goes on from here, and no button is ringed unasked.
+            if (!page->isAncestorOf(focusWidget())) page->setFocus();
+        });
+    }
+    auto* centre = new QWidget;
+    auto* column = new QVBoxLayout(centre);
+    column->setContentsMargins(kCardGap / 2, kCardGap, kCardGap, 0);
+    column->setSpacing(kCardGap);
+    column->addWidget(obstacle_);
+    column->addWidget(jobProblem_);
+    column->addWidget(pages_, 1);
+    return centre;
+}
+
+void MainWindow::connectFileActions() {
+    const Actions& actions = bench_.actions;
+    const auto on = [this](const QAction* action, auto what) { connect(action, &QAction::triggered, this, what); };
+    const auto folder = [this] {
+        return bench_.project.isOpen() ? bench_.project.file().parent_path() : toPath(QDir::currentPath());
+    };
+    const auto open = [this](const std::filesystem::path& path) { bench_.open(path); };
+    on(actions.open, [=, this] { chooseFileToOpen(this, "Open Project", folder(), kYamlFilter, open); });
+    on(actions.importRecipe, [=, this] {
+        chooseFileToOpen(this, "Import Recipe", folder(), kYamlFilter,
+                         [this](const std::filesystem::path& recipe) { new ImportDialog(bench_, recipe); });
+    });
+    on(actions.openRun, [=, this] {
+        chooseFolder(this, "Open Run", folder(), [=, this](const std::filesystem::path& run) {
+            if (RunLayout{run}.exists()) return open(run);
+            showProblem(this, "This folder is not a run: it has no manifest.json.", toQString(run));
+        });
+    });
+    for (const QAction* example : actions.examples->actions()) {
+        on(example, [=, this] { createFromExample(bench_, example->data().toString().toStdString(), folder()); });
+    }
+    connect(actions.recent, &QMenu::aboutToShow, this, [=, this, menu = actions.recent] {
+        menu->clear();
+        for (const auto& file : recentProjects()) on(menu->addAction(menuText(toQString(file))), [=] { open(file); });
+        if (menu->isEmpty()) menu->addAction("None yet")->setEnabled(false);
+    });
+    on(actions.save, [this] { bench_.save(); });
+    on(actions.reload, [this] {
+        bench_.runs.refresh();
+        bench_.system.refresh();
+        bench_.whenEditsAreSafe([this] { bench_.project.reload(); });
+    });
+    on(actions.edit, [this] { bench_.save([this] { openWithDesktop(this, bench_.project.file()); }); });
+    on(actions.about, [this] { showAbout(this); });
+    on(actions.quit, &QWidget::close);
+}
+
+void MainWindow::connectRunActions() {
+    const Actions& actions = bench_.actions;
+    JobQueue& jobs = bench_.jobs;
+    connect(actions.start, &QAction::triggered, this, [this] { bench_.save([this] { start(); }); });
+    connect(actions.pause, &QAction::triggered, this, [&jobs] { jobs.setPaused(!jobs.state().pausing()); });
+    connect(actions.checkpoint, &QAction::triggered, &jobs, &JobQueue::askForCheckpoint);
+    connect(actions.stop, &QAction::triggered, &jobs, &JobQueue::stop);
+}
+
+void MainWindow::refresh() {
+    const Actions& actions = bench_.actions;
+    const ProjectModel& project = bench_.project;
+    const JobState& job = bench_.jobs.state();
+    enableUnless(actions.start, bench_.whyNotStart());
+    actions.start->setText(job.busy() ? "&Queue a Run" : "&Start");
+    actions.start->setIconText(job.busy() ? "Queue" : "Start");
+    actions.pause->setEnabled(job.training());
+    if (const QString text = job.pausing() ? "Resume" : "Pause"; text != actions.pause->iconText()) {
+        actions.pause->setText(job.pausing() ? "Res&ume" : "&Pause");
+        actions.pause->setIconText(text);
+        actions.pause->setIcon(iconOf(job.pausing() ? Glyph::Resume : Glyph::Pause));
+    }
+    actions.checkpoint->setEnabled(job.training());
+    actions.stop->setEnabled(job.busy() && job.phase != JobState::Phase::Stopping);
+    actions.save->setEnabled(project.modified());
+    actions.edit->setEnabled(project.isOpen());
+
+    // In a title "[*]" marks where unsaved changes are flagged, unless it is doubled.
+    setWindowTitle(project.isOpen() ? project.name().replace("[*]", "[*][*]") + "[*] – Cohort" : "Cohort[*]");
+    setWindowModified(project.modified());
+    obstacle_->setMessage(project.project() ? bench_.whyNotStart() : QString());
+}
+
+void MainWindow::start() {
+    ProjectModel& project = bench_.project;
+    if (project.changedOnDisk()) project.reload();
+    if (!bench_.whyNotStart().isEmpty()) return bench_.show(Page::Project);
+    bench_.whenTrusted(project.source(), [this, source = project.source(), name = project.name()] {
+        bench_.jobs.add("Train " + name, command::Train{source});
+        bench_.show(Page::Runs);
+    });
 }
 
 void MainWindow::changeEvent(QEvent* event) {
     QMainWindow::changeEvent(event);
     // The user may be back from their editor.
-    if (event->type() == QEvent::ActivationChange && isActiveWindow() && !runner_.busy()) project_.reload();
-}
-
-void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(!runner_.busy());
-    if (event->isAccepted() || quitWhenFinished_ || (quitQuestion_ && quitQuestion_->isVisible())) return;
-    if (run_.state().phase == RunState::Phase::Stopping) {
-        stopAndQuit();
-    } else {
-        quitQuestion_ = askToStopAndQuit(this, [this] { stopAndQuit(); });
-    }
+    ProjectModel& project = bench_.project;
+    if (event->type() == QEvent::ActivationChange && isActiveWindow() && !project.modified() && project.changedOnDisk())
+        project.reload();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-    if (runner_.busy() || !draggedProject(*event->mimeData())) return;
+    if (!draggedPath(*event->mimeData())) return;
     // Never the move that a file manager may propose: it would delete the file.
     event->setDropAction(Qt::CopyAction);
     event->accept();
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    if (const auto file = draggedProject(*event->mimeData())) {
-        openProject({*file, {}});
+    if (const auto path = draggedPath(*event->mimeData())) {
+        bench_.open(*path);
         event->setDropAction(Qt::CopyAction);
         event->accept();
     }
 }
 
-QWidget* MainWindow::makeCentre() {
-    pages_->insertWidget(kWelcomePage, new WelcomePage(project_, actions_));
-    pages_->insertWidget(kRunPage, new RunPage(run_));
-
-    auto* work = new QWidget;
-    auto* column = new QVBoxLayout(work);
-    column->setContentsMargins({});
-    column->setSpacing(kCardGap);
-    column->addWidget(projectProblem_);
-    column->addWidget(runProblem_);
-    column->addWidget(pages_, 1);
-
-    auto* split = new QSplitter;
-    split->setContentsMargins(kCardGap, kCardGap, kCardGap, 0);
-    split->setHandleWidth(kCardGap);
-    split->addWidget(new ProjectPanel(project_));
-    split->addWidget(work);
-    split->setCollapsible(1, false);
-    split->setStretchFactor(1, 1);
-    split->setSizes({16 * fontMetrics().height(), 1});
-    return split;
-}
-
-void MainWindow::connectActions() {
-    const auto on = [this](const QAction* action, auto what) { connect(action, &QAction::triggered, this, what); };
-    on(actions_.open, [this] {
-        chooseProjectToOpen(this, projectFolder(), [this](const std::filesystem::path& file) {
-            openProject({file, {}});
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->ignore();
+    if (quitQuestion_ && quitQuestion_->isVisible()) return;
+    if (bench_.project.modified() && !editsAreSafe_ && leaving_ == Leaving::No) {
+        return bench_.whenEditsAreSafe([this] {
+            editsAreSafe_ = true;
+            close();
+            editsAreSafe_ = false;
         });
-    });
-    for (const QAction* example : actions_.examples->actions()) {
-        on(example, [this, example] { createFromExample(example->data().toString().toStdString()); });
     }
-    on(actions_.reload, [this] { project_.reload(); });
-    on(actions_.edit, [this] {
-        if (const auto& source = project_.source()) openWithDesktop(this, source->path);
-    });
-    on(actions_.start, &MainWindow::start);
-    on(actions_.stop, &MainWindow::stop);
-    on(actions_.openRunFolder, [this] {
-        if (const auto& started = run_.state().started) openWithDesktop(this, started->folder);
-    });
-    on(actions_.plan,
-       [this] { new JobDialog(this, "Memory Plan", engine_, command::Plan{project_.source().value()}); });
-    on(actions_.probe, [this] { new JobDialog(this, "System Report", engine_, command::Probe{}); });
-    for (const QAction* choice : actions_.exports->actions()) {
-        on(choice, [this, choice] { exportRun(choice->data().toStringList()); });
-    }
-    on(actions_.about, [this] { showAbout(this); });
-    on(actions_.quit, &QWidget::close);
+    if (bench_.jobs.state().busy()) return askAboutTheJob();
+    saveLayout(*this);
+    event->accept();
 }
 
-void MainWindow::refresh() {
-    const RunState& run = run_.state();
-    const bool hasFile = project_.source().has_value();
-    const QString obstacle = whyNotStart(project_, run);
-    actions_.start->setEnabled(obstacle.isEmpty());
-    actions_.start->setToolTip(obstacle.isEmpty() ? actions_.start->whatsThis() : plainToolTip(obstacle));
-    actions_.stop->setEnabled(run.phase == RunState::Phase::Running);
-    actions_.open->setEnabled(!run.busy());
-    actions_.examples->setEnabled(!run.busy());
-    actions_.reload->setEnabled(hasFile && !run.busy());
-    actions_.edit->setEnabled(hasFile);
-    actions_.openRunFolder->setEnabled(run.started.has_value());
-    actions_.plan->setEnabled(obstacle.isEmpty());
-    actions_.probe->setEnabled(!run.busy());
-    actions_.exports->setEnabled(run.started && run.step > 0 && !run.busy());
-
-    // In a title "[*]" marks where unsaved changes are flagged, unless it is doubled.
-    setWindowTitle(hasFile ? project_.name().replace("[*]", "[*][*]") + " – Cohort" : "Cohort");
-    projectProblem_->setMessage(project_.error());
-    runProblem_->setMessage(failureMessage(run));
-    pages_->setCurrentIndex(run.phase == RunState::Phase::None ? kWelcomePage : kRunPage);
-}
-
-std::filesystem::path MainWindow::projectFolder() const {
-    const auto& source = project_.source();
-    return source ? source->path.parent_path() : toPath(QDir::currentPath());
-}
-
-void MainWindow::createFromExample(const std::string& name) {
-    std::error_code ignored;
-    auto suggestion = projectFolder() / (name + ".yaml");
-    for (int copy = 2; std::filesystem::exists(suggestion, ignored); ++copy) {
-        suggestion.replace_filename(name + '-' + std::to_string(copy) + ".yaml");
-    }
-    chooseProjectToCreate(this, suggestion, [this, name](const std::filesystem::path& file) {
-        try {
-            writeExample(name, file);
-            openProject({file, {}});
-        } catch (const std::exception& error) {
-            showProblem(this, "The project could not be made.", QString::fromUtf8(error.what()));
-        }
-    });
-}
-
-void MainWindow::exportRun(const QStringList& choice) {
-    const std::filesystem::path run = run_.state().started.value().folder;
-    const auto suggestion = projectFolder() / (run.filename().string() + choice.at(1).toStdString());
-    chooseExportPath(this, suggestion, [this, run, choice](const std::filesystem::path& out) {
-        command::Export job{{run, {}}, choice.at(0).toStdString(), out};
-        if (choice.size() > 2) job.dtype = choice.at(2).toStdString();
-        new JobDialog(this, "Export", engine_, job);
-    });
-}
-
-void MainWindow::start() {
-    project_.reload();
-    const auto& source = project_.source();
-    if (runner_.busy() || !source || !project_.project()) return;
-    run_.begin();
-    runner_.start(command::Train{*source, std::nullopt});
-}
-
-void MainWindow::stop() {
-    runner_.stop();
-    run_.markStopping();
+void MainWindow::askAboutTheJob() {
+    const JobState& job = bench_.jobs.state();
+    const int64_t waiting = std::ssize(bench_.jobs.waiting());
+    if (leaving_ != Leaving::No) return;
+    if (job.phase == JobState::Phase::Stopping && waiting == 0) return leave(Leaving::AfterStop);
+    std::vector<Choice> choices{{"Stop and &Quit", [this] { leave(Leaving::AfterStop); }, Choice::Destroys}};
+    QString detail = job.started ? "Either way, a checkpoint of the last whole step is saved first." : job.job.title;
+    if (job.started)
+        choices.push_back({"Go On &Without the Window", [this] { leave(Leaving::Headless); }, Choice::Destroys});
+    if (waiting > 0) detail += "\nThe queue, with " + counted(waiting, "job") + " waiting, is not kept.";
+    quitQuestion_ = ask(this, job.started ? "A run is in progress." : "A job is in progress.", detail, choices);
 }
 
 void MainWindow::stopAndQuit() {
-    if (runner_.busy()) {
-        quitWhenFinished_ = true;
-        stop();
+    leave(Leaving::AfterStop);
+}
+
+void MainWindow::leave(Leaving how) {
+    leaving_ = how;
+    if (quitQuestion_) quitQuestion_->hide();
+    if (bench_.jobs.state().busy()) {
+        bench_.jobs.stop();
     } else {
         close();
     }
 }
 
-void MainWindow::receive(const Event& report) {
-    run_.apply(report);
-    if (runner_.busy()) return;
+void MainWindow::finishJob(const event::Finished& finished) {
+    const JobState& job = bench_.jobs.state();
     if (quitQuestion_) quitQuestion_->reject();
+    QString problem = job.problem();
+    if (leaving_ == Leaving::Headless && finished.outcome == event::Finished::Outcome::Stopped) {
+        try {
+            goOnDetached(job.job.command, job.started.value().folder);
+        } catch (const std::exception& error) {
+            problem = QString::fromUtf8(error.what());
+        }
+    }
+    // Other jobs show their problems where they were started.
+    if (!problem.isEmpty() && trains(job.job.command)) jobProblem_->setMessage(job.job.title + ": " + problem);
     // If the checkpoint could not be saved, the window stays to say so.
-    if (std::exchange(quitWhenFinished_, false) && !run_.state().failed()) close();
+    if (!problem.isEmpty()) leaving_ = Leaving::No;
+    if (leaving_ != Leaving::No) close();
 }
 
 }  // namespace cohort

@@ -3,10 +3,7 @@
 #include <QMainWindow>
 #include <QPointer>
 
-#include "runner/runner.h"
-#include "ui/actions.h"
-#include "ui/models/project_model.h"
-#include "ui/models/run_model.h"
+#include "ui/workbench.h"
 
 class QDialog;
 class QStackedWidget;
@@ -15,13 +12,13 @@ namespace cohort {
 
 class Banner;
 
-/// Joins the models, the views and the runner. The views read the models; only this class changes them.
+/// The frame around the pages: what its actions do, what is dropped on it, and how it closes.
 class MainWindow : public QMainWindow {
 public:
-    explicit MainWindow(Runner::Engine engine);
+    explicit MainWindow(Runner::Engine engine = execute);
+    ~MainWindow() override;
 
-    /// Does nothing during a run.
-    void openProject(command::Source source);
+    Workbench& workbench() { return bench_; }
 
     /// Closes without asking, once any run has saved its checkpoint.
     void stopAndQuit();
@@ -33,27 +30,24 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
+    enum class Leaving { No, AfterStop, Headless };
+
     QWidget* makeCentre();
-    void connectActions();
+    void connectFileActions();
+    void connectRunActions();
     void refresh();
-
-    std::filesystem::path projectFolder() const;
-    void createFromExample(const std::string& name);
-    void exportRun(const QStringList& choice);
     void start();
-    void stop();
-    void receive(const Event& report);
+    void askAboutTheJob();
+    void leave(Leaving how);
+    void finishJob(const event::Finished& finished);
 
-    ProjectModel project_;
-    RunModel run_;
-    Runner::Engine engine_;
-    Runner runner_;
-    Actions actions_;
-    Banner* projectProblem_;
-    Banner* runProblem_;
+    Workbench bench_;
+    Banner* obstacle_;
+    Banner* jobProblem_;
     QStackedWidget* pages_;
     QPointer<QDialog> quitQuestion_;
-    bool quitWhenFinished_ = false;
+    Leaving leaving_ = Leaving::No;
+    bool editsAreSafe_ = false;
 };
 
 }  // namespace cohort

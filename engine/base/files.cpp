@@ -111,6 +111,12 @@ bool File::tryLock() {
     return ::fstat(descriptor_, &status) != 0 || status.st_nlink > 0;
 }
 
+bool File::isLockedElsewhere() const {
+    if (::flock(descriptor_, LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    ::flock(descriptor_, LOCK_UN);
+    return false;
+}
+
 std::string readFile(const std::filesystem::path& path) {
     File file(path, File::Mode::Read);
     std::string content;

@@ -45,6 +45,9 @@ public:
     /// A lock ends with its File, or with its process.
     bool tryLock();
 
+    /// Readers who ask this do not stand in each other's way.
+    bool isLockedElsewhere() const;
+
 private:
     std::filesystem::path path_;
     int descriptor_;

@@ -22,6 +22,16 @@ void visitGenerators(at::Device device, const Visit& visit) {
     for (c10::DeviceIndex index = 0; index < gpus; ++index) visitOne({at::kCUDA, index});
 }
 
+std::string prefixOfRank(size_t rank) {
+    return rank == 0 ? "" : concat("rank", rank, '/');
+}
+
+Json statesAsMessage(const NamedTensors& states) {
+    Json message = Json::object();
+    for (const auto& [name, state] : states) message[name] = packed(toVector<uint8_t>(state));
+    return message;
+}
+
 }  // namespace
 
 void seedGenerators(int64_t seed, at::Device device, int rank) {
@@ -38,15 +48,31 @@ GeneratorStates GeneratorStates::capture(at::Device device) {
     return snapshot;
 }
 
-GeneratorStates GeneratorStates::load(const std::filesystem::path& file) {
-    SafetensorsFile stored(file);
+GeneratorStates GeneratorStates::load(const std::filesystem::path& file, const Team& team) {
+    NamedTensors all;
+    if (team.leads()) {
+        SafetensorsFile stored(file);
+        for (const auto& name : stored.names()) all[name] = stored.read(name);
+    }
+    const Json message = team.fromLeader(statesAsMessage(all));
+    const std::string prefix = prefixOfRank(team.rank());
     GeneratorStates snapshot;
-    for (const auto& name : stored.names()) snapshot.states_[name] = stored.read(name);
+    for (const auto& item : message.items()) {
+        if (item.key().starts_with(prefix))
+            snapshot.states_[item.key().substr(prefix.size())] = toTensor(unpacked<uint8_t>(item.value()));
+    }
     return snapshot;
 }
 
-void GeneratorStates::save(const std::filesystem::path& file) const {
-    writeSafetensors(file, states_);
+void GeneratorStates::save(const std::filesystem::path& file, const Team& team) const {
+    const std::vector<Json> messages = team.exchange(statesAsMessage(states_));
+    if (!team.leads()) return;
+    NamedTensors all;
+    for (size_t rank = 0; rank < messages.size(); ++rank) {
+        for (const auto& item : messages[rank].items())
+            all[prefixOfRank(rank) + item.key()] = toTensor(unpacked<uint8_t>(item.value()));
+    }
+    writeSafetensors(file, all);
 }
 
 void GeneratorStates::restore(at::Device device) const {

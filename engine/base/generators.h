@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/safetensors.h"
+#include "base/team.h"
 
 namespace cohort {
 
@@ -14,9 +15,11 @@ void seedGenerators(int64_t seed, at::Device device, int rank = 0);
 class GeneratorStates {
 public:
     static GeneratorStates capture(at::Device device);
-    static GeneratorStates load(const std::filesystem::path& file);
 
-    void save(const std::filesystem::path& file) const;
+    /// Rank 0 reads and writes the one file. Other workers' states are there as `rank1/cpu`; one that has none keeps
+    /// its own.
+    static GeneratorStates load(const std::filesystem::path& file, const Team& team = {});
+    void save(const std::filesystem::path& file, const Team& team = {}) const;
 
     /// States of devices that are not here are passed over, so that a GPU's snapshot loads anywhere.
     void restore(at::Device device) const;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <iomanip>
-
-#include "base/strings.h"
 
 namespace cohort {
 namespace {
@@ -31,7 +28,10 @@ Hash& Hash::add(std::string_view bytes) {
 }
 
 std::string Hash::hex() const {
-    return concat(std::hex, std::setw(16), std::setfill('0'), absorb(state_, 0));
+    std::string digits(16, '0');
+    uint64_t rest = absorb(state_, 0);
+    for (auto digit = digits.rbegin(); rest != 0; ++digit, rest >>= 4U) *digit = "0123456789abcdef"[rest & 15U];
+    return digits;
 }
 
 }  // namespace cohort

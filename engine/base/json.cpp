@@ -44,6 +44,10 @@ Json readJsonFile(const std::filesystem::path& path) {
     return parseJson(readFile(path), path.string(), "mend the file or fetch it again");
 }
 
+void writeJsonFile(const std::filesystem::path& path, const Json& value) {
+    writeFileAtomically(path, dumpJson(value, 2) + '\n');
+}
+
 std::string dumpJson(const Json& value, int indent) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }

@@ -16,6 +16,9 @@ Json parseJson(std::string_view text, const std::string& where, const std::strin
 
 Json readJsonFile(const std::filesystem::path& path);
 
+/// Indented, and atomically.
+void writeJsonFile(const std::filesystem::path& path, const Json& value);
+
 /// One line, or indented if `indent` is not negative. Bytes that are not UTF-8 become U+FFFD.
 std::string dumpJson(const Json& value, int indent = -1);
 

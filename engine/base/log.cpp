@@ -22,6 +22,10 @@ LogSink::~LogSink() {
     sinkOfThread() = std::move(outer_);
 }
 
+LogSink::Write LogSink::current() {
+    return sinkOfThread();
+}
+
 void writeLog(LogLevel level, std::string text) {
     if (level == LogLevel::Verbose) text = concat('[', timeSince(kProcessStart), "] ", text);
     if (sinkOfThread()) {

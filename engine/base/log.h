@@ -23,6 +23,9 @@ public:
     LogSink(const LogSink&) = delete;
     LogSink& operator=(const LogSink&) = delete;
 
+    /// The calling thread's, for another that works on its behalf. Empty if there is none.
+    static Write current();
+
 private:
     Write outer_;
 };

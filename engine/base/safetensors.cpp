@@ -98,10 +98,17 @@ void writeSafetensors(const std::filesystem::path& path, const NamedTensors& ten
         const Tensor& tensor = named.second;
         ordered.push_back({named.first, tensor.scalar_type(), tensor.sizes().vec(), [&tensor] { return tensor; }});
     }
-    // Wide elements first keeps every tensor aligned for readers that map the file.
-    std::stable_sort(ordered.begin(), ordered.end(),
-                     [](const auto& a, const auto& b) { return c10::elementSize(a.type) > c10::elementSize(b.type); });
+    sortForFile(ordered);
     writePendingTensors(path, ordered);
+}
+
+void sortForFile(std::vector<PendingTensor>& tensors) {
+    // Wide elements first keeps every tensor aligned for readers that map the file.
+    std::sort(tensors.begin(), tensors.end(), [](const PendingTensor& a, const PendingTensor& b) {
+        const size_t first = c10::elementSize(a.type);
+        const size_t second = c10::elementSize(b.type);
+        return first != second ? first > second : a.name < b.name;
+    });
 }
 
 int64_t PendingTensor::bytes() const {

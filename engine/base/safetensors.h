@@ -30,7 +30,10 @@ struct PendingTensor {
     int64_t bytes() const;
 };
 
-/// The same, in the order given.
+/// Puts them in the order that writeSafetensors gives.
+void sortForFile(std::vector<PendingTensor>& tensors);
+
+/// As writeSafetensors, in the order given.
 void writePendingTensors(const std::filesystem::path& path, const std::vector<PendingTensor>& tensors);
 
 }  // namespace cohort

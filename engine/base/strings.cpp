@@ -15,7 +15,8 @@ char lowerAscii(char c) {
     return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
-/// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+}  // namespace
+
 size_t editDistance(std::string_view a, std::string_view b) {
     std::vector<size_t> older(b.size() + 1);
     std::vector<size_t> previous(b.size() + 1);
@@ -35,8 +36,6 @@ size_t editDistance(std::string_view a, std::string_view b) {
     }
     return row.back();
 }
-
-}  // namespace
 
 std::string inQuotes(std::string_view text) {
     constexpr size_t kLongest = 120;
@@ -88,6 +87,18 @@ std::string_view trimmed(std::string_view text) {
     return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view firstLine(std::string_view text) {
+    return text.substr(0, text.find('\n'));
+}
+
+std::string lowered(std::string_view text) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    }
+    return result;
+}
+
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
     std::optional<std::string> best;
     size_t bestDistance = std::max<size_t>(2, word.size() / 2) + 1;
@@ -118,8 +129,7 @@ std::string formatBytes(int64_t bytes) {
 std::optional<int64_t> parseBytes(std::string_view text) {
     double value = 0;
     const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    std::string unit(trimmed(text.substr(rest - text.data())));
-    for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    std::string unit = lowered(trimmed(text.substr(rest - text.data())));
     if (unit.ends_with('b')) unit.pop_back();
     if (!unit.empty()) {
         const size_t power = std::string_view("kmgt").find(unit[0]);

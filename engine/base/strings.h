@@ -33,6 +33,15 @@ std::string joinQuoted(const std::vector<std::string>& parts);
 /// Without leading and trailing ASCII white space.
 std::string_view trimmed(std::string_view text);
 
+/// Without its line end.
+std::string_view firstLine(std::string_view text);
+
+/// With the ASCII letters in lower case.
+std::string lowered(std::string_view text);
+
+/// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+size_t editDistance(std::string_view a, std::string_view b);
+
 /// The candidate that `word` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 

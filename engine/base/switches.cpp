@@ -15,15 +15,18 @@ struct CapabilityWord {
     Capability capability;
 };
 
-constexpr std::array<CapabilityWord, 9> kCapabilityWords{{{"cuda", Capability::Cuda},
-                                                          {"nvml", Capability::Nvml},
-                                                          {"bf16", Capability::Bf16},
-                                                          {"cudnn", Capability::Cudnn},
-                                                          {"nccl", Capability::Nccl},
-                                                          {"gloo", Capability::Gloo},
-                                                          {"avx512", Capability::Avx512},
-                                                          {"avx2", Capability::Avx2},
-                                                          {"python", Capability::Python}}};
+constexpr std::array<CapabilityWord, 10> kCapabilityWords{{{"cuda", Capability::Cuda},
+                                                           {"nvml", Capability::Nvml},
+                                                           {"bf16", Capability::Bf16},
+                                                           {"cudnn", Capability::Cudnn},
+                                                           {"nccl", Capability::Nccl},
+                                                           {"gloo", Capability::Gloo},
+                                                           {"avx512", Capability::Avx512},
+                                                           {"avx2", Capability::Avx2},
+                                                           {"kernels", Capability::Kernels},
+                                                           {"python", Capability::Python}}};
+
+constexpr std::array kSwitchVariables{"COHORT_DISABLE", "COHORT_DEBUG", "COHORT_VERBOSE"};
 
 std::string lowerCaseVariable(const char* name) {
     const char* value = std::getenv(name);
@@ -76,6 +79,25 @@ bool debugging() {
 
 bool verbose() {
     return isSwitchedOn("COHORT_VERBOSE");
+}
+
+std::map<std::string, std::string> switchesSet() {
+    std::map<std::string, std::string> switches;
+    for (const char* name : kSwitchVariables) {
+        if (const char* value = std::getenv(name)) switches[name] = value;
+    }
+    return switches;
+}
+
+bool adoptSwitches(const std::map<std::string, std::string>& switches) {
+    auto own = switchesSet();
+    bool changed = false;
+    for (const char* name : kSwitchVariables) {
+        if (!switches.contains(name) || switches.at(name) == own[name]) continue;
+        ::setenv(name, switches.at(name).c_str(), /*replace=*/1);
+        changed = true;
+    }
+    return changed;
 }
 
 }  // namespace cohort

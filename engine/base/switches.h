@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -7,7 +8,7 @@
 
 namespace cohort {
 
-enum class Capability { Cuda, Nvml, Bf16, Cudnn, Nccl, Gloo, Avx512, Avx2, Python };
+enum class Capability { Cuda, Nvml, Bf16, Cudnn, Nccl, Gloo, Avx512, Avx2, Kernels, Python };
 
 /// Whether COHORT_DISABLE hides it. A word there that is not known is bad input.
 bool isHidden(Capability capability);
@@ -23,5 +24,11 @@ bool debugging();
 
 /// COHORT_VERBOSE: more logging.
 bool verbose();
+
+/// By name, those of the three variables that are set.
+std::map<std::string, std::string> switchesSet();
+
+/// Takes over another process's. Returns whether that changed any.
+bool adoptSwitches(const std::map<std::string, std::string>& switches);
 
 }  // namespace cohort

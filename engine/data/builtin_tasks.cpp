@@ -5,31 +5,28 @@
 #include "base/json.h"
 #include "base/named.h"
 #include "base/random.h"
+#include "data/puzzle_tasks.h"
 
 namespace cohort {
 namespace {
 
-struct Problem {
-    std::string prompt;
-    int answer;
-};
-
-std::vector<Problem> arithmeticProblems() {
-    std::vector<Problem> problems;
+std::vector<TaskProblem> arithmeticProblems() {
+    std::vector<TaskProblem> problems;
     for (int a = 10; a <= 59; ++a) {
         for (int b = 2; b <= 9; ++b) {
-            problems.push_back({concat("What is ", a, " + ", b, "?"), a + b});
-            problems.push_back({concat("What is ", a, " - ", b, "?"), a - b});
+            problems.push_back({concat("What is ", a, " + ", b, "?"), std::to_string(a + b)});
+            problems.push_back({concat("What is ", a, " - ", b, "?"), std::to_string(a - b)});
         }
     }
     return problems;
 }
 
-std::vector<Problem> copyProblems() {
-    std::vector<Problem> problems;
+std::vector<TaskProblem> copyProblems() {
+    std::vector<TaskProblem> problems;
     for (char first = 'a'; first <= 'z'; ++first) {
         for (char second = 'a'; second <= 'z'; ++second) {
-            for (int digit = 0; digit <= 9; ++digit) problems.push_back({concat(first, second, ' ', digit), digit});
+            for (int digit = 0; digit <= 9; ++digit)
+                problems.push_back({concat(first, second, ' ', digit), std::to_string(digit)});
         }
     }
     return problems;
@@ -37,13 +34,15 @@ std::vector<Problem> copyProblems() {
 
 struct Task {
     std::string_view name;
-    std::vector<Problem> (*problems)();  ///< No prompt twice, which keeps the splits apart.
+    std::vector<TaskProblem> (*problems)();  ///< No prompt twice, which keeps the splits apart.
     size_t heldOut;
 };
 
 constexpr std::array kTasks{
     Task{"builtin:arithmetic", arithmeticProblems, 100},
     Task{"builtin:copy", copyProblems, 100},
+    Task{"builtin:countdown", countdownProblems, 128},
+    Task{"builtin:graph_coloring", graphColoringProblems, 96},
 };
 
 }  // namespace
@@ -56,13 +55,13 @@ std::string builtinTaskLines(const std::string& name, const std::string& split) 
     const Task& task = findNamed(kTasks, name, "built-in task");
     if (split != "train" && split != "test") throw badInput(name, "no split " + inQuotes(split), "use train or test");
 
-    const std::vector<Problem> problems = task.problems();
+    const std::vector<TaskProblem> problems = task.problems();
     const auto order = RandomKey(0, Purpose::Task).permutation(std::ssize(problems));
     std::string lines;
     for (size_t i = 0; i < order.size(); ++i) {
         if ((i < task.heldOut) != (split == "test")) continue;
-        const Problem& problem = problems[order[i]];
-        lines += dumpJson({{"prompt", problem.prompt}, {"answer", std::to_string(problem.answer)}}) + '\n';
+        const TaskProblem& problem = problems[order[i]];
+        lines += dumpJson({{"prompt", problem.prompt}, {"answer", problem.answer}}) + '\n';
     }
     return lines;
 }

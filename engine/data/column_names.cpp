@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
+
 namespace cohort {
 namespace {
 
@@ -15,6 +17,8 @@ bool isAmongFolded(std::string_view name, const std::vector<std::string>& names)
 }  // namespace
 
 std::string foldedName(std::string_view name) {
+    const auto isPrintableAscii = [](char c) { return c >= ' ' && c <= '~'; };
+    if (std::all_of(name.begin(), name.end(), isPrintableAscii)) return lowered(trimmed(name));
     return QString::fromUtf8(name.data(), std::ssize(name)).trimmed().toCaseFolded().toStdString();
 }
 

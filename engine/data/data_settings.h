@@ -7,8 +7,10 @@
 namespace cohort {
 
 struct DataSource {
-    std::string path;   ///< An absolute file name, or builtin:<task>.
-    std::string split;  ///< Of a built-in task: train or test. Empty: train for data.train, test for data.eval.
+    std::string path;      ///< An absolute file or folder, a hub id, or builtin:<task>.
+    std::string split;     ///< Empty: train for data.train, test for data.eval.
+    std::string config;    ///< Empty: the default one.
+    std::string revision;  ///< Of a hub dataset. Empty: main.
 };
 
 struct DataSettings {

@@ -4,13 +4,15 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "data/csv_table.h"
 #include "data/json_table.h"
+#include "data/parquet_table.h"
 
 namespace cohort {
 namespace {
 
-constexpr const char* kSaveAsText = "save it as JSON Lines, JSON, CSV or TSV";
+constexpr const char* kSaveAsText = "save it as JSON Lines, JSON, CSV, TSV or Parquet";
 constexpr const char* kUnpack = "unpack it first";
 
 struct Signature {
@@ -20,7 +22,7 @@ struct Signature {
 };
 
 constexpr std::array kSignatures{
-    Signature{"PAR1", "a Parquet file", kSaveAsText},
+    Signature{"PARE\x15", "an encrypted Parquet file", "save it without encryption"},
     Signature{"ARROW1", "an Arrow file", kSaveAsText},
     Signature{"\xFF\xFF\xFF\xFF", "an Arrow file", kSaveAsText},
     Signature{"PK\x03\x04", "a zip archive or a spreadsheet", kSaveAsText},
@@ -42,10 +44,17 @@ bool holdsJson(const DataText& file) {
 
 }  // namespace
 
-std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought) {
+std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought,
+                                     const std::shared_ptr<RecentParts>& recent) {
+    if (bytes.starts_with("PAR1")) return readParquetTable(name, std::move(bytes), recent);
     for (const auto& signature : kSignatures) {
         if (!bytes.starts_with(signature.start)) continue;
         throw badInput(name, concat("this is ", signature.format, ", which is not read"), signature.mend);
+    }
+    if (lowered(name).ends_with(".parquet")) {
+        throw badInput(name,
+                       bytes.empty() ? "the file is empty" : "this is not a Parquet file, or its start is damaged",
+                       concat(kFetchAgain, ", or rename it if it is JSON or CSV"));
     }
     DataText file(name, std::move(bytes));
     return holdsJson(file) ? readJsonTable(std::move(file), sought) : readCsvTable(std::move(file), sought);

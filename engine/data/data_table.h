@@ -9,16 +9,28 @@
 
 #include "base/json.h"
 #include "data/column_names.h"
+#include "data/recent_parts.h"
 
 namespace cohort {
 
+/// A file as it is on the disk, and which of its rows are used.
+struct FileRows {
+    std::string_view bytes;
+    int64_t first = 0;
+    int64_t count = 0;
+    int64_t rowsInFile = 0;
+};
+
 /// Rows of named values in some format, parsed when they are asked for. A new format is a new DataTable.
+/// Safe to read from several threads.
 class DataTable {
 public:
     virtual ~DataTable() = default;
 
-    /// The file as it is on the disk.
+    /// The file as it is on the disk. Empty for a table of several.
     virtual std::string_view bytes() const = 0;
+    virtual std::vector<FileRows> files() const { return {{bytes(), 0, size(), size()}}; }
+    virtual int64_t heldBytes() const { return std::ssize(bytes()); }
     virtual int64_t size() const = 0;
 
     /// `train.csv:14`
@@ -29,6 +41,9 @@ public:
 
     /// One of those columns, which is no list or object, as the text in the file: 18.50 stays 18.50.
     virtual std::optional<std::string> asWritten(int64_t index, const std::string& column) const = 0;
+
+    /// See Row::pythonTypes.
+    virtual Json pythonTypes(int64_t /*index*/) const { return {}; }
 
     /// Whether the format has no lists, so that a chat is written out inside a cell.
     virtual bool isFlat() const { return false; }
@@ -44,6 +59,7 @@ private:
 };
 
 /// Reads a file in the format that it shows. `sought` tells a header from a title, and a row from a set of columns.
-std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought);
+std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought,
+                                     const std::shared_ptr<RecentParts>& recent);
 
 }  // namespace cohort

@@ -38,6 +38,13 @@ bool looksLikeWindows1252(std::string_view text) {
     return true;
 }
 
+/// Several times as fast as std::count.
+int64_t occurrencesIn(std::string_view text, char sought) {
+    int64_t count = 0;
+    for (size_t at = 0; (at = text.find(sought, at)) != std::string_view::npos; ++at) ++count;
+    return count;
+}
+
 }  // namespace
 
 DataText::DataText(std::string name, std::string bytes)
@@ -58,8 +65,7 @@ DataText::DataText(std::string name, std::string bytes)
     int64_t line = 1;
     for (size_t offset = 0; offset <= all.size(); offset += kLineBlock) {
         blockLines_.push_back(line);
-        const std::string_view block = all.substr(offset, kLineBlock);
-        line += std::count(block.begin(), block.end(), lineEnd_);
+        line += occurrencesIn(all.substr(offset, kLineBlock), lineEnd_);
     }
 }
 
@@ -100,7 +106,7 @@ std::optional<std::string> DataText::encodingNote() const {
 
 std::string DataText::where(size_t offset) const {
     const std::string_view before = text().substr(offset - offset % kLineBlock, offset % kLineBlock);
-    const int64_t line = blockLines_.at(offset / kLineBlock) + std::count(before.begin(), before.end(), lineEnd_);
+    const int64_t line = blockLines_.at(offset / kLineBlock) + occurrencesIn(before, lineEnd_);
     return name_ + ':' + std::to_string(line);
 }
 

@@ -13,11 +13,10 @@ std::string readDataFile(const std::filesystem::path& file, const std::string& s
     std::error_code ignored;
     const auto type = std::filesystem::status(file, ignored).type();
     if (type == std::filesystem::file_type::directory) {
-        throw badInput(file.string(), "this is a folder", "set " + setting + " to a JSON Lines, JSON, CSV or TSV file");
+        throw badInput(file.string(), "this is a folder", "set " + setting + " to a file");
     }
     if (type == std::filesystem::file_type::not_found) {
-        // By now a name such as openai/gsm8k has become a path, and only its lack of an extension is left of it.
-        const char* hint = file.has_extension() ? "" : ". Hub datasets are not read by name: save one as JSON Lines";
+        const char* hint = file.has_extension() ? "" : ". For a hub dataset, write {path: owner/name, revision: main}";
         throw badInput(file.string(), "no such file", "check " + setting + hint);
     }
     return readFile(file);
@@ -54,28 +53,52 @@ Dataset Dataset::open(const DataSource& source, const DataSettings& settings, Us
         task.isBuiltin_ = true;
         return task;
     }
-    if (!source.split.empty()) throw badInput(source.path, "a file has no splits", "remove " + setting + ".split");
     const std::filesystem::path file = source.path;
+    if (std::error_code ignored; std::filesystem::exists(file, ignored)) {
+        if (!source.split.empty()) throw badInput(source.path, "a file has no splits", "remove " + setting + ".split");
+        if (!source.config.empty()) {
+            throw badInput(source.path, "a file has no configs", "remove " + setting + ".config");
+        }
+    }
     return {file.filename().string(), readDataFile(file, setting), settings, false};
+}
+
+Dataset Dataset::open(std::string name, const std::vector<SlicedShards>& parts, const DataSettings& settings) {
+    Dataset data(std::move(name), settings, false);
+    auto table = joinShards(parts, data.soughtColumns(settings), data.recent_);
+    if (table->size() == 0) throw badInput(data.name_, "this split has no rows", "choose another, or a wider slice");
+    data.adopt(std::move(table), settings);
+    return data;
 }
 
 Dataset Dataset::openCompletions(const std::filesystem::path& file, const DataSettings& settings) {
     return {file.filename().string(), readFile(file), settings, true};
 }
 
-Dataset::Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions)
+Dataset::Dataset(std::string name, const DataSettings& settings, bool hasCompletions)
     : name_(std::move(name)),
       promptColumn_(settings.promptColumn),
       answerColumn_(settings.answerColumn),
-      hasCompletions_(hasCompletions) {
+      hasCompletions_(hasCompletions) {}
+
+Dataset::Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions)
+    : Dataset(std::move(name), settings, hasCompletions) {
+    adopt(readTable(name_, std::move(bytes), soughtColumns(settings), recent_), settings);
+}
+
+SoughtColumns Dataset::soughtColumns(const DataSettings& settings) const {
     SoughtColumns sought = SoughtColumns::of(settings);
     if (hasCompletions_ && !sought.isPrompt("prompt")) sought.prompts.insert(sought.prompts.begin(), "prompt");
-    table_ = readTable(name_, std::move(bytes), sought);
+    return sought;
+}
+
+void Dataset::adopt(std::shared_ptr<const DataTable> table, const DataSettings& settings) {
+    table_ = std::move(table);
     if (size() == 0) {
         throw badInput(name_, "the file has no rows", "add one JSON object a line, or rows of CSV under a header");
     }
     notes_ = table_->notes();
-    chooseColumns(settings, sought);
+    chooseColumns(settings, soughtColumns(settings));
     const Json prompt = row(0).prompt;
     // Such a column is usually data for supervised training, and the model would be shown the answer.
     if (settings.autoPromptColumn && foldedName(promptColumn_) != "prompt" && prompt.is_array() &&
@@ -124,7 +147,10 @@ Dataset Dataset::complement() const {
 }
 
 Row Dataset::row(int64_t index) const {
-    Row result{.index = index, .where = table_->where(index), .columns = table_->columns(index)};
+    Row result{.index = index,
+               .where = table_->where(index),
+               .columns = table_->columns(index),
+               .pythonTypes = table_->pythonTypes(index)};
     Json& columns = result.columns;
 
     auto prompt = hasCompletions_ && columns.contains("prompt") ? "prompt" : findColumn(columns, promptColumn_);
@@ -134,14 +160,18 @@ Row Dataset::row(int64_t index) const {
     checkPrompt(result, *prompt);
 
     if (const auto answer = findColumn(columns, answerColumn_)) {
-        const Json value = columns.at(*answer);
+        const Json& value = columns.at(*answer);
         if (value.is_string() && !table_->isFlat()) {
             result.answer = value.get<std::string>();
         } else if (!value.is_structured()) {
             result.answer = table_->asWritten(index, *answer);
         }
         // Rewards look for it as the project spells it.
-        if (*answer != answerColumn_) columns[answerColumn_] = value;
+        for (Json* byColumn : {&columns, &result.pythonTypes}) {
+            if (*answer == answerColumn_ || !byColumn->contains(*answer)) continue;
+            Json copy = byColumn->at(*answer);
+            (*byColumn)[answerColumn_] = std::move(copy);
+        }
     }
     if (hasCompletions_) {
         if (const auto completion = findColumn(columns, "completion")) {

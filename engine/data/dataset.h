@@ -9,18 +9,23 @@
 
 #include "data/data_settings.h"
 #include "data/data_table.h"
+#include "data/joined_table.h"
 #include "data/row.h"
 
 namespace cohort {
 
-/// The prompts and answers of a file or a built-in task, parsed on demand. Copies share the file's bytes.
+/// The prompts and answers of files or a built-in task, parsed on demand. Copies share the files' bytes.
 /// It is never empty, and opening it checks the first row.
 class Dataset {
 public:
     enum class Use { Train, Eval };
 
-    /// Holds every row: leaving out those beyond `maxEvalRows` or `maxPromptTokens` is the caller's job.
+    /// A file or a built-in task. Holds every row: leaving out those beyond `maxEvalRows` or `maxPromptTokens` is the
+    /// caller's job.
     static Dataset open(const DataSource& source, const DataSettings& settings, Use use);
+
+    /// Slices of the splits of a folder or a hub dataset.
+    static Dataset open(std::string name, const std::vector<SlicedShards>& parts, const DataSettings& settings);
 
     /// Rows with a prompt, a `completion` and any other columns. See completionText.
     static Dataset openCompletions(const std::filesystem::path& file, const DataSettings& settings);
@@ -40,8 +45,13 @@ public:
     /// Throws bad input if that row is broken or has no usable prompt.
     Row row(int64_t index) const;
 
-    /// The file as it is on the disk.
-    std::string_view bytes() const { return table_->bytes(); }
+    /// `train.jsonl:14`
+    std::string where(int64_t index) const { return table_->where(index); }
+
+    std::vector<FileRows> files() const { return table_->files(); }
+
+    /// The files, and the most that is decoded of them at once. Ask after reading the rows.
+    int64_t heldBytes() const { return table_->heldBytes() + recent_->mostBytes(); }
 
     /// `train.jsonl` or `builtin:copy/test`
     const std::string& name() const { return name_; }
@@ -58,6 +68,13 @@ public:
 private:
     Dataset(std::string name, std::string bytes, const DataSettings& settings, bool hasCompletions);
 
+    Dataset(std::string name, const DataSettings& settings, bool hasCompletions);
+
+    SoughtColumns soughtColumns(const DataSettings& settings) const;
+
+    /// Takes the rows, and checks the first.
+    void adopt(std::shared_ptr<const DataTable> table, const DataSettings& settings);
+
     /// By the first row.
     void chooseColumns(const DataSettings& settings, const SoughtColumns& sought);
 
@@ -65,6 +82,7 @@ private:
     Json textOrChat(const Row& row, const std::string& column) const;
 
     std::string name_;
+    std::shared_ptr<RecentParts> recent_ = std::make_shared<RecentParts>();
     std::shared_ptr<const DataTable> table_;
     std::string promptColumn_;
     std::string answerColumn_;

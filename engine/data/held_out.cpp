@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/random.h"
+#include "data/parallel.h"
 
 namespace cohort {
 namespace {
@@ -28,13 +29,12 @@ std::string promptIdentity(const Json& prompt) {
 
 }  // namespace
 
-std::vector<bool> heldOutRows(const Dataset& data, const DataSettings& settings, const std::stop_token& stop) {
+std::vector<bool> heldOutRows(const Dataset& data, const DataSettings& settings, const std::stop_token& stop,
+                              int threads) {
     const RandomKey key = RandomKey(settings.splitSeed, Purpose::Shuffle).with("held out");
     std::vector<uint64_t> draws(data.size());
-    for (int64_t i = 0; i < data.size(); ++i) {
-        throwIfStopped(stop);
-        draws[i] = key.with(promptIdentity(data.row(i).prompt)).bits(0);
-    }
+    forEachIndex(0, data.size(), threads, stop,
+                 [&](int64_t i) { draws[i] = key.with(promptIdentity(data.row(i).prompt)).bits(0); });
     const auto [lowest, highest] = std::minmax_element(draws.begin(), draws.end());
     if (*lowest == *highest) {
         throw badInput(data.name(), "there is only one prompt, so none can be held out",
@@ -49,6 +49,10 @@ std::vector<bool> heldOutRows(const Dataset& data, const DataSettings& settings,
     std::vector<bool> heldOut(draws.size());
     for (size_t i = 0; i < draws.size(); ++i) heldOut[i] = draws[i] <= last;
     return heldOut;
+}
+
+uint64_t promptHash(const Json& prompt) {
+    return std::hash<std::string>()(promptIdentity(prompt));
 }
 
 }  // namespace cohort

@@ -16,6 +16,10 @@ struct Row {
     Json prompt;                        ///< Text, or a list of {role, content}.
     std::optional<std::string> answer;  ///< A number is its text, exactly as written. Empty if missing or null.
     Json columns;                       ///< The whole row, as Python rewards get it.
+
+    /// By column, the Python types that JSON lacks: decimal, date, time, datetime or timedelta. A list has `[type]`,
+    /// and a struct `{name: type}`. Null if there are none.
+    Json pythonTypes;
 };
 
 /// Bad input that lists the columns which the row does have.

@@ -29,7 +29,7 @@ public:
         Json config = readJsonFile(source_.checkpoint / kAdapterConfig);
         config["base_model_name_or_path"] = model.name;
         if (model.revision != ModelSettings().revision) config["revision"] = model.revision;
-        writeFileAtomically(folder / kAdapterConfig, dumpJson(config, 2) + '\n');
+        writeJsonFile(folder / kAdapterConfig, config);
         source_.saveTokenizer(folder);
     }
 

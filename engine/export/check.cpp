@@ -13,7 +13,7 @@ namespace {
 /// Enough to show a fault, and under a minute for a large model on a CPU.
 constexpr int64_t kCheckedTokens = 2048;
 
-std::vector<Group> readGroups(const std::filesystem::path& file) {
+std::vector<Group> readTokensOfGroups(const std::filesystem::path& file) {
     std::vector<Group> groups;
     forEachGroup(file, [&](const Json& line) {
         Group group{.promptTokens = line.at("prompt_tokens").get<Tokens>()};
@@ -69,7 +69,7 @@ std::string ExportGap::describe() const {
 
 CheckText::CheckText(const RolloutFiles& rollouts, const Tokenizer& tokenizer) {
     if (!rollouts.empty()) {
-        groups_ = spreadOver(readGroups(rollouts.rbegin()->second));
+        groups_ = spreadOver(readTokensOfGroups(rollouts.rbegin()->second));
         name_ = concat("the completions of step ", rollouts.rbegin()->first);
     }
     if (!groups_.empty()) return;

@@ -17,11 +17,6 @@ struct FormatRow {
     std::string usualDtype;
 };
 
-std::string lowered(std::string text) {
-    for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return text;
-}
-
 /// One spelling for each type: the formats' own names for the same one differ.
 std::string commonSpelling(const std::string& dtype) {
     const std::map<std::string, std::string> others{{"bfloat16", "bf16"}, {"float16", "fp16"}, {"f16", "fp16"},
@@ -36,7 +31,7 @@ std::string commonSpelling(const std::string& dtype) {
 ExportChoice ExportChoice::of(const std::string& format, const std::filesystem::path& out,
                               const std::optional<std::string>& dtype) {
     using Kind = Destination::Kind;
-    const bool npz = lowered(out.extension()) == ".npz";
+    const bool npz = lowered(out.extension().string()) == ".npz";
     const std::vector<FormatRow> rows{
         {"adapter", ExportFormat::Adapter, Kind::Folder},
         {"merged", ExportFormat::Merged, Kind::Folder, {"bf16", "fp16", "fp32"}},
@@ -44,11 +39,12 @@ ExportChoice ExportChoice::of(const std::string& format, const std::filesystem::
         npz ? FormatRow{"rollouts", ExportFormat::RolloutArrays, Kind::File, {"fp32", "bf16"}, "fp32"}
             : FormatRow{"rollouts", ExportFormat::RolloutLines, Kind::File},
         {"metrics", ExportFormat::MetricsCsv, Kind::File},
+        {"rng", ExportFormat::RandomState, Kind::File},
     };
     const FormatRow& row = findNamed(rows, format, "--format");
-    if (!dtype) return {row.format, row.kind, row.usualDtype};
+    if (!dtype) return {row.format, row.kind, row.usualDtype, row.dtypes};
     for (const std::string& name : row.dtypes) {
-        if (commonSpelling(name) == commonSpelling(*dtype)) return {row.format, row.kind, name};
+        if (commonSpelling(name) == commonSpelling(*dtype)) return {row.format, row.kind, name, row.dtypes};
     }
     if (!row.dtypes.empty()) {
         throw badInput("--dtype", concat(inQuotes(*dtype), " is not a type for ", format),

@@ -3,21 +3,13 @@
 #include <iomanip>
 
 #include "base/named.h"
+#include "base/precisions.h"
 #include "base/safetensors.h"
 #include "export/merged_weights.h"
 #include "export/model_export.h"
 
 namespace cohort {
 namespace {
-
-struct MergedType {
-    std::string_view name;
-    at::ScalarType type;
-    std::string_view inConfig;
-};
-
-constexpr std::array kMergedTypes{MergedType{"bf16", at::kBFloat16, "bfloat16"},
-                                  MergedType{"fp16", at::kHalf, "float16"}, MergedType{"fp32", at::kFloat, "float32"}};
 
 /// How much of an adapter's change survives rounding. A change of less than half a step of the type is lost whole.
 class KeptChange {
@@ -40,7 +32,7 @@ private:
 class MergedExport : public ModelExport {
 public:
     MergedExport(const ExportSource& source, int64_t shardBytes)
-        : source_(source), type_(findNamed(kMergedTypes, source.dtype, "--dtype")), shardBytes_(shardBytes) {
+        : source_(source), type_(findNamed(kPrecisions, source.dtype, "--dtype")), shardBytes_(shardBytes) {
         if (type_.type == at::kHalf && source.config.overflowsFp16) {
             source.warn(source.config.family +
                         " models tend to overflow when they compute in fp16; load this one in fp32");
@@ -116,7 +108,7 @@ private:
         // The weights are plain now, no code comes along, and the path is of the machine that saved the base.
         Json config = source_.config.source;
         for (const char* key : {"quantization_config", "auto_map", "_name_or_path"}) config.erase(key);
-        config["dtype"] = config["torch_dtype"] = type_.inConfig;
+        config["dtype"] = config["torch_dtype"] = type_.inTransformers;
         writeJson(folder / "config.json", config);
 
         constexpr const char* kGeneration = "generation_config.json";
@@ -133,20 +125,21 @@ private:
         writeJson(folder / kGeneration, generation);
     }
 
-    static void writeJson(const std::filesystem::path& file, const Json& json) {
-        writeFileAtomically(file, dumpJson(json, 2) + '\n');
-    }
+    static void writeJson(const std::filesystem::path& file, const Json& json) { writeJsonFile(file, json); }
 
     const ExportSource& source_;
-    const MergedType& type_;
+    const Precision& type_;
     int64_t shardBytes_;
 };
 
 }  // namespace
 
 std::string usualMergedType(const Project& project, const ModelConfig& config) {
-    if (project.lora.rank == 0 || project.model.dtype != "bf16") return project.model.dtype;
-    return config.overflowsFp16 ? "fp32" : "fp16";
+    const bool narrow = project.run.export16Bit.value_or(project.run.zeroStage == 3);
+    std::string trained = narrow && project.model.dtype == "fp32" ? "bf16" : project.model.dtype;
+    if (project.lora.rank == 0 || trained != "bf16") return trained;
+    if (!config.overflowsFp16) return "fp16";
+    return narrow ? "bf16" : "fp32";
 }
 
 std::unique_ptr<ModelExport> mergedExport(const ExportSource& source, int64_t shardBytes) {

@@ -8,6 +8,12 @@
 
 namespace cohort {
 
+/// Text as one cell that no spreadsheet takes for a formula.
+std::string csvText(const std::string& text);
+
+/// Empty if it is not finite.
+std::string csvNumber(double value);
+
 /// A row a step and a column a name, as RFC 4180 has it. A figure that is missing or not finite is an empty cell.
 std::string metricsCsv(const std::map<int64_t, Metrics>& steps);
 

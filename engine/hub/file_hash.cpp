@@ -1,5 +1,6 @@
 #include "hub/file_hash.h"
 
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 
 #include <QByteArray>
@@ -38,6 +39,10 @@ std::string digestOf(const EVP_MD* algorithm, std::string_view prefix, std::opti
 }
 
 }  // namespace
+
+void keepOpenSslAtExit() {
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+}
 
 std::string sha256Of(std::string_view bytes) {
     return digestOf(EVP_sha256(), bytes, std::nullopt, {});

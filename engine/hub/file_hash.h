@@ -7,6 +7,10 @@
 
 namespace cohort {
 
+/// Call it before anything is hashed or downloaded. OpenSSL's exit handler frees what each thread also frees as it
+/// ends, and nothing can join the threads on which Qt speaks TLS.
+void keepOpenSslAtExit();
+
 // Hashes are in lower-case hexadecimal.
 
 std::string sha256Of(std::string_view bytes);

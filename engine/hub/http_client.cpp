@@ -1,5 +1,6 @@
 #include "hub/http_client.h"
 
+#include <QDateTime>
 #include <QDeadlineTimer>
 #include <QEventLoop>
 #include <QFile>
@@ -103,6 +104,16 @@ std::optional<int64_t> HttpReply::countHeader(const char* name) const {
     return std::nullopt;
 }
 
+void HttpReply::throwIfBusy() const {
+    if (status() != 408 && status() != 429 && status() < 500) return;
+    // Retry-After holds seconds or a date.
+    constexpr int64_t kDay = 86'400;
+    const auto date = QDateTime::fromString(header("Retry-After").replace("GMT", "+0000"), Qt::RFC2822Date);
+    const int64_t seconds = countHeader("Retry-After").value_or(QDateTime::currentDateTimeUtc().secsTo(date));
+    throw Setback(concat(status() == 429 ? "too many requests, " : "", "HTTP status ", status()),
+                  std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kDay)));
+}
+
 QByteArray HttpReply::read() {
     waitUntil([&] { return reply_->bytesAvailable() > 0 || reply_->isFinished(); }, timeout_);
     QByteArray part = reply_->readAll();
@@ -131,14 +142,24 @@ HttpReply HttpClient::get(const QUrl& url, int64_t offset) {
     return followRedirects(Method::Get, request, [](const HttpReply&) { return true; });
 }
 
+HttpReply HttpClient::postJson(const QUrl& url, const QByteArray& body) {
+    QNetworkRequest request(url);
+    request.setRawHeader("Content-Type", "application/json");
+    authorize(request);
+    return send(Method::Post, request, body);
+}
+
+void HttpClient::authorize(QNetworkRequest& request) const {
+    if (settings_.token.empty()) return;
+    request.setRawHeader("Authorization", QByteArray::fromStdString("Bearer " + settings_.token));
+}
+
 void HttpClient::pause(std::chrono::milliseconds time) const {
     runEventsUntil([] { return false; }, time, stop_);
 }
 
 HttpReply HttpClient::followRedirects(Method method, QNetworkRequest request, const RedirectFilter& follow) {
-    if (!settings_.token.empty()) {
-        request.setRawHeader("Authorization", QByteArray::fromStdString("Bearer " + settings_.token));
-    }
+    authorize(request);
     for (int hop = 0; hop <= kMostRedirects; ++hop) {
         // The query of a redirect is a signature that grants the file.
         const auto shown = request.url().toString(QUrl::RemoveUserInfo | QUrl::RemoveQuery | QUrl::FullyEncoded);
@@ -157,7 +178,7 @@ HttpReply HttpClient::followRedirects(Method method, QNetworkRequest request, co
     throw Setback("too many redirects");
 }
 
-HttpReply HttpClient::send(Method method, QNetworkRequest request) {
+HttpReply HttpClient::send(Method method, QNetworkRequest request, const QByteArray& body) {
     request.setRawHeader("User-Agent", "cohort");
     // Sizes and ranges must count the file's own bytes.
     request.setRawHeader("Accept-Encoding", "identity");
@@ -168,8 +189,10 @@ HttpReply HttpClient::send(Method method, QNetworkRequest request) {
 
     const bool isHead = method == Method::Head;
     const auto timeout = isHead ? settings_.metadataTimeout : settings_.downloadTimeout;
-    return {std::unique_ptr<QNetworkReply>(isHead ? network_.head(request) : network_.get(request)),
-            std::min(settings_.connectTimeout, timeout), timeout, stop_};
+    QNetworkReply* reply = method == Method::Post ? network_.post(request, body)
+                           : isHead               ? network_.head(request)
+                                                  : network_.get(request);
+    return {std::unique_ptr<QNetworkReply>(reply), std::min(settings_.connectTimeout, timeout), timeout, stop_};
 }
 
 const QSslConfiguration& HttpClient::tls() {

@@ -44,6 +44,9 @@ public:
     QByteArray header(const char* name) const { return reply_->rawHeader(name); }
     std::optional<int64_t> countHeader(const char* name) const;
 
+    /// Throws a Setback, with the wait that the server asks for, if the status says to try again later.
+    void throwIfBusy() const;
+
     /// The next part of the body; empty at its end.
     QByteArray read();
 
@@ -65,15 +68,19 @@ public:
     HttpReply head(const QUrl& url, const RedirectFilter& follow);
     HttpReply get(const QUrl& url, int64_t offset);
 
+    /// Follows no redirect.
+    HttpReply postJson(const QUrl& url, const QByteArray& body);
+
     /// Whether any request has had a reply.
     bool hasReachedServer() const { return reached_; }
     void pause(std::chrono::milliseconds time) const;
 
 private:
-    enum class Method { Head, Get };
+    enum class Method { Head, Get, Post };
 
     HttpReply followRedirects(Method method, QNetworkRequest request, const RedirectFilter& follow);
-    HttpReply send(Method method, QNetworkRequest request);
+    HttpReply send(Method method, QNetworkRequest request, const QByteArray& body = {});
+    void authorize(QNetworkRequest& request) const;
     const QSslConfiguration& tls();
 
     HubSettings settings_;

@@ -1,12 +1,9 @@
 #include "hub/hub.h"
 
-#include <QFileInfo>
-
 #include <set>
 
 #include "base/json.h"
 #include "base/named.h"
-#include "hub/file_lock.h"
 #include "hub/hub_names.h"
 #include "hub/remote_repo.h"
 #include "hub/repo_cache.h"
@@ -81,15 +78,13 @@ public:
     Fetcher(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
             const std::stop_token& stop)
         : request_(request),
-          observer_(observer),
-          stop_(stop),
           cache_(settings.cache, request.id),
           remote_(settings, request.id, request.kind, observer, stop) {}
 
     Snapshot fetch(int attemptsAtFirstContact) {
         const RemoteFile config = remote_.resolve(request_.revision, attemptsAtFirstContact);
         commit_ = config.commit;
-        if (!isCached(config.name)) store(config);
+        if (!isCached(config.name)) remote_.store(config, cache_);
         for (const SmallFile& file : request_.kind.smallFiles) {
             if (!obtain(file.name)) cache_.rememberAbsent(commit_, file.name);
         }
@@ -133,23 +128,11 @@ private:
         const State state = cache_.stateOf(commit_, name);
         if (state == State::Cached || state == State::Absent) return state == State::Cached;
         const std::optional<RemoteFile> file = remote_.find(commit_, name);
-        if (file) store(*file);
+        if (file) remote_.store(*file, cache_);
         return file.has_value();
     }
 
-    void store(const RemoteFile& file) {
-        cache_.prepare();
-        const auto onWait = [&] { observer_.warn(concat("waiting for another program that is fetching ", file.name)); };
-        const File lock = waitForLock(cache_.lockFile(file.etag), onWait, stop_);
-        if (isCached(file.name)) return;
-        const QFileInfo blob(cache_.blob(file.etag));
-        if (!blob.exists() || (file.size && blob.size() != *file.size)) remote_.download(file, cache_.blob(file.etag));
-        cache_.link(commit_, file.name, file.etag);
-    }
-
     ModelRequest request_;
-    HubObserver observer_;
-    std::stop_token stop_;
     RepoCache cache_;
     RemoteRepo remote_;
     std::string commit_;

@@ -31,7 +31,7 @@ struct Snapshot {
 };
 
 /// Brings what the cache lacks of a model or an adapter. The cache is the one that Python's huggingface_hub keeps.
-/// Blocks in local event loops, so it belongs on a worker QThread of a program that has a QCoreApplication.
+/// Blocks in local event loops, so it belongs on a worker thread of a program that has a QCoreApplication.
 Snapshot fetchModel(const HubSettings& settings, const ModelRequest& request, const HubObserver& observer,
                     const std::stop_token& stop);
 

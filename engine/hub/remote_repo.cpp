@@ -1,13 +1,14 @@
 #include "hub/remote_repo.h"
 
-#include <QDateTime>
 #include <QDeadlineTimer>
 #include <QFileInfo>
 
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "hub/file_hash.h"
+#include "hub/file_lock.h"
 #include "hub/hub_names.h"
 
 namespace cohort {
@@ -21,20 +22,6 @@ constexpr std::chrono::milliseconds kProgressInterval{100};
 std::string bareEtag(QByteArray etag) {
     if (etag.startsWith("W/")) etag.remove(0, 2);
     return etag.replace('"', QByteArrayView()).toStdString();
-}
-
-/// Retry-After holds seconds or a date.
-std::chrono::milliseconds retryAfterOf(const HttpReply& reply) {
-    constexpr int64_t kDay = 86'400;
-    const auto date = QDateTime::fromString(reply.header("Retry-After").replace("GMT", "+0000"), Qt::RFC2822Date);
-    const int64_t seconds = reply.countHeader("Retry-After").value_or(QDateTime::currentDateTimeUtc().secsTo(date));
-    return std::chrono::seconds(std::clamp<int64_t>(seconds, 0, kDay));
-}
-
-void throwIfBusy(const HttpReply& reply) {
-    const int status = reply.status();
-    if (status != 408 && status != 429 && status < 500) return;
-    throw Setback(concat(status == 429 ? "too many requests, " : "", "HTTP status ", status), retryAfterOf(reply));
 }
 
 /// 0 for a file that does not exist.
@@ -92,6 +79,52 @@ std::optional<RemoteFile> RemoteRepo::find(const std::string& commit, const std:
     std::optional<RemoteFile> file;
     persist(name, settings_.attempts, [&] { file = ask(commit, name); });
     return file;
+}
+
+std::optional<RepoListing> RemoteRepo::list(const std::string& revision, int attempts) {
+    constexpr qsizetype kLongestListing = 64 << 20;
+    const QUrl url(
+        QString::fromStdString(concat(settings_.endpoint, "/api/", kind_.urlPrefix, id_, "/revision/",
+                                      QByteArray::fromStdString(revision).toPercentEncoding().toStdString())));
+    std::optional<QByteArray> body;
+    persist("the list of files", attempts, [&] {
+        body.reset();
+        HttpReply reply = client_.get(url, 0);
+        if (reply.header("X-Error-Code") == "RevisionNotFound") return;
+        if (reply.status() == 404) {
+            throw badInput(id_, concat(hub_, " has no such ", kind_.noun), concat("check ", kind_.nameKey));
+        }
+        if (reply.status() != 200) throwRefusal(reply, revision);
+        body.emplace();
+        for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {
+            if ((*body += part).size() > kLongestListing) throw notAHub("its list of files does not end");
+        }
+    });
+    if (!body) return std::nullopt;
+    const auto info = nlohmann::json::parse(body->cbegin(), body->cend(), nullptr, false);
+    const auto textOf = [](const nlohmann::json& object, const char* key) {
+        return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
+    };
+    RepoListing listing{textOf(info, "sha")};
+    if (!isSha1(listing.commit) || !info.contains("siblings")) {
+        throw notAHub(concat("its reply about ", id_, " names no valid commit and files"));
+    }
+    if (isSha1(revision) && listing.commit != revision) throw notAHub(concat("it offers another commit of ", id_));
+    for (const auto& sibling : info["siblings"]) {
+        if (std::string name = textOf(sibling, "rfilename"); isInnerPath(name))
+            listing.files.push_back(std::move(name));
+    }
+    return listing;
+}
+
+void RemoteRepo::store(const RemoteFile& file, const RepoCache& cache) {
+    cache.prepare();
+    const auto onWait = [&] { observer_.warn(concat("waiting for another program that is fetching ", file.name)); };
+    const File lock = waitForLock(cache.lockFile(file.etag), onWait, stop_);
+    if (cache.stateOf(file.commit, file.name) == RepoCache::State::Cached) return;
+    const QFileInfo blob(cache.blob(file.etag));
+    if (!blob.exists() || (file.size && blob.size() != *file.size)) download(file, cache.blob(file.etag));
+    cache.link(file.commit, file.name, file.etag);
 }
 
 void RemoteRepo::download(const RemoteFile& file, const std::filesystem::path& blob) {
@@ -216,14 +249,14 @@ void RemoteRepo::persist(const std::string& name, int attempts, const std::funct
 }
 
 void RemoteRepo::throwRefusal(const HttpReply& reply, const std::string& revision) const {
-    throwIfBusy(reply);
+    reply.throwIfBusy();
     const int status = reply.status();
     const QByteArray code = reply.header("X-Error-Code");
     const std::string tokenMend =
         settings_.token.empty() ? "set HF_TOKEN to a token that may read it" : "check that HF_TOKEN may read it";
     if (code == "GatedRepo") {
         throw badInput(id_, concat("the ", kind_.noun, " is gated"),
-                       concat("accept its terms at ", hub_, "/", id_, ", and ", tokenMend));
+                       concat("accept its terms at ", hub_, "/", kind_.urlPrefix, id_, ", and ", tokenMend));
     }
     if (code == "RevisionNotFound") {
         throw badInput(id_, concat(hub_, " has no revision ", inQuotes(revision), " of this ", kind_.noun),
@@ -250,8 +283,8 @@ QUrl RemoteRepo::urlOf(const std::string& revision, const std::string& name) con
     const auto escaped = [](const std::string& text, const char* keep) {
         return QByteArray::fromStdString(text).toPercentEncoding(keep).toStdString();
     };
-    return {QString::fromStdString(
-        concat(settings_.endpoint, "/", id_, "/resolve/", escaped(revision, ""), "/", escaped(name, "/")))};
+    return {QString::fromStdString(concat(settings_.endpoint, "/", kind_.urlPrefix, id_, "/resolve/",
+                                          escaped(revision, ""), "/", escaped(name, "/")))};
 }
 
 std::string RemoteRepo::withoutToken(const std::string& text) const {

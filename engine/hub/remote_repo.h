@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "hub/http_client.h"
 #include "hub/hub.h"
+#include "hub/repo_cache.h"
 
 namespace cohort {
 
@@ -14,6 +15,11 @@ struct RemoteFile {
     std::string commit;
     std::string etag;
     std::optional<int64_t> size;
+};
+
+struct RepoListing {
+    std::string commit;
+    std::vector<std::string> files;
 };
 
 /// One repository on the hub. Setbacks are retried; what remains is an Error that names the mend.
@@ -29,10 +35,16 @@ public:
     /// Empty if the commit has no such file.
     std::optional<RemoteFile> find(const std::string& commit, const std::string& name);
 
+    /// The commit that `revision` points to now, and its files. Empty if there is no such revision.
+    std::optional<RepoListing> list(const std::string& revision, int attempts);
+
+    /// Brings the file into the cache, unless another program does so first.
+    void store(const RemoteFile& file, const RepoCache& cache);
+
+private:
     /// Brings the file to `blob`, going on from an earlier attempt. It appears there only whole and checked.
     void download(const RemoteFile& file, const std::filesystem::path& blob);
 
-private:
     std::optional<RemoteFile> ask(const std::string& revision, const std::string& name);
     void receive(const RemoteFile& file, const std::filesystem::path& partial);
     bool isIntact(const RemoteFile& file, const std::filesystem::path& partial) const;

@@ -10,9 +10,9 @@
 namespace cohort {
 namespace {
 
-std::string repoFolderName(std::string id) {
+std::string repoFolderName(std::string id, const std::string& type) {
     if (const size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
-    return "models--" + id;
+    return type + "--" + id;
 }
 
 bool isFile(const std::filesystem::path& path) {
@@ -46,8 +46,8 @@ RepoCache::State stateInListing(const std::filesystem::path& path, const std::st
 
 }  // namespace
 
-RepoCache::RepoCache(const std::filesystem::path& root, const std::string& id)
-    : root_(root), folder_(root / repoFolderName(id)) {}
+RepoCache::RepoCache(const std::filesystem::path& root, const std::string& id, const std::string& type)
+    : root_(root), folder_(root / repoFolderName(id, type)) {}
 
 std::filesystem::path RepoCache::lockFile(const std::string& etag) const {
     return root_ / ".locks" / folder_.filename() / (etag + ".lock");
@@ -64,6 +64,27 @@ RepoCache::State RepoCache::stateOf(const std::string& commit, const std::string
     if (isFile(snapshot(commit) / file)) return State::Cached;
     if (isFile(folder_ / ".no_exist" / commit / file)) return State::Absent;
     return stateInListing(folder_ / "trees" / (commit + ".json"), file);
+}
+
+std::optional<std::vector<std::string>> RepoCache::listing(const std::string& commit) const {
+    for (const char* folder : {".cohort", "trees"}) {
+        // Not Json, whose look-up is linear.
+        const auto noted = nlohmann::json::parse(readIfPossible(folder_ / folder / (commit + ".json")), nullptr, false);
+        if (!noted.contains("files") || !noted["files"].is_object()) continue;
+        std::vector<std::string> files;
+        for (const auto& file : noted["files"].items()) {
+            if (isInnerPath(file.key())) files.push_back(file.key());
+        }
+        return files;
+    }
+    return std::nullopt;
+}
+
+void RepoCache::rememberListing(const std::string& commit, const std::vector<std::string>& files) const {
+    // Apart from Python's own list, which it trusts to hold sizes and hashes.
+    nlohmann::json noted{{"files", nlohmann::json::object()}};
+    for (const std::string& file : files) noted["files"][file] = nullptr;
+    writeIfPossible(folder_ / ".cohort" / (commit + ".json"), noted.dump());
 }
 
 void RepoCache::prepare() const {

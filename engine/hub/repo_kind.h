@@ -30,6 +30,7 @@ struct RepoKind {
     const char* configFile;
     std::span<const SmallFile> smallFiles;
     std::span<const WeightsFile> weights;
+    const char* urlPrefix = "";
 };
 
 inline constexpr RepoKind kModelRepo{"model",       "model.name", "model.revision",

@@ -6,7 +6,9 @@
 #include <ATen/ops/silu.h>
 #include <ATen/ops/silu_backward.h>
 
+#include "kernels/choice.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cuda/operations.h"
 
 namespace cohort {
 namespace {
@@ -28,6 +30,12 @@ const cpu::Curve& cpuCurve(Activation kind) {
     return kind == Activation::SwiGlu ? isa.swiglu : kind == Activation::GeGlu ? isa.geglu : isa.gelu;
 }
 
+bool cpuTakes(Activation kind, const Tensor& x) {
+    if (kind != Activation::Gelu) return cpu::takes(Kernel::Activation, x);
+    if (x.is_cpu()) Graph::refuse("the exact GELU is LibTorch's");
+    return false;
+}
+
 }  // namespace
 
 Tensor reference::activate(Activation kind, const Tensor& x) {
@@ -47,31 +55,34 @@ void reference::softCap(const Tensor& x, double cap) {
 }
 
 Tensor activate(Activation kind, const Tensor& x) {
-    if (kind == Activation::Gelu || !cpu::handles(x)) return reference::activate(kind, x);
-    Tensor result = x.new_empty({x.size(0), x.size(1) / (isGated(kind) ? 2 : 1)});
+    if (cuda::takes(Kernel::Activation, x)) return cuda::activate(kind, x);
+    if (!cpuTakes(kind, x)) return reference::activate(kind, x);
+    Tensor result = newRows(x, x.size(0), x.size(1) / (isGated(kind) ? 2 : 1));
     const cpu::Matrix in(x);
     const cpu::Matrix out(result);
     const auto routine = cpuCurve(kind).forward;
-    cpu::forEachRow(in, [&](int64_t row) { routine(in[row], out[row], out.width()); });
+    cpu::forEachRow(in, [=](int64_t row) { routine(in[row], out[row], out.width()); });
     return result;
 }
 
 Tensor activateBackward(Activation kind, const Tensor& dy, const Tensor& x) {
-    if (kind == Activation::Gelu || !cpu::handles(x)) return reference::activateBackward(kind, dy, x);
-    Tensor result = x.new_empty(x.sizes());
+    if (cuda::takes(Kernel::Activation, x)) return cuda::activateBackward(kind, dy, x);
+    if (!cpuTakes(kind, x)) return reference::activateBackward(kind, dy, x);
+    Tensor result = newRows(x, x.size(0), x.size(1));
     const cpu::Matrix in(x);
     const cpu::Matrix upstream(dy);
     const cpu::Matrix out(result);
     const auto routine = cpuCurve(kind).backward;
-    cpu::forEachRow(in, [&](int64_t row) { routine(upstream[row], in[row], out[row], upstream.width()); });
+    cpu::forEachRow(in, [=](int64_t row) { routine(upstream[row], in[row], out[row], upstream.width()); });
     return result;
 }
 
 void softCap(const Tensor& x, double cap) {
-    if (!cpu::handles(x)) return reference::softCap(x, cap);
+    if (cuda::takes(Kernel::Activation, x)) return cuda::softCap(x, cap);
+    if (!cpu::takes(Kernel::Activation, x)) return reference::softCap(x, cap);
     const cpu::Matrix rows(x);
     cpu::forEachRow(rows,
-                    [&](int64_t row) { cpu::routines().softCap(rows[row], static_cast<float>(cap), rows.width()); });
+                    [=](int64_t row) { cpu::routines().softCap(rows[row], static_cast<float>(cap), rows.width()); });
 }
 
 Tensor softCapSlope(const Tensor& capped, double cap) {

@@ -7,8 +7,13 @@
 #include <algorithm>
 #include <limits>
 #include <span>
+#include <utility>
 
+#include "base/log.h"
 #include "kernels/activation.h"
+#include "kernels/choice.h"
+#include "kernels/flash_attention.h"
+#include "kernels/graph.h"
 
 namespace cohort {
 namespace {
@@ -126,15 +131,47 @@ private:
     int64_t length_;
 };
 
+Tensor sightsOf(const std::vector<Span>& spans) {
+    std::vector<int64_t> table;
+    for (const Span& span : spans) {
+        for (int64_t seen = span.past.count + 1; seen <= span.past.count + span.count; ++seen) {
+            table.insert(table.end(), {span.shared.first, span.shared.count, span.past.first, seen});
+        }
+    }
+    return toTensor(table).view({-1, kSightFields}).t().contiguous();
+}
+
 }  // namespace
 
-Attention::Attention(AttentionShape shape, std::vector<Span> spans, at::Device device, bool plain)
-    : shape_(shape), spans_(std::move(spans)) {
-    if (plain || !device.is_cpu()) blocks_ = makeBlocks(shape_, spans_, device);
+Attention::Attention(AttentionShape shape, std::vector<Span> spans, at::Device device, bool plain, Tensor sights)
+    : shape_(shape),
+      spans_(std::move(spans)),
+      sights_(std::move(sights)),
+      plain_(plain || isReplaced(device.type(), Kernel::Attention)) {
+    if (!plain_ && device.is_cpu() && !sights_.defined()) sights_ = sightsOf(spans_);
+}
+
+void Attention::layOut(const Tensor& queries) const {
+    Graph::refuse("attention is laid out anew for each token");
+    if (flash_ || !blocks_.empty()) return;
+    if (!plain_) {
+        const std::string obstacle = FlashAttention::obstacle(shape_, spans_, queries);
+        if (obstacle.empty()) {
+            flash_ = std::make_shared<FlashAttention>(shape_, spans_, queries.device());
+            return;
+        }
+        thread_local std::string logged;  // Every micro-batch would say the same.
+        if (std::exchange(logged, obstacle) != obstacle) logVerbose("attention", "no flash attention: ", obstacle);
+    }
+    blocks_ = makeBlocks(shape_, spans_, queries.device());
 }
 
 Tensor Attention::forward(const Tensor& queries, const Tensor& cache) const {
-    if (blocks_.empty()) return cpu::attend(shape_, spans_, queries, cache);
+    if (!plain_ && queries.is_cpu()) return cpu::attend(shape_, sights_, queries, cache);
+    if (!plain_ && sights_.defined() && cuda::attends(shape_, queries))
+        return cuda::attend(shape_, sights_, queries, cache);
+    layOut(queries);
+    if (flash_) return flash_->forward(queries, cache);
     Tensor out = queries.new_empty(queries.sizes());
     for (const Block& block : blocks_) {
         const Gathered in(shape_, block, queries, cache);
@@ -145,7 +182,10 @@ Tensor Attention::forward(const Tensor& queries, const Tensor& cache) const {
 
 void Attention::backward(const Tensor& dOut, const Tensor& queries, const Tensor& cache, const Tensor& dQueries,
                          const Tensor& dCache) const {
-    if (blocks_.empty()) return cpu::attendBackward(shape_, spans_, dOut, queries, cache, dQueries, dCache);
+    if (!plain_ && queries.is_cpu())
+        return cpu::attendBackward(shape_, sights_, dOut, queries, cache, dQueries, dCache);
+    layOut(queries);
+    if (flash_) return flash_->backward(dOut, queries, cache, dQueries, dCache);
     const at::ScalarType type = queries.scalar_type();
     for (const Block& block : blocks_) {
         const Gathered in(shape_, block, queries, cache);

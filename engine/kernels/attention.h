@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/tensors.h"
+#include "kernels/sight.h"
 
 namespace cohort {
 
@@ -36,12 +38,15 @@ struct AttentionShape {
     int64_t keyWidth() const { return kvHeads * headSize; }
 };
 
+class FlashAttention;
+
 /// Causal, grouped-query attention over one packed batch. Set up once, used by every layer.
 /// Queries are [rows, query width]; a cache is [slots, 2 · key width], keys first.
 class Attention {
 public:
-    /// `plain` asks for the reference even where there is a faster kernel.
-    Attention(AttentionShape shape, std::vector<Span> spans, at::Device device, bool plain);
+    /// `plain` asks for the reference even where there is a faster kernel. In decoding, every span is one token, and
+    /// `sights` says the same as the spans: a graph reads it anew on each replay.
+    Attention(AttentionShape shape, std::vector<Span> spans, at::Device device, bool plain, Tensor sights = {});
 
     Tensor forward(const Tensor& queries, const Tensor& cache) const;
 
@@ -63,15 +68,27 @@ public:
     };
 
 private:
+    /// Lays the batch out for flash attention or else for the reference, once the queries have told their type.
+    void layOut(const Tensor& queries) const;
+
     AttentionShape shape_;
     std::vector<Span> spans_;
-    std::vector<Block> blocks_;  ///< Empty when the CPU kernel is used.
+    Tensor sights_;
+    bool plain_;
+    mutable std::shared_ptr<const FlashAttention> flash_;
+    mutable std::vector<Block> blocks_;  ///< Only for the reference.
 };
 
 namespace cpu {
-Tensor attend(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& queries, const Tensor& cache);
-void attendBackward(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& dOut,
-                    const Tensor& queries, const Tensor& cache, const Tensor& dQueries, const Tensor& dCache);
+Tensor attend(const AttentionShape& shape, const Tensor& sights, const Tensor& queries, const Tensor& cache);
+void attendBackward(const AttentionShape& shape, const Tensor& sights, const Tensor& dOut, const Tensor& queries,
+                    const Tensor& cache, const Tensor& dQueries, const Tensor& dCache);
 }  // namespace cpu
+
+namespace cuda {
+/// Whether the kernel for decoding takes these queries.
+bool attends(const AttentionShape& shape, const Tensor& queries);
+Tensor attend(const AttentionShape& shape, const Tensor& sights, const Tensor& queries, const Tensor& cache);
+}  // namespace cuda
 
 }  // namespace cohort

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <vector>
-
 #include "base/tensors.h"
-#include "base/tokens.h"
 
 namespace cohort {
 
@@ -14,25 +11,32 @@ struct DrawRule {
     double topP = 1;
     double minP = 0;
     int64_t vocabulary = 0;  ///< Ids from here on are banned: the output layer may be wider than the tokenizer.
-    Tokens banned;
+    Tensor banned;           ///< int64 ids below that, on the logits' device. May be undefined.
 };
 
-/// The log-probability and entropy are those at the temperature, before any ban or filter.
-struct Draw {
-    TokenId token = 0;
-    float logprob = 0;
-    float entropy = 0;
+/// What varies from row to row. Like Draws, contiguous and on the logits' device, so that nothing waits for the host.
+struct Dice {
+    Tensor uniforms;  ///< fp64, in [0, 1).
+    Tensor banning;   ///< int64: 1 where the rule's `banned` applies, else 0.
 };
 
-/// One token for each row of logits: the first whose running share, in id order, passes that row's number in [0, 1).
-std::vector<Draw> drawTokens(const Tensor& logits, const DrawRule& rule, const std::vector<double>& uniforms);
+/// The log-probability and entropy are those at the temperature, before any ban or filter. Where the logits are not
+/// finite, the log-probability is not either, and the token is still a valid id.
+struct Draws {
+    Tensor tokens;  ///< int64
+    Tensor logprobs;
+    Tensor entropy;  ///< fp32, like the last.
+};
+
+/// One token for each row of logits: the first whose running share, in id order, passes that row's number.
+void drawTokens(const Tensor& logits, const DrawRule& rule, const Dice& dice, const Draws& out);
 
 namespace reference {
-std::vector<Draw> drawTokens(const Tensor& logits, const DrawRule& rule, const std::vector<double>& uniforms);
+void drawTokens(const Tensor& logits, const DrawRule& rule, const Dice& dice, const Draws& out);
 }
 
 namespace cpu {
-std::vector<Draw> drawTokens(const Tensor& logits, const DrawRule& rule, const std::vector<double>& uniforms);
+void drawTokens(const Tensor& logits, const DrawRule& rule, const Dice& dice, const Draws& out);
 }
 
 }  // namespace cohort

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "kernels/activation.h"
+#include "kernels/choice.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cuda/operations.h"
 #include "kernels/matmul.h"
 
 namespace cohort {
@@ -65,13 +67,14 @@ Tensor reference::reduceLogits(const Tensor& logits, const Tensor& targets, doub
 }
 
 Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature) {
-    if (!cpu::handles(logits)) return reference::reduceLogits(logits, targets, temperature);
+    if (cuda::takes(Kernel::LogProbs, logits)) return cuda::reduceLogits(logits, targets, temperature);
+    if (!cpu::takes(Kernel::LogProbs, logits)) return reference::reduceLogits(logits, targets, temperature);
     Tensor result = logits.new_empty({logits.size(0)});
     const cpu::Matrix rows(logits);
     const int64_t* target = targets.const_data_ptr<int64_t>();
     auto* logprobs = result.data_ptr<float>();
     const auto scale = static_cast<float>(1 / temperature);
-    cpu::forEachRow(rows, [&](int64_t row) {
+    cpu::forEachRow(rows, [=](int64_t row) {
         TORCH_CHECK(target[row] >= 0 && target[row] < rows.width(), "token ", target[row], " is not in the vocabulary");
         float& chosen = rows[row][target[row]];
         const float logit = chosen;

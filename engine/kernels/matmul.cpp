@@ -1,6 +1,8 @@
 #include "kernels/matmul.h"
 
-#include "kernels/cpu/rows.h"
+#include "kernels/choice.h"
+#include "kernels/cuda/operations.h"
+#include "kernels/graph.h"
 
 namespace cohort {
 namespace {
@@ -24,17 +26,19 @@ void reference::multiplyInto(const Tensor& out, Into mode, const Tensor& a, cons
 
 void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha) {
     checkShapes(out, a, b.sizes());
-    (cpu::handles(a) ? cpu::multiplyInto : reference::multiplyInto)(out, mode, a, b, alpha);
+    if (cpu::takes(Kernel::Product, a)) return cpu::multiplyInto(out, mode, a, b, alpha);
+    reference::multiplyInto(out, mode, a, b, alpha);
 }
 
 void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const QuantizedMatrix& b) {
     checkShapes(out, a, b.sizes());
-    if (cpu::handles(a)) return cpu::multiplyByCodes(out, mode, a, b);
+    if (cuda::takes(Kernel::CodeProduct, a)) return cuda::multiplyByCodes(out, mode, a, b);
+    if (cpu::takes(Kernel::CodeProduct, a)) return cpu::multiplyByCodes(out, mode, a, b);
     reference::multiplyInto(out, mode, a, dequantize(b), 1);
 }
 
 Tensor matrixProduct(const Tensor& a, const Tensor& b) {
-    Tensor out = a.new_empty({a.size(0), b.size(1)});
+    Tensor out = newRows(a, a.size(0), b.size(1));
     multiplyInto(out, Into::Replace, a, b);
     return out;
 }

@@ -7,11 +7,13 @@ namespace cohort {
 
 enum class Into { Replace, Add };
 
-/// out = alpha · a · b, or out += that. Any of the three may be a transposed or narrowed view.
-/// The product is taken in a's type: b may be narrower (16-bit weights) and out wider (an fp32 gradient).
+/// out = alpha · a · b, or out += that. All three may be narrowed views, and a and b transposed ones.
+/// The product is taken in a's type: b may be narrower (16-bit weights) and out wider (an fp32 gradient). But if b is
+/// bf16, a processor that multiplies in that type rounds a to it.
 void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const Tensor& b, double alpha = 1);
 
-/// On the CPU, b is decoded a few rows at a time; elsewhere, whole and for this product alone.
+/// The CPU decodes b a few rows at a time. So does a GPU if a has few rows; else it decodes b whole, for this product
+/// alone.
 void multiplyInto(const Tensor& out, Into mode, const Tensor& a, const QuantizedMatrix& b);
 
 /// a · b, in a's type.

@@ -1,6 +1,8 @@
 #include "kernels/norm.h"
 
+#include "kernels/choice.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cuda/operations.h"
 
 namespace cohort {
 namespace {
@@ -21,47 +23,48 @@ Tensor inverseRms(const Tensor& x, double epsilon) {
     return (x.square().mean(-1, true) + epsilon).rsqrt();
 }
 
+cpu::NormWeights weightsOf(const NormShape& shape, const Tensor& weight) {
+    return {weight.const_data_ptr<float>(), static_cast<float>(shape.offset), static_cast<float>(shape.epsilon)};
+}
+
 }  // namespace
 
-Tensor reference::normalize(NormKind kind, const Tensor& x, const Tensor& weight, double epsilon) {
-    const Tensor rows = centred(kind, atLeastFp32(x));
-    return (rows * inverseRms(rows, epsilon) * weight).to(x.scalar_type());
+Tensor reference::normalize(const NormShape& shape, const Tensor& x, const Tensor& weight) {
+    const Tensor rows = centred(shape.kind, atLeastFp32(x));
+    return (rows * inverseRms(rows, shape.epsilon) * (atLeastFp32(weight) + shape.offset)).to(x.scalar_type());
 }
 
-Tensor reference::normalizeBackward(NormKind kind, const Tensor& dy, const Tensor& x, const Tensor& weight,
-                                    double epsilon) {
-    const Tensor rows = centred(kind, atLeastFp32(x));
-    const Tensor inverse = inverseRms(rows, epsilon);
+Tensor reference::normalizeBackward(const NormShape& shape, const Tensor& dy, const Tensor& x, const Tensor& weight) {
+    const Tensor rows = centred(shape.kind, atLeastFp32(x));
+    const Tensor inverse = inverseRms(rows, shape.epsilon);
     const Tensor unit = rows * inverse;
-    const Tensor scaled = atLeastFp32(dy) * weight;
-    return centred(kind, (scaled - unit * (scaled * unit).mean(-1, true)) * inverse).to(x.scalar_type());
+    const Tensor scaled = atLeastFp32(dy) * (atLeastFp32(weight) + shape.offset);
+    return centred(shape.kind, (scaled - unit * (scaled * unit).mean(-1, true)) * inverse).to(x.scalar_type());
 }
 
-Tensor normalize(NormKind kind, const Tensor& x, const Tensor& weight, double epsilon) {
-    if (!cpu::handles(x)) return reference::normalize(kind, x, weight, epsilon);
-    Tensor result = x.new_empty(x.sizes());
+Tensor normalize(const NormShape& shape, const Tensor& x, const Tensor& weight) {
+    if (cuda::takes(Kernel::Norm, x)) return cuda::normalize(shape, x, weight);
+    if (!cpu::takes(Kernel::Norm, x)) return reference::normalize(shape, x, weight);
+    Tensor result = newRows(x, x.size(0), x.size(1));
     const cpu::Matrix in(x);
     const cpu::Matrix out(result);
-    const float* scale = weight.const_data_ptr<float>();
-    cpu::forEachRow(in, [&](int64_t row) {
-        const float* values = centredRow(kind, in[row], out[row], in.width());
-        cpu::routines().rmsNorm(values, scale, static_cast<float>(epsilon), out[row], in.width());
+    cpu::forEachRow(in, [=, weights = weightsOf(shape, weight)](int64_t row) {
+        cpu::routines().rmsNorm(centredRow(shape.kind, in[row], out[row], in.width()), weights, out[row], in.width());
     });
     return result;
 }
 
-Tensor normalizeBackward(NormKind kind, const Tensor& dy, const Tensor& x, const Tensor& weight, double epsilon) {
-    if (!cpu::handles(x)) return reference::normalizeBackward(kind, dy, x, weight, epsilon);
-    Tensor result = x.new_empty(x.sizes());
+Tensor normalizeBackward(const NormShape& shape, const Tensor& dy, const Tensor& x, const Tensor& weight) {
+    if (cuda::takes(Kernel::Norm, x)) return cuda::normalizeBackward(shape, dy, x, weight);
+    if (!cpu::takes(Kernel::Norm, x)) return reference::normalizeBackward(shape, dy, x, weight);
+    Tensor result = newRows(x, x.size(0), x.size(1));
     const cpu::Matrix in(x);
     const cpu::Matrix upstream(dy);
     const cpu::Matrix out(result);
-    const float* scale = weight.const_data_ptr<float>();
-    cpu::forEachRow(in, [&](int64_t row) {
-        const float* values = centredRow(kind, in[row], out[row], in.width());
-        cpu::routines().rmsNormBackward(upstream[row], values, scale, static_cast<float>(epsilon), out[row],
-                                        in.width());
-        centredRow(kind, out[row], out[row], in.width());
+    cpu::forEachRow(in, [=, weights = weightsOf(shape, weight)](int64_t row) {
+        const float* values = centredRow(shape.kind, in[row], out[row], in.width());
+        cpu::routines().rmsNormBackward(upstream[row], values, weights, out[row], in.width());
+        centredRow(shape.kind, out[row], out[row], in.width());
     });
     return result;
 }

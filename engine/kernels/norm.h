@@ -6,15 +6,21 @@ namespace cohort {
 
 enum class NormKind { Rms, Layer };
 
-/// Normalises each row of x and scales it by `weight`.
-Tensor normalize(NormKind kind, const Tensor& x, const Tensor& weight, double epsilon);
+struct NormShape {
+    NormKind kind = NormKind::Rms;
+    double epsilon = 0;
+    double offset = 0;  ///< Added to the weight.
+};
+
+/// Normalises each row of x and scales it by `weight`, which has x's type.
+Tensor normalize(const NormShape& shape, const Tensor& x, const Tensor& weight);
 
 /// The gradient of normalize() with respect to x.
-Tensor normalizeBackward(NormKind kind, const Tensor& dy, const Tensor& x, const Tensor& weight, double epsilon);
+Tensor normalizeBackward(const NormShape& shape, const Tensor& dy, const Tensor& x, const Tensor& weight);
 
 namespace reference {
-Tensor normalize(NormKind kind, const Tensor& x, const Tensor& weight, double epsilon);
-Tensor normalizeBackward(NormKind kind, const Tensor& dy, const Tensor& x, const Tensor& weight, double epsilon);
+Tensor normalize(const NormShape& shape, const Tensor& x, const Tensor& weight);
+Tensor normalizeBackward(const NormShape& shape, const Tensor& dy, const Tensor& x, const Tensor& weight);
 }  // namespace reference
 
 }  // namespace cohort

@@ -34,6 +34,7 @@ struct QuantizedMatrix {
     int64_t blockSize = kCodeBlock;  ///< A power of two, like the next.
     int64_t groupSize = kScaleGroup;
     bool transposed = false;  ///< It stands for the transpose of what the fields above describe.
+    bool likeBf16 = false;    ///< The CPU may multiply by it as by a bf16 matrix.
 
     int64_t codeBits() const { return levels.defined() ? 4 : 8; }
     std::array<int64_t, 2> sizes() const { return {transposed ? columns : rows, transposed ? rows : columns}; }

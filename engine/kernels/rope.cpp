@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "kernels/choice.h"
 #include "kernels/cpu/rows.h"
+#include "kernels/cuda/operations.h"
 
 namespace cohort {
 
@@ -34,11 +36,12 @@ void reference::rotate(const Tensor& x, int64_t headSize, const Angles& angles, 
 }
 
 void rotate(const Tensor& x, int64_t headSize, const Angles& angles, Turn turn) {
-    if (!cpu::handles(x)) return reference::rotate(x, headSize, angles, turn);
+    if (cuda::takes(Kernel::Rotation, x)) return cuda::rotate(x, headSize, angles, turn);
+    if (!cpu::takes(Kernel::Rotation, x)) return reference::rotate(x, headSize, angles, turn);
     const cpu::Matrix rows(x);
     const cpu::Matrix cos(angles.cos);
     const cpu::Matrix sin(angles.sin);
-    cpu::forEachRow(rows, [&](int64_t row) {
+    cpu::forEachRow(rows, [=](int64_t row) {
         for (int64_t head = 0; head < rows.width(); head += headSize) {
             cpu::routines().rotate(rows[row] + head, cos[row], sin[row], static_cast<float>(turn), cos.width());
         }

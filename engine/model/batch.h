@@ -36,4 +36,15 @@ struct Batch {
     }
 };
 
+/// One token of each of many sequences. All but the spans is on the model's device, where a graph reads it on each
+/// replay.
+struct LiveBatch {
+    Tensor tokens;
+    Tensor positions;
+    Tensor slots;
+    Tensor sights;
+    Tensor recordedRows;
+    std::vector<Span> spans;
+};
+
 }  // namespace cohort

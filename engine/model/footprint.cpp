@@ -55,7 +55,9 @@ Footprint Footprint::of(const ModelConfig& config, const LoraSettings& lora, con
     }
     size.adapter = size.adapterParameters * activationBytes;
     size.cachePerToken = config.layers * 2 * config.attention.keyWidth() * activationBytes;
-    size.tapePerToken = (config.layers * tapeValues(config) + lowRanks) * activationBytes;
+    size.tapePerToken =
+        (config.layers * tapeValues(config) + lowRanks) * static_cast<int64_t>(c10::elementSize(placement.taped()));
+    size.layerPerToken = (tapeValues(config) + lowRanks / config.layers) * activationBytes;
     size.checkpointPerToken = config.layers * config.width * activationBytes;
     return size;
 }

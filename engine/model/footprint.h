@@ -19,6 +19,7 @@ struct Footprint {
     int64_t cachePerToken = 0;
     int64_t tapePerToken = 0;        ///< What the backward pass keeps of all layers.
     int64_t checkpointPerToken = 0;  ///< The same with gradient checkpointing.
+    int64_t layerPerToken = 0;       ///< One layer's tape while it is in use.
 
     int64_t weights() const { return tables + layers + adapter; }
 

@@ -1,5 +1,8 @@
 #include "model/layer.h"
 
+#include "kernels/graph.h"
+#include "kernels/moves.h"
+
 namespace cohort {
 namespace {
 
@@ -19,8 +22,9 @@ Tensor backThrough(const std::optional<Norm>& norm, const Tensor& dy, const Tens
 
 /// Normalises each head in place, and returns them as they were.
 Tensor normalizeHeads(const Norm& norm, const Tensor& heads, int64_t size) {
-    Tensor before = heads.clone(at::MemoryFormat::Contiguous);
-    heads.copy_(norm.forward(before.view({-1, size})).view(heads.sizes()));
+    Tensor before = newRows(heads, heads.size(0), heads.size(1));
+    copyRows(before, heads);
+    copyRows(heads, norm.forward(before.view({-1, size})).view(heads.sizes()));
     return before;
 }
 
@@ -29,6 +33,14 @@ void normalizeHeadsBackward(const Norm& norm, const Tensor& dHeads, const Tensor
 }
 
 }  // namespace
+
+LayerTape LayerTape::to(at::ScalarType type) const {
+    LayerTape converted;
+    for (const auto field : kTapeFields) {
+        if ((this->*field).defined()) converted.*field = (this->*field).to(type);
+    }
+    return converted;
+}
 
 Layer::Layer(const ModelLoader& loader, int64_t index)
     : Layer(loader, loader.config, loader.config.layerPrefix(index), loader.config.kindOfLayer.at(index)) {}
@@ -54,18 +66,18 @@ Tensor Layer::forward(const Tensor& x, const BatchLayout& batch, const Tensor& c
     if (queryNorm_) tape.rawQueries = normalizeHeads(*queryNorm_, queries(tape.qkv), shape_.headSize);
     if (keyNorm_) tape.rawKeys = normalizeHeads(*keyNorm_, keys(tape.qkv), shape_.headSize);
     rotateQueriesAndKeys(tape.qkv, batch, Turn::Forward);
-    cache.index_copy_(0, batch.slots, keysAndValues(tape.qkv));
+    scatterRows(cache, batch.slots, keysAndValues(tape.qkv));
     tape.attended = batch.kinds[kind_].attention.forward(queries(tape.qkv), cache);
     Tensor added = attentionOut_.forward(tape.attended, tape.attentionOutLowRank);
-    tape.middle = through(afterAttentionNorm_, added, tape.attentionResult).add_(x);
+    tape.middle = addRows(through(afterAttentionNorm_, added, tape.attentionResult), x);
 
     tape.expanded = mlpIn_.forward(mlpNorm_.forward(tape.middle), tape.mlpInLowRank);
     added = mlpOut_.forward(activate(activation_, tape.expanded), tape.mlpOutLowRank);
-    return through(afterMlpNorm_, added, tape.mlpResult).add_(tape.middle);
+    return addRows(through(afterMlpNorm_, added, tape.mlpResult), tape.middle);
 }
 
 void Layer::refill(const Tensor& cache, const BatchLayout& batch, const LayerTape& recorded, const Tensor& rows) const {
-    cache.index_copy_(0, batch.slots, keysAndValues(recorded.qkv).index_select(0, rows));
+    scatterRows(cache, batch.slots, gatherRows(keysAndValues(recorded.qkv), rows, cache.scalar_type()));
 }
 
 Tensor Layer::backward(const Tensor& dy, const BatchLayout& batch, const Tensor& cache, const Tensor& dCache,

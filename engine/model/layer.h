@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,8 +20,8 @@ struct BatchLayout {
     };
     std::vector<Kind> kinds;  ///< One for each of the model's layerKinds.
     Tensor tokens;
-    Tensor positions;  ///< Only where they are learned.
-    Tensor slots;      ///< Where each row's key and value go in the cache.
+    Tensor positions;
+    Tensor slots;  ///< Where each row's key and value go in the cache.
 };
 
 /// What a layer's backward pass needs of its forward pass. Norms and the activation are cheaper to compute again.
@@ -39,7 +40,24 @@ struct LayerTape {
     Tensor rawKeys;
     Tensor attentionResult;
     Tensor mlpResult;
+
+    LayerTape to(at::ScalarType type) const;
 };
+
+constexpr std::array kTapeFields{&LayerTape::input,
+                                 &LayerTape::qkv,
+                                 &LayerTape::attended,
+                                 &LayerTape::middle,
+                                 &LayerTape::expanded,
+                                 &LayerTape::qkvLowRank,
+                                 &LayerTape::attentionOutLowRank,
+                                 &LayerTape::mlpInLowRank,
+                                 &LayerTape::mlpOutLowRank,
+                                 &LayerTape::rawQueries,
+                                 &LayerTape::rawKeys,
+                                 &LayerTape::attentionResult,
+                                 &LayerTape::mlpResult};
+static_assert(sizeof(LayerTape) == kTapeFields.size() * sizeof(Tensor), "a field of LayerTape is not recorded");
 
 /// A pre-norm transformer block: attention, then the MLP, each added to its input.
 class Layer {

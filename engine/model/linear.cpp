@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "kernels/graph.h"
 #include "kernels/matmul.h"
+#include "kernels/moves.h"
 #include "model/lora.h"
 
 namespace cohort {
@@ -55,14 +57,12 @@ Linear::Linear(const ModelLoader& loader, const std::string& prefix, const Linea
     }
 }
 
-Tensor Linear::throughBase(const Tensor& x) const {
-    if (weight_.defined()) return matrixProduct(x, weight_.t());
-    Tensor y = x.new_empty({x.size(0), outputs_});
+void Linear::throughBase(const Tensor& x, const Tensor& y) const {
+    if (weight_.defined()) return multiplyInto(y, Into::Replace, x, weight_.t());
     for (const Part& part : parts_) {
         multiplyByPart(part.outputs.of(y), Into::Replace, x, part.weight,
                        [](const auto& matrix) { return matrix.t(); });
     }
-    return y;
 }
 
 Tensor Linear::backThroughBase(const Tensor& dy, const Tensor& x) const {
@@ -76,9 +76,15 @@ Tensor Linear::backThroughBase(const Tensor& dy, const Tensor& x) const {
 }
 
 Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
-    Tensor y = throughBase(x);
-    if (bias_.defined()) y.add_(bias_);
-    if (!adapters_.empty()) lowRank = matrixProduct(x, down_.t());
+    Tensor y = newRows(x, x.size(0), outputs_);
+    if (!adapters_.empty()) lowRank = newRows(x, x.size(0), down_.size(0));
+    {
+        const SideBySide together;
+        throughBase(x, y);
+        if (!adapters_.empty()) multiplyInto(lowRank, Into::Replace, x, down_.t());
+    }
+    if (bias_.defined()) addRows(y, bias_);
+    const SideBySide together;
     for (const Adapter& adapter : adapters_) {
         multiplyInto(adapter.outputs.of(y), Into::Add, adapter.ranks.of(lowRank), adapter.up.value.t(), scale_);
     }
@@ -87,8 +93,11 @@ Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
 
 Tensor Linear::backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank) const {
     Tensor dx = backThroughBase(dy, x);
+    // A processor that multiplies in bf16 does so only where one side has that type.
+    const bool narrowed = parts_.front().weight.trainable() && weight_.scalar_type() == at::kBFloat16;
+    const Tensor inputs = narrowed ? x.to(at::kBFloat16) : x;
     for (const Part& part : parts_) {
-        if (part.weight.trainable()) multiplyInto(part.weight.grad, Into::Add, part.outputs.of(dy).t(), x);
+        if (part.weight.trainable()) multiplyInto(part.weight.grad, Into::Add, part.outputs.of(dy).t(), inputs);
         if (part.bias.trainable()) part.bias.grad.add_(atLeastFp32(part.outputs.of(dy)).sum(0));
     }
     if (adapters_.empty()) return dx;

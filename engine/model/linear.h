@@ -49,7 +49,7 @@ private:
         Weight up;    ///< B
     };
 
-    Tensor throughBase(const Tensor& x) const;
+    void throughBase(const Tensor& x, const Tensor& y) const;
     Tensor backThroughBase(const Tensor& dy, const Tensor& x) const;
 
     int64_t outputs_;

@@ -17,11 +17,7 @@ public:
     void listWeights(std::vector<Weight>& list) const { list.insert(list.end(), {weight_, bias_}); }
 
 private:
-    Tensor factors() const { return offset_ == 0 ? weight_.value : atLeastFp32(weight_.value) + offset_; }
-
-    NormKind kind_;
-    double epsilon_;
-    double offset_;
+    NormShape shape_;
     Weight weight_;
     Weight bias_;
 };

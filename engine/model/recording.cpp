@@ -1,49 +1,33 @@
 #include "model/recording.h"
 
-#include <array>
+#include "kernels/graph.h"
+#include "kernels/moves.h"
 
 namespace cohort {
-namespace {
 
-constexpr std::array kTapeFields{&LayerTape::input,
-                                 &LayerTape::qkv,
-                                 &LayerTape::attended,
-                                 &LayerTape::middle,
-                                 &LayerTape::expanded,
-                                 &LayerTape::qkvLowRank,
-                                 &LayerTape::attentionOutLowRank,
-                                 &LayerTape::mlpInLowRank,
-                                 &LayerTape::mlpOutLowRank,
-                                 &LayerTape::rawQueries,
-                                 &LayerTape::rawKeys,
-                                 &LayerTape::attentionResult,
-                                 &LayerTape::mlpResult};
-static_assert(sizeof(LayerTape) == kTapeFields.size() * sizeof(Tensor), "a field of LayerTape is not recorded");
-
-}  // namespace
-
-void Recording::begin(int64_t count) {
-    first_ = rows_;
+int64_t Recording::take(int64_t count) {
     rows_ += count;
     if (!whole()) stages_.clear();
+    return rows_ - count;
 }
 
-void Recording::keep(size_t stage, const LayerTape& tape) {
+void Recording::keep(size_t stage, const LayerTape& tape, const Tensor& rows, at::ScalarType type) {
     if (!whole()) return;
     if (stage == stages_.size()) stages_.emplace_back();
+    const SideBySide together;
     for (const auto field : kTapeFields) {
-        const Tensor& rows = tape.*field;
-        if (!rows.defined()) continue;
+        const Tensor& values = tape.*field;
+        if (!values.defined()) continue;
         Tensor& all = stages_[stage].*field;
-        if (!all.defined()) all = rows.new_empty({capacity_, rows.size(1)});
-        all.narrow(0, first_, rows.size(0)).copy_(rows);
+        if (!all.defined()) all = values.new_empty({capacity_, values.size(1)}, type);
+        scatterRows(all, rows, values);
     }
 }
 
-LayerTape Recording::gather(size_t stage, const Tensor& rows) const {
+LayerTape Recording::gather(size_t stage, const Tensor& rows, at::ScalarType type) const {
     LayerTape tape;
     for (const auto field : kTapeFields) {
-        if (const Tensor& all = stages_.at(stage).*field; all.defined()) tape.*field = all.index_select(0, rows);
+        if (const Tensor& all = stages_.at(stage).*field; all.defined()) tape.*field = gatherRows(all, rows, type);
     }
     return tape;
 }

@@ -1,19 +1,22 @@
 #include "model/transformer.h"
 
-#include <algorithm>
+#include <ATen/ops/arange.h>
+
 #include <memory>
+#include <numeric>
 
 #include "base/error.h"
+#include "base/pause_point.h"
+#include "kernels/moves.h"
 #include "model/lora.h"
 
 namespace cohort {
 namespace {
 
 /// On a GPU an index out of range would end the process, so it is caught here.
-void checkIndices(const std::vector<int64_t>& indices, int64_t limit, const char* what) {
-    const auto [least, greatest] = std::minmax_element(indices.begin(), indices.end());
-    if (*least >= 0 && *greatest < limit) return;
-    throw badInput("model", concat(what, ' ', *least < 0 ? *least : *greatest, " is outside the model's ", limit),
+void checkIndex(int64_t index, int64_t limit, const char* what) {
+    if (index >= 0 && index < limit) return;
+    throw badInput("model", concat(what, ' ', index, " is outside the model's ", limit),
                    "check that the text is not too long, and that the tokenizer belongs to this model");
 }
 
@@ -29,6 +32,7 @@ Transformer::Transformer(const ModelLoader& loader)
     : config_(loader.config),
       lora_(loader.lora),
       placement_(loader.base.placement),
+      store_(std::make_shared<WeightStore>(placement_, lora_.rank > 0)),
       finalNorm_(loader, config_.names.body + config_.names.finalNorm, config_.width) {
     checkLoraTargets(lora_, config_);
     const auto table = [&](const std::string& module, int64_t rows) {
@@ -38,12 +42,22 @@ Transformer::Transformer(const ModelLoader& loader)
     embedding_ = table(names.body + names.embedding, config_.vocabulary);
     if (!names.positions.empty()) positions_ = table(names.body + names.positions, config_.contextLimit.value());
     if (!config_.tiedHead) head_ = table(names.head, config_.vocabulary);
-    for (int64_t index = 0; index < config_.layers; ++index) layers_.emplace_back(loader, index);
+    store_->adopt(outerWeights());
+    for (int64_t index = 0; index < config_.layers; ++index) {
+        std::vector<Weight> list;
+        layers_.emplace_back(loader, index).listWeights(list);
+        store_->adopt(std::move(list));
+    }
+}
+
+std::vector<Weight> Transformer::outerWeights() const {
+    std::vector<Weight> list{embedding_, positions_, head_};
+    finalNorm_.listWeights(list);
+    return list;
 }
 
 std::vector<Weight> Transformer::weights() const {
-    std::vector<Weight> list{embedding_, positions_, head_};
-    finalNorm_.listWeights(list);
+    std::vector<Weight> list = outerWeights();
     for (const Layer& layer : layers_) layer.listWeights(list);
     std::erase_if(list, [](const Weight& weight) { return !weight.exists(); });
     return list;
@@ -66,56 +80,100 @@ Tensor Transformer::newCache(int64_t slots) const {
                      placement_.options(placement_.activations()));
 }
 
+void Transformer::checkPosition(int64_t position) const {
+    if (config_.contextLimit) checkIndex(position, *config_.contextLimit, "position");
+}
+
+Attention Transformer::attention(const LayerKind& kind, const std::vector<Span>& spans, const Tensor& sights) const {
+    AttentionShape shape = config_.attention;
+    shape.window = kind.window;
+    return {shape, spans, placement_.device, placement_.plainAttention, sights};
+}
+
 BatchLayout Transformer::layOut(const Batch& batch) const {
     const at::Device device = placement_.device;
-    checkIndices(batch.tokens, config_.vocabulary, "token id");
-    if (config_.contextLimit) checkIndices(batch.positions, *config_.contextLimit, "position");
-    BatchLayout layout{.tokens = toTensor(batch.tokens, device), .slots = toTensor(batch.slots, device)};
-    if (positions_.exists()) layout.positions = toTensor(batch.positions, device);
+    for (const int64_t token : batch.tokens) checkIndex(token, config_.vocabulary, "token id");
+    checkPosition(std::ranges::max(batch.positions));
+    BatchLayout layout{
+        {}, toTensor(batch.tokens, device), toTensor(batch.positions, device), toTensor(batch.slots, device)};
     for (const LayerKind& kind : config_.layerKinds) {
-        AttentionShape shape = config_.attention;
-        shape.window = kind.window;
-        layout.kinds.push_back({Attention(shape, batch.spans, device, placement_.plainAttention)});
+        layout.kinds.push_back({attention(kind, batch.spans, {})});
         if (kind.rope) layout.kinds.back().angles = Angles::at(batch.positions, *kind.rope, device);
     }
     return layout;
 }
 
-Tensor Transformer::runLayers(const BatchLayout& layout, const Tensor& cache, const std::stop_token& stop,
-                              const std::function<void(int64_t, LayerTape&&)>& keep) const {
-    Tensor x = embedding_.value.index_select(0, layout.tokens).to(placement_.activations());
-    if (config_.embeddingScale != 1) x.mul_(config_.embeddingScale);
-    if (layout.positions.defined()) x.add_(positions_.value.index_select(0, layout.positions));
+Transformer::AngleTables Transformer::angleTables(int64_t count) const {
+    std::vector<int64_t> positions(count);
+    std::iota(positions.begin(), positions.end(), 0);
+    AngleTables tables;
+    for (const LayerKind& kind : config_.layerKinds) {
+        tables.push_back(kind.rope ? std::optional(Angles::at(positions, *kind.rope, placement_.device))
+                                   : std::nullopt);
+    }
+    return tables;
+}
+
+Tensor Transformer::runLayers(const BatchLayout& layout, const Tensor& cache, const std::function<void()>& between,
+                              const std::function<void(int64_t, const LayerTape&)>& keep) const {
+    Tensor x = gatherRows(embedding_.value, layout.tokens, placement_.activations());
+    if (config_.embeddingScale != 1) scaleRows(x, config_.embeddingScale);
+    if (positions_.exists()) addRows(x, gatherRows(positions_.value, layout.positions, x.scalar_type()));
+    Passes& passes = store_->passes();
+    passes.begin(Passes::Direction::Forward);
     for (int64_t index = 0; index < config_.layers; ++index) {
-        throwIfStopped(stop);
+        between();
+        passes.nextLayer();
         LayerTape saved;
         x = layers_[index].forward(x, layout, cache[index], saved);
-        keep(index, std::move(saved));
+        keep(index, saved);
     }
+    passes.end();
     return x;
+}
+
+Tensor Transformer::runAndRecord(const BatchLayout& layout, const Tensor& cache, Recording* recording,
+                                 const Tensor& rows, const std::function<void()>& between) const {
+    const Tensor last = runLayers(layout, cache, between, [&](int64_t stage, const LayerTape& saved) {
+        if (recording != nullptr) recording->keep(stage, saved, rows, placement_.taped());
+    });
+    // Not narrowed, so that the trainer's log-probabilities are the sampler's.
+    if (recording != nullptr) recording->keep(config_.layers, {last}, rows, last.scalar_type());
+    return finalNorm_.forward(last);
 }
 
 Tensor Transformer::forward(const Batch& batch, const Tensor& cache, Recording* recording,
                             const std::stop_token& stop) const {
-    const auto keep = [&](int64_t stage, const LayerTape& saved) {
-        if (recording != nullptr) recording->keep(stage, saved);
-    };
-    if (recording != nullptr) recording->begin(batch.rows());
-    const Tensor last = runLayers(layOut(batch), cache, stop, keep);
-    keep(config_.layers, {last});
-    return finalNorm_.forward(last);
+    Tensor rows;
+    if (recording != nullptr)
+        rows = at::arange(batch.rows(), placement_.options(at::kLong)) + recording->take(batch.rows());
+    return runAndRecord(layOut(batch), cache, recording, rows, [&] { pauseOrStop(stop); });
+}
+
+Tensor Transformer::decode(const LiveBatch& batch, const AngleTables& angles, const Tensor& cache, Recording* recording,
+                           const std::function<void()>& between) const {
+    BatchLayout layout{{}, batch.tokens, batch.positions, batch.slots};
+    const auto rowsOf = [&](const Tensor& table) { return gatherRows(table, batch.positions, at::kFloat); };
+    for (const LayerKind& kind : config_.layerKinds) {
+        const std::optional<Angles>& table = angles.at(layout.kinds.size());
+        layout.kinds.push_back({attention(kind, batch.spans, batch.sights)});
+        if (table) layout.kinds.back().angles = Angles{rowsOf(table->cos), rowsOf(table->sin)};
+    }
+    return runAndRecord(layout, cache, recording, batch.recordedRows, between);
 }
 
 Tape Transformer::tape(const Batch& batch, const Tensor& cache, bool checkpointed, const std::stop_token& stop) const {
     const BatchLayout layout = layOut(batch);
     const auto kept = std::make_shared<std::vector<LayerTape>>();
-    const Tensor last = runLayers(layout, cache, stop, [&](int64_t /*layer*/, LayerTape&& saved) {
-        kept->push_back(checkpointed ? LayerTape{saved.input} : std::move(saved));
-    });
+    const auto keep = [&](int64_t /*layer*/, const LayerTape& saved) {
+        kept->push_back(checkpointed ? LayerTape{saved.input} : saved.to(placement_.taped()));
+    };
+    const Tensor last = runLayers(
+        layout, cache, [&] { pauseOrStop(stop); }, keep);
     const auto take = [this, kept, layout, cache, checkpointed](int64_t index) {
-        LayerTape saved = std::move(kept->at(index));
+        LayerTape saved = std::exchange(kept->at(index), {});
         if (checkpointed) layers_[index].forward(Tensor(saved.input), layout, cache[index], saved);
-        return saved;
+        return saved.to(placement_.taped()).to(placement_.activations());
     };
     return {layout, take, last};
 }
@@ -127,20 +185,34 @@ Tape Transformer::recall(const Batch& batch, const Tensor& cache, const Recordin
     for (int64_t index = 0; index < config_.layers; ++index) {
         layers_[index].refill(cache[index], layout, recording.stage(index), where);
     }
-    const auto take = [&recording, where](int64_t stage) { return recording.gather(stage, where); };
+    const auto take = [&recording, where, type = placement_.activations()](int64_t stage) {
+        return recording.gather(stage, where, type);
+    };
     return {layout, take, take(config_.layers).input};
+}
+
+Tensor Transformer::hidden(const Recording& recording, const std::vector<int64_t>& rows) const {
+    const Tensor where = toTensor(rows, placement_.device);
+    return finalNorm_.forward(recording.gather(config_.layers, where, placement_.activations()).input);
 }
 
 void Transformer::backward(const Tape& tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
                            const std::stop_token& stop) const {
     Tensor d = finalNorm_.backward(dHidden, tape.last);
+    Passes& passes = store_->passes();
+    passes.begin(Passes::Direction::Backward);
     for (int64_t index = config_.layers - 1; index >= 0; --index) {
-        throwIfStopped(stop);
-        d = layers_[index].backward(d, tape.layout, cache[index], dCache[index], tape.take(index));
+        pauseOrStop(stop);
+        passes.nextLayer();
+        const LayerTape saved = tape.take(index);
+        // Rounded as a recording's are, so that every kind of tape gives the same bits.
+        const Tensor keys = cache[index].to(placement_.taped()).to(cache.scalar_type());
+        d = layers_[index].backward(d, tape.layout, keys, dCache[index], saved);
     }
     if (embedding_.trainable())
         embedding_.grad.index_add_(0, tape.layout.tokens, atLeastFp32(d), config_.embeddingScale);
     if (positions_.trainable()) positions_.grad.index_add_(0, tape.layout.positions, atLeastFp32(d));
+    passes.end();
 }
 
 }  // namespace cohort

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <stop_token>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "model/footprint.h"
 #include "model/layer.h"
 #include "model/recording.h"
+#include "model/shards/weight_store.h"
 
 namespace cohort {
 
@@ -26,8 +28,6 @@ struct ModelSource {
     CodeSource codes;      ///< Only if the base is stored quantized.
 };
 
-enum class Training { Off, On };
-
 /// The one decoder-only transformer, for sampling and for training. Copies share their weights.
 ///
 /// Its backward pass is written out, not recorded by autograd. That lets a prompt's keys collect gradient from any
@@ -45,6 +45,9 @@ public:
     std::vector<Weight> weights() const;
     std::vector<Weight> trainableWeights() const;
 
+    /// In a team or under offload, every pass belongs inside one of its Passes' runs.
+    WeightStore& store() const { return *store_; }
+
     /// The model with its adapters as they are now, whatever training does next. It shares the base weights.
     Transformer withFrozenAdapters() const;
 
@@ -55,7 +58,19 @@ public:
     Tensor forward(const Batch& batch, const Tensor& cache, Recording* recording = nullptr,
                    const std::stop_token& stop = {}) const;
 
-    /// The same, for training. If `checkpointed`, the tape keeps only each layer's input and computes the rest again.
+    /// For each kind of layer, the angles of every position below `count`.
+    using AngleTables = std::vector<std::optional<Angles>>;
+    AngleTables angleTables(int64_t count) const;
+
+    /// Throws if the model has no such position.
+    void checkPosition(int64_t position) const;
+
+    /// As forward(), in a form that a Graph can capture. It calls `between` before each layer.
+    Tensor decode(const LiveBatch& batch, const AngleTables& angles, const Tensor& cache, Recording* recording,
+                  const std::function<void()>& between) const;
+
+    /// As forward(), for training. If `checkpointed`, the tape keeps only each layer's input and computes the rest
+    /// again.
     Tape tape(const Batch& batch, const Tensor& cache, bool checkpointed, const std::stop_token& stop) const;
 
     /// The same with no arithmetic, for tokens that are these rows of a recording made with the present weights.
@@ -64,6 +79,7 @@ public:
 
     /// The rows that the head reads.
     Tensor hidden(const Tape& tape) const { return finalNorm_.forward(tape.last); }
+    Tensor hidden(const Recording& recording, const std::vector<int64_t>& rows) const;
 
     /// Adds to the weights' gradients. Later tokens go first: they leave in `dCache` what earlier ones need.
     void backward(const Tape& tape, const Tensor& dHidden, const Tensor& cache, const Tensor& dCache,
@@ -72,13 +88,18 @@ public:
 private:
     explicit Transformer(const ModelLoader& loader);
 
+    std::vector<Weight> outerWeights() const;
+    Attention attention(const LayerKind& kind, const std::vector<Span>& spans, const Tensor& sights) const;
     BatchLayout layOut(const Batch& batch) const;
-    Tensor runLayers(const BatchLayout& layout, const Tensor& cache, const std::stop_token& stop,
-                     const std::function<void(int64_t layer, LayerTape&&)>& keep) const;
+    Tensor runLayers(const BatchLayout& layout, const Tensor& cache, const std::function<void()>& between,
+                     const std::function<void(int64_t layer, const LayerTape&)>& keep) const;
+    Tensor runAndRecord(const BatchLayout& layout, const Tensor& cache, Recording* recording, const Tensor& rows,
+                        const std::function<void()>& between) const;
 
     ModelConfig config_;
     LoraSettings lora_;
     Placement placement_;
+    std::shared_ptr<WeightStore> store_;
     Weight embedding_;
     Weight positions_;
     Weight head_;

@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "base/tensors.h"
+#include "base/team.h"
 #include "model/bitsandbytes.h"
+#include "model/shards/sharding.h"
 #include "model/weight_source.h"
 
 namespace cohort {
@@ -15,13 +16,17 @@ struct Placement {
     at::ScalarType weights = at::kFloat;
     bool plainAttention = false;
     std::optional<Quantization> quantization;  ///< Of the layers' matrices, which must be frozen.
+    Sharding sharding;
+    Team team;
 
     /// The CPU kernels widen weights as they read them, so activations there stay in fp32.
     at::ScalarType activations() const { return device.is_cpu() ? at::kFloat : weights; }
+    /// What the backward pass keeps of them.
+    at::ScalarType taped() const { return weights == at::kBFloat16 ? weights : activations(); }
     at::TensorOptions options(at::ScalarType type) const { return at::TensorOptions(device).dtype(type); }
 };
 
-/// One named tensor of a model. Copies share their memory.
+/// One named tensor of a model. Copies share their memory. In a team or under offload, its WeightStore has that memory.
 struct Weight {
     std::string name;  ///< As Transformers or PEFT saves it.
     Tensor value;      ///< What the model computes with. Often a view into a fused matrix.

@@ -97,6 +97,12 @@ WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfi
     };
 }
 
+WeightSource fileWeights(const std::filesystem::path& file) {
+    return [stored = std::make_shared<SafetensorsFile>(file)](const std::string& name, at::IntArrayRef shape) {
+        return stored->read(name, shape);
+    };
+}
+
 Tensor uniformTensor(const RandomKey& key, at::IntArrayRef shape, double bound) {
     Tensor tensor = at::empty(shape, at::kFloat);
     auto* values = tensor.data_ptr<float>();

@@ -55,6 +55,9 @@ private:
 /// StoredWeights as a source.
 WeightSource folderWeights(const std::filesystem::path& folder, const ModelConfig& config);
 
+/// The tensors of one safetensors file, under the names that they have there.
+WeightSource fileWeights(const std::filesystem::path& file);
+
 /// fp32 values within ±bound.
 Tensor uniformTensor(const RandomKey& key, at::IntArrayRef shape, double bound);
 

@@ -106,6 +106,7 @@ Spread Spread::of(std::span<const std::optional<double>> values) {
 std::optional<double> weightedReward(const std::vector<Score>& scores, const std::vector<double>& weights) {
     std::optional<double> sum;
     for (size_t i = 0; i < scores.size(); ++i) {
+        if (scores[i].failed) return std::nullopt;
         if (const auto value = scores[i].value) sum = sum.value_or(0) + weights.at(i) * *value;
     }
     return sum;

@@ -21,7 +21,7 @@ struct Spread {
     static Spread of(std::span<const std::optional<double>> values);
 };
 
-/// A reward that does not apply adds nothing; if none applies there is no sum.
+/// A reward that does not apply adds nothing; if none applies, or one failed, there is no sum.
 std::optional<double> weightedReward(const std::vector<Score>& scores, const std::vector<double>& weights);
 
 /// One group's scores: for each sample, one of each reward.

@@ -20,6 +20,7 @@ constexpr Divisor kMeanOfSampleMeans = [](int64_t length, const StepSize& step) 
 constexpr Divisor kMeanOfSampleSums = [](int64_t, const StepSize& step) { return step.samples; };
 constexpr Divisor kMeanOfTokens = [](int64_t, const StepSize& step) { return step.tokens; };
 constexpr Divisor kShareOfLongest = [](int64_t, const StepSize& step) { return step.samples * step.maxTokens; };
+constexpr Divisor kUndivided = [](int64_t, const StepSize&) { return int64_t{1}; };
 
 struct LossType {
     std::string_view name;
@@ -29,10 +30,11 @@ struct LossType {
 
 // In TRL, bnpo and dapo differ only in how they treat micro-batches, which here never affect a loss.
 constexpr std::array kLossTypes{
-    LossType{"grpo", clippedTerm, kMeanOfSampleMeans}, LossType{"dapo", clippedTerm, kMeanOfTokens},
-    LossType{"dr_grpo", clippedTerm, kShareOfLongest}, LossType{"bnpo", clippedTerm, kMeanOfTokens},
-    LossType{"luspo", clippedTerm, kMeanOfSampleSums}, LossType{"cispo", cispoTerm, kMeanOfTokens},
-    LossType{"sapo", sapoTerm, kMeanOfSampleMeans},    LossType{"vespo", vespoTerm, kMeanOfTokens},
+    LossType{"grpo", clippedTerm, kMeanOfSampleMeans},   LossType{"dapo", clippedTerm, kMeanOfTokens},
+    LossType{"dr_grpo", clippedTerm, kShareOfLongest},   LossType{"bnpo", clippedTerm, kMeanOfTokens},
+    LossType{"luspo", clippedTerm, kMeanOfSampleSums},   LossType{"cispo", cispoTerm, kMeanOfTokens},
+    LossType{"sapo", sapoTerm, kMeanOfSampleMeans},      LossType{"vespo", vespoTerm, kMeanOfTokens},
+    LossType{"maxent_listwise", linearTerm, kUndivided},
 };
 
 Tensor inFp64(const std::vector<float>& values) {
@@ -67,11 +69,12 @@ public:
     Loss build() const {
         Loss loss{clippingMetrics()};
         Tensor terms = type_.term(batch_, settings_);
-        if (settings_.beta != 0) {
+        if (settings_.needsReference()) {
             const Tensor gap = inFp64(input_.referenceLogprobs) - batch_.logprobs;
             Tensor kl = gap.expm1() - gap;
             if (settings_.biasCorrectedKl) kl = kl * batch_.logRatio.exp();
-            terms = terms + settings_.beta * kl;
+            // The listwise loss has beta in its targets.
+            if (settings_.beta != 0 && !settings_.isListwise()) terms = terms + settings_.beta * kl;
             loss.kl = toVector<float>(kl.detach());
             loss.metrics["kl"] = shareOf(kl.detach(), kMeanOfTokens);
         }
@@ -84,6 +87,7 @@ public:
         const Tensor slopes = -entropyWeights();
         loss.dEntropy = toVector<float>(slopes);
         loss.metrics["policy_loss"] = loss.metrics["loss"];
+        loss.metrics["policy_entropy"] = keptShares().dot(inFp64(input_.entropy)).item<double>();
         loss.metrics["loss"] += slopes.dot(inFp64(input_.entropy)).item<double>();
         return loss;
     }
@@ -120,12 +124,13 @@ private:
         return {{"clip_ratio/low_mean", low}, {"clip_ratio/high_mean", high}, {"clip_ratio/region_mean", low + high}};
     }
 
+    Tensor keptShares(double whole = 1) const {
+        return kept_.to(at::kDouble) * (whole / static_cast<double>(std::max<int64_t>(step_.tokensKept, 1)));
+    }
+
     /// TRL's bonus, MaxEnt-GRPO's, and that of the xDr.GRPO paper.
     Tensor entropyWeights() const {
-        if (settings_.entropyCoef != 0) {
-            return kept_.to(at::kDouble) *
-                   (settings_.entropyCoef / static_cast<double>(std::max<int64_t>(step_.tokensKept, 1)));
-        }
+        if (settings_.entropyCoef != 0) return keptShares(settings_.entropyCoef);
         if (settings_.policyEntropyCoef != 0) return settings_.policyEntropyCoef / divisors(kShareOfLongest);
         return settings_.maxentAlpha / std::log(step_.vocabulary) /
                divisors(type_.divisor == kMeanOfTokens ? kMeanOfTokens : kMeanOfSampleMeans);

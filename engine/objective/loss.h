@@ -11,7 +11,7 @@ namespace cohort {
 struct LossInput {
     std::vector<float> logprobs;
     std::vector<float> oldLogprobs;
-    std::vector<float> referenceLogprobs;  ///< Read only if beta is not 0.
+    std::vector<float> referenceLogprobs;  ///< Read only if the objective needs a reference.
     std::vector<int64_t> lengths;          ///< One for each sample, like the next two.
     std::vector<double> advantages;
     std::vector<double> weights;
@@ -24,7 +24,7 @@ struct Loss {
     Metrics metrics;  ///< `loss` and others. Over a step's pieces, they add up.
     std::vector<float> dLogprobs;
     std::vector<float> dEntropy;  ///< Empty without an entropy bonus.
-    std::vector<float> kl;        ///< Per token; empty if beta is 0.
+    std::vector<float> kl;        ///< Per token; empty without a reference.
 };
 
 Loss computeLoss(const LossInput& input, const StepSize& step, const ObjectiveSettings& settings);

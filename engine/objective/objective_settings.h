@@ -1,10 +1,88 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace cohort {
+
+/// Of `loss_type: maxent_listwise`.
+struct ListwiseSettings {
+    double tau = 0.5;
+    double rewardTemperature = 1;
+    double smoothing = 1e-6;
+    bool meanReference = true;  ///< A sample's log-probability is its tokens' mean, not their sum.
+    bool meanPolicy = false;
+    bool skipsEqualGroups = false;
+    bool clips = false;
+    double clipWeight = 1;
+    std::optional<double> clipBaseline;  ///< Empty: an even share of the group.
+};
+
+struct SeedSettings {
+    double alpha = 0;
+    bool byMostEntropy = true;
+    bool meanLogprobs = true;
+};
+
+/// How `maxentAlpha` follows the step's KL.
+struct AlphaRule {
+    bool raises = false;
+    bool lowers = false;
+    bool disables = false;
+    double threshold = 0.04;
+    double gain = 1;
+    double mostFactor = 2;
+    double leastFactor = 0.5;
+
+    bool on() const { return raises || lowers || disables; }
+};
+
+struct EntropyControl {
+    bool on = false;
+    double target = 0.2;
+    double change = 0.005;
+    double least = 0;
+    double most = 1;
+};
+
+/// Steers the listwise temperature towards a target entropy of the weights.
+struct TauControl {
+    std::optional<double> target;
+    std::optional<double> firstTarget;
+    std::optional<double> lastTarget;
+    int horizon = 0;
+    double rate = 0;
+    double metaRate = 0;
+    double least = 0;
+    double most = 0;  ///< 0 is no cap.
+    int warmupSteps = 0;
+
+    bool hasTarget() const { return target || firstTarget || lastTarget; }
+    bool on() const { return hasTarget() && (rate > 0 || metaRate > 0); }
+};
+
+/// Steers beta towards a target KL.
+struct BetaControl {
+    double target = 0;
+    int horizon = 0;
+    double stepSize = 0;
+    double metaRate = 0;
+    double metaCap = 0;  ///< 0 is no cap.
+
+    bool proportional() const { return target > 0 && horizon > 0 && stepSize > 0; }
+    bool on() const { return proportional() || metaRate > 0; }
+};
+
+struct ReferenceSync {
+    bool on = false;
+    double share = 0.6;  ///< Of the policy in the new reference.
+    int every = 512;
+    int warmupSteps = 0;
+
+    bool dueAfter(int64_t step) const { return on && step >= warmupSteps && (step - warmupSteps) % every == 0; }
+};
 
 struct ObjectiveSettings {
     std::string preset = "none";  ///< Always none once a project is read: the keys below then say it all.
@@ -18,11 +96,15 @@ struct ObjectiveSettings {
     std::string scaleRewards = "group";  ///< group, batch or none
     std::string aggregation = "sum_then_normalize";
     int numIterations = 1;
+    int updatesPerRollout = 1;
+    int resampleRounds = 0;
 
     bool maskTruncated = false;
     double topEntropyQuantile = 1;
     std::optional<double> offPolicyThreshold;
     std::optional<double> xdrTau;
+    bool xdrAdaptive = false;
+    SeedSettings seed;
 
     // Three ways to weigh an entropy bonus.
     double entropyCoef = 0;
@@ -36,8 +118,22 @@ struct ObjectiveSettings {
     double vespoKNeg = 3;
     double vespoLambdaNeg = 2;
 
+    ListwiseSettings listwise;
+    AlphaRule alphaRule;
+    EntropyControl entropyControl;
+    TauControl tauControl;
+    BetaControl betaControl;
+    int metaInterval = 1;  ///< Steps between updates by a `metaRate`.
+    ReferenceSync referenceSync;
+
     double upperEpsilon() const { return epsilonHigh.value_or(epsilon); }
-    bool rewardsEntropy() const { return entropyCoef != 0 || maxentAlpha != 0 || policyEntropyCoef != 0; }
+    bool isListwise() const { return lossType == "maxent_listwise"; }
+    bool needsReference() const { return beta != 0 || betaControl.on() || alphaRule.on(); }
+    int64_t stepsPerRollout() const { return int64_t{updatesPerRollout} * numIterations; }
+
+    bool rewardsEntropy() const {
+        return entropyCoef != 0 || maxentAlpha != 0 || policyEntropyCoef != 0 || entropyControl.on || alphaRule.on();
+    }
 };
 
 /// The values that `lossType` takes.

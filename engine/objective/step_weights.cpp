@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
+
+#include "objective/softmax.h"
 
 namespace cohort {
 namespace {
@@ -22,6 +26,32 @@ void weighLikeXdr(const std::vector<SampleFacts>& group, double tau, int64_t max
     double sum = 0;
     for (const size_t i : counted) sum += rows[i].weight = utility(i) == best ? 1 : std::exp((utility(i) - best) / tau);
     for (const size_t i : counted) rows[i].weight *= static_cast<double>(counted.size()) / sum;
+}
+
+/// The more ways a group has found to be right, the sharper its weights.
+double adaptiveTau(const std::vector<SampleFacts>& group, double tau) {
+    std::set<std::string_view> modes;
+    for (const SampleFacts& sample : group) {
+        if (sample.right) modes.insert(sample.answer);
+    }
+    return tau / std::log1p(static_cast<double>(std::max<size_t>(modes.size(), 1)));
+}
+
+/// SEED-GRPO trusts a group the less, the more its answers disagree.
+double seedWeight(const std::vector<SampleFacts>& group, const SeedSettings& settings) {
+    if (group.size() < 2) return 1;
+    std::vector<double> logprobs;
+    logprobs.reserve(group.size());
+    for (const SampleFacts& sample : group)
+        logprobs.push_back(sample.logprob / (settings.meanLogprobs ? static_cast<double>(sample.length) : 1));
+    const std::vector<double> shares = softmaxOf(logprobs);
+    std::vector<double> clusters;
+    std::map<std::string_view, double> byAnswer;
+    for (size_t i = 0; i < group.size(); ++i)
+        (group[i].answer.empty() ? clusters.emplace_back() : byAnswer[group[i].answer]) += shares[i];
+    for (const auto& entry : byAnswer) clusters.push_back(entry.second);
+    const double most = settings.byMostEntropy ? std::log(static_cast<double>(group.size())) : 1;
+    return 1 / (1 + settings.alpha * entropyOfShares(clusters) / most);
 }
 
 /// With linear interpolation between neighbours, as torch.quantile.
@@ -49,7 +79,12 @@ StepWeights StepWeights::of(const std::vector<std::vector<SampleFacts>>& groups,
             size.tokens += sample.length;
             entropies.insert(entropies.end(), sample.entropy.begin(), sample.entropy.end());
         }
-        if (settings.xdrTau) weighLikeXdr(group, *settings.xdrTau, maxTokens, rows);
+        if (const auto tau = settings.xdrTau)
+            weighLikeXdr(group, settings.xdrAdaptive ? adaptiveTau(group, *tau) : *tau, maxTokens, rows);
+        if (settings.seed.alpha != 0) {
+            const double trust = seedWeight(group, settings.seed);
+            for (Row& row : rows) row.weight *= trust;
+        }
     }
     size.tokensKept = size.tokens;
     if (settings.topEntropyQuantile < 1 && !entropies.empty()) {

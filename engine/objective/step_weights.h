@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "objective/objective_settings.h"
@@ -15,6 +16,9 @@ struct SampleFacts {
     int64_t length = 0;
     std::span<const float> entropy;  ///< The sampler's, one for each token.
     bool truncated = false;
+    double logprob = 0;       ///< The sampler's, summed over the tokens.
+    std::string_view answer;  ///< Empty if it has none.
+    bool right = false;
 };
 
 /// What a loss is normalised by. It covers the whole step, so that cutting a step into pieces changes nothing.

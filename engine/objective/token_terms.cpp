@@ -44,4 +44,8 @@ Tensor vespoTerm(const TokenBatch& batch, const ObjectiveSettings& settings) {
     return -weight * batch.advantage * batch.logprobs;
 }
 
+Tensor linearTerm(const TokenBatch& batch, const ObjectiveSettings& /*settings*/) {
+    return -batch.advantage * batch.logprobs;
+}
+
 }  // namespace cohort

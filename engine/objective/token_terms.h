@@ -32,4 +32,7 @@ Tensor sapoTerm(const TokenBatch& batch, const ObjectiveSettings& settings);
 /// VESPO weighs a whole sample by a gamma-shaped function of its ratio.
 Tensor vespoTerm(const TokenBatch& batch, const ObjectiveSettings& settings);
 
+/// For a loss whose slopes are worked out beforehand, and given as advantages.
+Tensor linearTerm(const TokenBatch& batch, const ObjectiveSettings& settings);
+
 }  // namespace cohort

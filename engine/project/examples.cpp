@@ -1,11 +1,10 @@
 #include "project/examples.h"
 
-#include <QFile>
-
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/named.h"
+#include "project/project_file.h"
 
 namespace cohort {
 namespace {
@@ -23,7 +22,9 @@ struct Example {
 
 std::vector<Example> bundledExamples() {
     std::vector<Example> examples;
-    for (const auto& [file, text] : kExampleFiles) examples.push_back({file.substr(0, file.rfind('.')), text});
+    for (const auto& [file, text] : kExampleFiles) {
+        if (file.ends_with(".yaml")) examples.push_back({file.substr(0, file.rfind('.')), text});
+    }
     std::stable_partition(examples.begin(), examples.end(),
                           [](const Example& example) { return example.name == kDefaultExample; });
     return examples;
@@ -35,24 +36,28 @@ std::vector<std::string> exampleNames() {
     return namesOf(bundledExamples());
 }
 
+std::string exampleSummary(const std::string& name) {
+    const auto examples = bundledExamples();
+    const std::string_view text = findNamed(examples, name, "example").text;
+    return std::string(trimmed(text.substr(1, text.find('\n'))));
+}
+
 void writeExample(const std::string& name, const std::filesystem::path& file) {
     const auto examples = bundledExamples();
     const std::string_view text = findNamed(examples, name, "example").text;
-    if (file.has_parent_path()) createFolders(file.parent_path());
-
-    // Claiming the name and checking that it is free are one step, so two writers cannot both win.
-    QFile claim(QString::fromStdString(file.string()));
-    if (!claim.open(QIODevice::WriteOnly | QIODevice::NewOnly)) {
-        std::error_code ignored;
-        if (std::filesystem::exists(std::filesystem::symlink_status(file, ignored))) {
-            throw badInput(file.string(), "this already exists", "choose another name");
-        }
-        throw failure(file.string(), "cannot write (" + claim.errorString().toStdString() + ")", "use another folder");
-    }
+    writeNewProject(file, text);
     try {
-        writeFileAtomically(file, text);
+        for (const auto& [companion, content] : kExampleFiles) {
+            if (text.find(concat("file: ", companion)) == std::string_view::npos) continue;
+            // An earlier copy of the example may have left the same file here.
+            const std::filesystem::path place = file.parent_path() / companion;
+            std::error_code ignored;
+            if (std::filesystem::is_regular_file(place, ignored) && readFile(place) == content) continue;
+            writeNewProject(place, content, "the example needs that name, so write it to another folder");
+        }
     } catch (const Error&) {
-        claim.remove();
+        std::error_code ignored;
+        std::filesystem::remove(file, ignored);
         throw;
     }
 }

@@ -9,7 +9,11 @@ namespace cohort {
 /// The bundled examples, the default one first.
 std::vector<std::string> exampleNames();
 
-/// Writes an example as a new project file. A file that exists is never overwritten.
+/// The comment on its first line.
+std::string exampleSummary(const std::string& name);
+
+/// Writes an example as a new project file, with any reward code that it names beside it.
+/// A file that exists is never overwritten.
 void writeExample(const std::string& name, const std::filesystem::path& file);
 
 }  // namespace cohort

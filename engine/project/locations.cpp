@@ -1,6 +1,7 @@
 #include "project/locations.h"
 
 #include <QDir>
+#include <QRegularExpression>
 
 #include <algorithm>
 
@@ -12,6 +13,16 @@ namespace {
 
 bool startsAtHome(const std::string& text) {
     return text == "~" || text.starts_with("~/");
+}
+
+/// A slip in `data/train` or `sets/train.jsonl` must not be blamed on the hub.
+bool isLikelyHubDataset(const std::string& text, const std::filesystem::path& folder) {
+    static const QRegularExpression kFileEnding(R"(\.[A-Za-z]{2,7}$)");
+    const size_t slash = text.find('/');
+    std::error_code ignored;
+    return mayBeHubDataset(text, folder) && slash != std::string::npos &&
+           !kFileEnding.match(QString::fromStdString(text)).hasMatch() &&
+           !std::filesystem::exists(folder / text.substr(0, slash), ignored);
 }
 
 bool namesPath(Location location, const std::string& text, const std::filesystem::path& folder) {
@@ -27,7 +38,7 @@ bool namesPath(Location location, const std::string& text, const std::filesystem
                    std::count(text.begin(), text.end(), '/') > 1 ||
                    std::filesystem::is_directory(folder / text, ignored);
         case Location::Data:
-            return !text.starts_with(kBuiltinTaskPrefix);
+            return !text.starts_with(kBuiltinTaskPrefix) && !isLikelyHubDataset(text, folder);
         case Location::Program:
             return text.find('/') != std::string::npos;
         case Location::Template:
@@ -42,6 +53,12 @@ std::filesystem::path tidyPath(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+bool mayBeHubDataset(const std::string& text, const std::filesystem::path& folder) {
+    static const QRegularExpression kId(R"(^\w[\w.-]*(/\w[\w.-]*)?$)");
+    std::error_code ignored;
+    return kId.match(QString::fromStdString(text)).hasMatch() && !std::filesystem::exists(folder / text, ignored);
+}
 
 std::string resolveLocation(Location location, const std::string& text, const std::filesystem::path& folder) {
     if (!namesPath(location, text, folder)) return text;

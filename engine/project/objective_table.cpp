@@ -1,98 +1,22 @@
 #include "project/objective_table.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/named.h"
+#include "project/objective_rules.h"
 
 namespace cohort {
 namespace {
 
-struct ObjectivePreset {
-    std::string_view name;
-    const char* keys;
-};
-
-constexpr std::array kObjectivePresets{
-    ObjectivePreset{"none", "{}"},
-    ObjectivePreset{"grpo", "{loss_type: grpo, beta: 0.04}"},
-    ObjectivePreset{"dr_grpo", "{loss_type: dr_grpo, scale_rewards: none}"},
-    ObjectivePreset{"gspo",
-                    "{loss_type: grpo, importance_sampling_level: sequence, epsilon: 3e-4, epsilon_high: 4e-4}"},
-    ObjectivePreset{"luspo", "{loss_type: luspo, importance_sampling_level: sequence}"},
-    ObjectivePreset{"cispo", "{loss_type: cispo, epsilon_high: 5}"},
-    ObjectivePreset{"sapo", "{loss_type: sapo}"},
-    ObjectivePreset{"vespo", "{loss_type: vespo}"},
-    ObjectivePreset{"maxent_entropy", "{loss_type: dr_grpo, scale_rewards: none, maxent_alpha: 0.005}"},
-    ObjectivePreset{"xdr_grpo", "{loss_type: dr_grpo, scale_rewards: none, xdr_tau: 0.05}"},
-};
-
-std::vector<std::string> presetNames() {
-    return namesOf(kObjectivePresets);
-}
-
-Setting objectiveRow(ObjectiveSettings& objective, const std::string& name) {
-    const std::vector<Setting> rows = objectiveRows(objective);
-    return *std::find_if(rows.begin(), rows.end(), [&](const Setting& row) { return row.name() == name; });
-}
-
-void applyPreset(ObjectiveSettings& objective, const YamlNode& section) {
-    const std::string name = std::exchange(objective.preset, "none");
-    const YamlNode keys = parseYaml(findNamed(kObjectivePresets, name, "objective.preset").keys, "objective.preset");
-    ObjectiveSettings pure;
-    bool tookEffect = false;
-    std::vector<std::string> beaten;
-    for (const YamlNode& entry : keys.children) {
-        const Setting row = objectiveRow(objective, entry.key);
-        const Setting pureRow = objectiveRow(pure, entry.key);
-        readSetting(pureRow, entry, row.key, {});
-        if (section.find(entry.key) == nullptr) {
-            readSetting(row, entry, row.key, {});
-            tookEffect = true;
-        } else if (settingValue(row) != settingValue(pureRow)) {
-            beaten.push_back(concat("objective.", entry.key, '=', entry.text));
-        }
-    }
-    // As in a run's project.yaml, which has every key.
-    if (tookEffect || beaten.empty()) return;
-    throw badInput(section.find("preset")->where,
-                   "objective.preset " + name + " would do nothing, since all of its keys are written too",
-                   "leave those out, or set " + join(beaten));
-}
-
-/// Why a key has no effect beside the others. Empty if it has.
-std::string whyUnused(const std::string& name, const ObjectiveSettings& objective) {
-    const std::string& type = objective.lossType;
-    const bool gated = type == "sapo" || type == "vespo";
-    const bool ofAnotherLoss =
-        (name.starts_with("sapo_") && type != "sapo") || (name.starts_with("vespo_") && type != "vespo") ||
-        ((name == "epsilon" || name == "delta") && (gated || type == "cispo")) || (name == "epsilon_high" && gated) ||
-        (name == "importance_sampling_level" && type == "vespo");
-    if (ofAnotherLoss) return "objective.loss_type is " + type;
-    if (name == "scale_rewards" && objective.aggregation == "normalize_then_sum")
-        return "normalize_then_sum does its own scaling";
-    if (name == "policy_entropy_coef" && objective.maxentAlpha != 0)
-        return "objective.maxent_alpha already weighs the entropy";
-    if ((name == "maxent_alpha" || name == "policy_entropy_coef") && objective.entropyCoef != 0) {
-        return "objective.entropy_coef already weighs the entropy";
-    }
-    return {};
-}
-
-}  // namespace
-
 // clang-format off
-std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
+std::vector<Setting> lossRows(ObjectiveSettings& objective) {
     return {
         {.key = "objective.preset", .field = &objective.preset,
          .help = "Sets the keys that a [method](objectives.md#presets) needs. Keys that you write beat it.",
-         .choices = presetNames()},
+         .choices = objectivePresets(), .label = "Method", .basic = true},
         {.key = "objective.loss_type", .field = &objective.lossType,
          .help = "The term for each token, and how those are averaged, as in TRL.",
          .choices = lossTypes()},
         {.key = "objective.beta", .field = &objective.beta,
          .help = "The weight of the KL penalty towards the starting model. 0 needs no reference.", .range = kFromZero,
-         .otherNames = {"kl_coef"}},
+         .otherNames = {"kl_coef"}, .label = "KL penalty", .basic = true},
         {.key = "objective.use_bias_correction_kl", .field = &objective.biasCorrectedKl,
          .help = "Weigh the KL penalty by the probability ratio, which makes its gradient unbiased."},
         {.key = "objective.epsilon", .field = &objective.epsilon,
@@ -111,8 +35,14 @@ std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
         {.key = "objective.multi_objective_aggregation", .field = &objective.aggregation,
          .help = "Whether rewards are standardised after they are added up, or each before.",
          .choices = {"sum_then_normalize", "normalize_then_sum"}},
-        {.key = "objective.num_iterations", .field = &objective.numIterations, .help = "Steps taken on each rollout.",
+        {.key = "objective.num_iterations", .field = &objective.numIterations, .help = "Passes over each rollout.",
          .range = kFromOne},
+        {.key = "objective.updates_per_rollout", .field = &objective.updatesPerRollout,
+         .help = "Sample for this many steps at once. Each still trains on `rollout.prompts_per_step` prompts.",
+         .range = {1, 4096}, .otherNames = {"steps_per_generation"}},
+        {.key = "objective.resample_rounds", .field = &objective.resampleRounds,
+         .help = "Replace groups whose rewards are all equal with further prompts, up to this many times, as in DAPO.",
+         .range = {0, 1000}},
         {.key = "objective.mask_truncated_completions", .field = &objective.maskTruncated,
          .help = "Leave samples that `rollout.max_tokens` cut off out of the loss."},
         {.key = "objective.top_entropy_quantile", .field = &objective.topEntropyQuantile,
@@ -123,6 +53,15 @@ std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
         {.key = "objective.xdr_tau", .field = &objective.xdrTau,
          .help = "xDr.GRPO's temperature. The lower, the more of a group's weight goes to its best samples.",
          .range = kFromZero},
+        {.key = "objective.xdr_mode_adaptive", .field = &objective.xdrAdaptive,
+         .help = "Divide `xdr_tau` by ln(1 + the group's number of different right answers)."},
+        {.key = "objective.seed_grpo_alpha", .field = &objective.seed.alpha,
+         .help = "SEED-GRPO: how much a group's weight shrinks as its answers disagree. 0 is off.", .range = kFromZero,
+         .otherNames = {"seed_entropy_alpha"}},
+        {.key = "objective.seed_grpo_alpha_normalize_by_max_entropy", .field = &objective.seed.byMostEntropy,
+         .help = "Divide the answers' entropy by the most that the group could have."},
+        {.key = "objective.seed_grpo_length_normalize_logprobs", .field = &objective.seed.meanLogprobs,
+         .help = "Weigh answers by their samples' mean log-probability, not the sum."},
         {.key = "objective.entropy_coef", .field = &objective.entropyCoef, .help = "The weight of TRL's entropy bonus.",
          .range = kFromZero},
         {.key = "objective.maxent_alpha", .field = &objective.maxentAlpha,
@@ -144,21 +83,113 @@ std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
     };
 }
 
+std::vector<Setting> listwiseRows(ListwiseSettings& listwise) {
+    return {
+        {.key = "objective.maxent_tau", .field = &listwise.tau,
+         .help = "The temperature of `maxent_listwise`'s targets. The lower, the more goes to the best samples.",
+         .range = kAboveZero},
+        {.key = "objective.maxent_q_temperature", .field = &listwise.rewardTemperature,
+         .help = "The temperature of the softmax over a group's rewards.", .range = kAboveZero},
+        {.key = "objective.maxent_q_epsilon", .field = &listwise.smoothing,
+         .help = "The least share of a sample in that softmax.", .range = kAboveZero},
+        {.key = "objective.maxent_length_normalize_ref", .field = &listwise.meanReference,
+         .help = "Take the mean of a sample's log-probabilities under the reference, not their sum."},
+        {.key = "objective.maxent_length_normalize_policy", .field = &listwise.meanPolicy,
+         .help = "The same under the policy."},
+        {.key = "objective.maxent_listwise_skip_zero_variance_groups", .field = &listwise.skipsEqualGroups,
+         .help = "Leave out groups whose rewards are all equal. Otherwise they pull towards equal shares."},
+        {.key = "objective.maxent_use_clip_objective", .field = &listwise.clips,
+         .help = "Add a clipped term for each sample, within `epsilon` and `epsilon_high`."},
+        {.key = "objective.maxent_clip_objective_coef", .field = &listwise.clipWeight,
+         .help = "That term's weight.", .range = kFromZero},
+        {.key = "objective.maxent_clip_adv_baseline", .field = &listwise.clipBaseline,
+         .help = "What is taken from a target to give that term's advantage. `null`: an even share."},
+    };
+}
+
+std::vector<Setting> entropyControlRows(EntropyControl& control, AlphaRule& alpha) {
+    return {
+        {.key = "objective.use_adaptive_entropy", .field = &control.on,
+         .help = "Steer `entropy_coef`, and give its bonus only while the entropy is at or below `entropy_target`."},
+        {.key = "objective.entropy_target", .field = &control.target, .help = "In nats a token.", .range = kFromZero},
+        {.key = "objective.entropy_coef_delta", .field = &control.change,
+         .help = "How far `entropy_coef` moves in a step.", .range = kFromZero},
+        {.key = "objective.entropy_coef_min", .field = &control.least, .help = "Its floor.", .range = kFromZero},
+        {.key = "objective.entropy_coef_max", .field = &control.most, .help = "Its cap.", .range = kFromZero},
+        {.key = "objective.maxent_alpha_raise_on_low_kl", .field = &alpha.raises,
+         .help = "Raise `maxent_alpha` in a step whose KL is below the threshold."},
+        {.key = "objective.maxent_alpha_lower_on_high_kl", .field = &alpha.lowers,
+         .help = "Lower it in a step whose KL is above."},
+        {.key = "objective.maxent_alpha_disable_outside_trust_zone", .field = &alpha.disables,
+         .help = "Give no bonus at all in such a step."},
+        {.key = "objective.maxent_alpha_kl_threshold", .field = &alpha.threshold, .help = "That threshold.",
+         .range = kAboveZero},
+        {.key = "objective.maxent_alpha_kl_gain", .field = &alpha.gain,
+         .help = "How fast `maxent_alpha` changes with the distance from it.", .range = kFromZero},
+        {.key = "objective.maxent_alpha_kl_max_multiplier", .field = &alpha.mostFactor,
+         .help = "The most that it is multiplied by.", .range = kFromOne},
+        {.key = "objective.maxent_alpha_kl_min_multiplier", .field = &alpha.leastFactor, .help = "The least.",
+         .range = {0, 1}},
+    };
+}
+
+std::vector<Setting> controllerRows(ObjectiveSettings& objective) {
+    TauControl& tau = objective.tauControl;
+    BetaControl& beta = objective.betaControl;
+    ReferenceSync& sync = objective.referenceSync;
+    return {
+        {.key = "objective.maxent_target_weight_entropy", .field = &tau.target,
+         .help = "Steer `maxent_tau` so that the listwise targets have this entropy.", .range = kFromZero},
+        {.key = "objective.maxent_target_weight_entropy_start", .field = &tau.firstTarget,
+         .help = "That target at the start, if it is to change.", .range = kFromZero},
+        {.key = "objective.maxent_target_weight_entropy_final", .field = &tau.lastTarget,
+         .help = "That target at the end.", .range = kFromZero},
+        {.key = "objective.maxent_target_weight_entropy_horizon", .field = &tau.horizon,
+         .help = "The steps from the one to the other.", .range = kFromZero},
+        {.key = "objective.maxent_tau_lr", .field = &tau.rate, .help = "The rate at which ln `maxent_tau` is steered.",
+         .range = kFromZero},
+        {.key = "objective.maxent_tau_min", .field = &tau.least, .help = "The floor of a steered `maxent_tau`.",
+         .range = kFromZero},
+        {.key = "objective.maxent_tau_max", .field = &tau.most, .help = "Its cap. 0 is none.", .range = kFromZero},
+        {.key = "objective.maxent_tau_warmup_steps", .field = &tau.warmupSteps,
+         .help = "Steps before it is steered.", .range = kFromZero},
+        {.key = "objective.kl_target", .field = &beta.target, .help = "Steer `beta` so that the KL is this.",
+         .range = kFromZero},
+        {.key = "objective.kl_horizon", .field = &beta.horizon,
+         .help = "A step changes `beta` by the KL's relative error divided by this.", .range = kFromZero},
+        {.key = "objective.kl_ctl_step_size", .field = &beta.stepSize, .help = "The cap on that error.",
+         .range = kFromZero},
+        {.key = "objective.controller_meta_tau_lr", .field = &tau.metaRate,
+         .help = "In place of `maxent_tau_lr`: move `maxent_tau` by this times the entropy's error.",
+         .range = kFromZero},
+        {.key = "objective.controller_meta_beta_lr", .field = &beta.metaRate,
+         .help = "In place of `kl_horizon`: move `beta` by this times the KL's error.", .range = kFromZero},
+        {.key = "objective.controller_meta_beta_grad_clip", .field = &beta.metaCap,
+         .help = "The cap on that error. 0 is none.", .range = kFromZero},
+        {.key = "objective.controller_meta_update_interval", .field = &objective.metaInterval,
+         .help = "Steps between those moves.", .range = kFromOne},
+        {.key = "objective.sync_ref_model", .field = &sync.on,
+         .help = "Move the reference towards the policy now and then. Needs `lora.rank: 0`."},
+        {.key = "objective.ref_model_mixup_alpha", .field = &sync.share, .help = "The share of the way that it moves.",
+         .range = {.low = 0, .high = 1, .excludesLow = true}},
+        {.key = "objective.ref_model_sync_steps", .field = &sync.every, .help = "Steps between its moves.",
+         .range = kFromOne},
+        {.key = "objective.ref_model_warmup_steps", .field = &sync.warmupSteps,
+         .help = "If not 0, the step after which it first moves.", .range = kFromZero},
+    };
+}
+
 // clang-format on
 
-void settleObjective(ObjectiveSettings& objective, const YamlNode& section) {
-    applyPreset(objective, section);
-    ObjectiveSettings defaults;
-    for (const Setting& row : objectiveRows(objective)) {
-        const std::string why = whyUnused(row.name(), objective);
-        if (why.empty() || settingValue(row) == settingValue(objectiveRow(defaults, row.name()))) continue;
-        const YamlNode* written = section.find(row.name());
-        throw badInput(written != nullptr ? written->where : section.where,
-                       row.key + " would have no effect, since " + why,
-                       written != nullptr ? "leave it out" : "leave out objective.preset, which sets it");
-    }
-    // TRL would take epsilon, and so cap nearly every ratio at 0.2.
-    if (objective.lossType == "cispo" && !objective.epsilonHigh) objective.epsilonHigh = 5;
+}  // namespace
+
+std::vector<Setting> objectiveRows(ObjectiveSettings& objective) {
+    std::vector<Setting> rows = lossRows(objective);
+    for (const auto& more :
+         {listwiseRows(objective.listwise), entropyControlRows(objective.entropyControl, objective.alphaRule),
+          controllerRows(objective)})
+        rows.insert(rows.end(), more.begin(), more.end());
+    return rows;
 }
 
 }  // namespace cohort

@@ -47,14 +47,31 @@ struct AdapterSettings {
 
 struct RunSettings {
     int steps = 100;
-    int checkpointEvery = 20;  ///< 0: only the last step.
-    int keepCheckpoints = 3;   ///< 0: all.
-    int evalEvery = 20;        ///< 0: only before the first step and after the last.
+    std::optional<double> epochs;  ///< If set, `steps` waits for the size of the data.
+    bool autoSteps = false;        ///< Whether it does.
+    int checkpointEvery = 20;      ///< 0: only the last step.
+    int keepCheckpoints = 3;       ///< 0: all.
+    int evalEvery = 20;            ///< 0: only before the first step and after the last.
     std::string device = "auto";
     std::optional<int> threads;
     std::optional<int> microBatchTokens;
     std::optional<int> cacheTokens;
     std::optional<std::string> memoryLimit;  ///< As parseBytes reads it.
+    std::optional<std::string> mirror;
+    std::optional<int> workers;
+    std::optional<int> zeroStage;
+    std::optional<bool> offloadOptimizer;
+    std::optional<bool> offloadWeights;
+    std::optional<bool> export16Bit;
+    double workerTimeout = 30;
+
+    bool workersAreSettled() const { return workers && zeroStage && offloadOptimizer && offloadWeights; }
+    void settleWorkers() {
+        workers = workers.value_or(1);
+        zeroStage = zeroStage.value_or(0);
+        offloadOptimizer = offloadOptimizer.value_or(false);
+        offloadWeights = offloadWeights.value_or(false);
+    }
 };
 
 /// Every setting of an experiment, checked, with paths made absolute. An empty optional is `auto` or `null`.

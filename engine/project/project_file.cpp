@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "data/text_file.h"
-#include "project/objective_table.h"
+#include "project/objective_rules.h"
 #include "project/overrides.h"
+#include "project/project_review.h"
+#include "project/recipe/recipe_file.h"
 #include "project/setting.h"
 
 namespace cohort {
@@ -52,32 +54,53 @@ std::string keysOf(const Table& table, const std::string& section) {
 
 class ProjectReader {
 public:
-    ProjectReader(const std::filesystem::path& file, YamlNode root)
-        : file_(file), folder_(realFolder(file.parent_path())), root_(std::move(root)) {}
+    /// With `faults`, it notes each fault there and reads on, where it would throw the first.
+    ProjectReader(const std::filesystem::path& file, YamlNode root, std::vector<ProjectFault>* faults = nullptr)
+        : file_(file), folder_(realFolder(file.parent_path())), root_(std::move(root)), faults_(faults) {}
 
     Project read() {
-        refuseNewerFormat();
+        attempt({"format"}, project_, [&] { refuseNewerFormat(); });
         for (const auto& entry : root_.children) {
             if (entry.key == "rewards") {
                 readRewards(entry);
             } else if (!entry.key.empty() && !keysOf(table_, entry.key).empty()) {
                 readSection(entry);
             } else {
-                readEntry("", entry);
+                attempt({entry.key}, project_, [&] { readEntry("", entry); });
             }
         }
         if (root_.find("name") == nullptr) {
             const YamlNode stem{.kind = YamlNode::Kind::Scalar, .where = file_.string(), .text = file_.stem().string()};
-            readSetting(*findSetting(table_, "name"), stem, "name", folder_);
+            attempt({"name"}, project_, [&] { readSetting(*findSetting(table_, "name"), stem, "name", folder_); });
         }
-        if (const YamlNode* objective = root_.find("objective")) settleObjective(project_.objective, *objective);
+        if (const YamlNode* objective = root_.find("objective"))
+            settleObjective(project_.objective, *objective, [&](const Error& error) { refuse(error); });
         requireKeys();
+        settleLength();
         checkTogether();
         if (!project_.adapter.name) project_.adapter.settle();
         return project_;
     }
 
 private:
+    void refuse(const Error& error, YamlPath path = {}) const {
+        if (faults_ == nullptr) throw Error(error);
+        faults_->push_back({.path = std::move(path), .message = error.what()});
+    }
+
+    /// A value that is refused leaves `settings` as they were.
+    template <typename Settings, typename Read>
+    void attempt(YamlPath path, Settings& settings, const Read& readValue) const {
+        if (faults_ == nullptr) return readValue();
+        const Settings before = settings;
+        try {
+            readValue();
+        } catch (const Error& error) {
+            settings = before;
+            refuse(error, std::move(path));
+        }
+    }
+
     /// Comes first, since a newer file may well have keys that are unknown here.
     void refuseNewerFormat() {
         const YamlNode* format = root_.find("format");
@@ -91,10 +114,12 @@ private:
 
     void readSection(const YamlNode& section) {
         if (section.kind != YamlNode::Kind::Map && section.kind != YamlNode::Kind::Null) {
-            throw badInput(section.where, section.key + " is a section, not a value",
-                           "indent its keys under it: " + keysOf(table_, section.key));
+            return refuse(badInput(section.where, section.key + " is a section, not a value",
+                                   "indent its keys under it: " + keysOf(table_, section.key)),
+                          {section.key});
         }
-        for (const auto& entry : section.children) readEntry(section.key, entry);
+        for (const auto& entry : section.children)
+            attempt({section.key, entry.key}, project_, [&] { readEntry(section.key, entry); });
     }
 
     void readEntry(const std::string& section, const YamlNode& entry) {
@@ -114,42 +139,52 @@ private:
 
     void readRewards(const YamlNode& list) {
         if (list.kind != YamlNode::Kind::List || list.children.empty()) {
-            throw badInput(list.where, "rewards must be a list of at least one reward",
-                           "write rewards: [{type: math}]");
+            return refuse(
+                badInput(list.where, "rewards must be a list of at least one reward", "write rewards: [{type: math}]"),
+                {"rewards"});
         }
         for (const auto& item : list.children) {
-            RewardSettings reward = readReward(item);
+            const std::string number = std::to_string(project_.rewards.size());
+            RewardSettings reward = readReward(item, number);
             for (const auto& earlier : project_.rewards) {
                 if (earlier.name != reward.name) continue;
-                throw badInput(item.where, "two rewards are named " + inQuotes(reward.name),
-                               "give one of them another name");
+                refuse(badInput(item.where, "two rewards are named " + inQuotes(reward.name),
+                                "give one of them another name"),
+                       {"rewards", number, "name"});
             }
             project_.rewards.push_back(std::move(reward));
         }
     }
 
-    RewardSettings readReward(const YamlNode& item) const {
+    RewardSettings readReward(const YamlNode& item, const std::string& number) const {
         if (item.kind != YamlNode::Kind::Map) {
-            throw badInput(item.where, "each item of rewards is a map of keys",
-                           "write it like {type: math, weight: 1}");
+            refuse(
+                badInput(item.where, "each item of rewards is a map of keys", "write it like {type: math, weight: 1}"),
+                {"rewards", number});
+            return {};
         }
         RewardSettings reward;
         const Table table = settingsOf(reward);
         const std::string name = rewardNameOf(item);
         const std::string prefix = name.empty() ? "rewards." : "rewards." + name + '.';
-        if (const YamlNode* type = item.find("type"))
-            readSetting(*findSetting(table, "type"), *type, prefix + "type", folder_);
+        if (const YamlNode* type = item.find("type")) {
+            attempt({"rewards", number, "type"}, reward,
+                    [&] { readSetting(*findSetting(table, "type"), *type, prefix + "type", folder_); });
+        }
 
         Table taken = table;
         std::erase_if(taken, [&](const Setting& row) { return !reward.type.empty() && !row.appliesTo(reward); });
         for (const auto& entry : item.children) {
             const Setting* setting = findSetting(taken, entry.key);
-            if (setting == nullptr) throw unknownRewardKey(entry, prefix, reward.type, table, taken);
-            readSetting(*setting, entry, prefix + entry.key, folder_);
+            attempt({"rewards", number, entry.key}, reward, [&] {
+                if (setting == nullptr) throw unknownRewardKey(entry, prefix, reward.type, table, taken);
+                readSetting(*setting, entry, prefix + entry.key, folder_);
+            });
         }
         for (const auto& row : taken) {
-            if (!row.required || item.find(row.key) != nullptr) continue;
-            throw badInput(item.where, prefix + row.key + " is missing", "set it to " + acceptedValues(row));
+            if (!row.required || !row.appliesTo(reward) || item.find(row.key) != nullptr) continue;
+            refuse(badInput(item.where, prefix + row.key + " is missing", "set it to " + acceptedValues(row)),
+                   {"rewards", number, row.key});
         }
         if (reward.name.empty()) reward.name = defaultRewardName(reward);
         if (!reward.file.empty() && reward.workingFolder.empty()) reward.workingFolder = folder_;
@@ -179,52 +214,76 @@ private:
         for (const auto& row : table_) {
             if (!row.required || written(row.section(), row.name()) != nullptr) continue;
             const YamlNode* section = root_.find(row.section());
-            throw badInput(section != nullptr ? section->where : file_.string(), row.key + " is missing",
-                           "add " + row.name() + " under " + row.section() + ':');
+            refuse(badInput(section != nullptr ? section->where : file_.string(), row.key + " is missing",
+                            "add " + row.name() + " under " + row.section() + ':'));
         }
-        if (project_.rewards.empty())
-            throw badInput(file_.string(), "rewards is missing", "add rewards: [{type: math}]");
+        if (root_.find("rewards") == nullptr)
+            refuse(badInput(file_.string(), "rewards is missing", "add rewards: [{type: math}]"));
+    }
+
+    /// One of run.steps and run.epochs gives the length. --set beats the file.
+    void settleLength() {
+        RunSettings& run = project_.run;
+        const YamlNode* steps = written("run", "steps");
+        if (run.epochs && steps != nullptr && !run.autoSteps) {
+            const bool stepsWin = steps->where.starts_with("--set");
+            if (stepsWin == written("run", "epochs")->where.starts_with("--set"))
+                refuse(badInput(steps->where, "run.steps and run.epochs are both set", "keep one of them"));
+            if (stepsWin) run.epochs.reset();
+        }
+        run.autoSteps = run.epochs.has_value();
     }
 
     /// The rules that span more than one scalar. Defaults break none, so the key at fault was written.
     void checkTogether() const {
         const RolloutSettings& rollout = project_.rollout;
         if (rollout.minTokens > rollout.maxTokens) {
-            throw badInput(written("rollout", "min_tokens")->where,
-                           concat("rollout.min_tokens (", rollout.minTokens, ") is above rollout.max_tokens (",
-                                  rollout.maxTokens, ")"),
-                           "lower the first or raise the second");
+            refuse(badInput(written("rollout", "min_tokens")->where,
+                            concat("rollout.min_tokens (", rollout.minTokens, ") is above rollout.max_tokens (",
+                                   rollout.maxTokens, ")"),
+                            "lower the first or raise the second"));
         }
         const DataSettings& data = project_.data;
         if (data.eval && data.evalFraction > 0) {
-            throw badInput(written("data", "eval_fraction")->where, "data.eval_fraction and data.eval are both set",
-                           "set the first to 0, or the second to null");
+            refuse(badInput(written("data", "eval_fraction")->where, "data.eval_fraction and data.eval are both set",
+                            "set the first to 0, or the second to null"));
         }
         if (data.splitSeed != DataSettings().splitSeed && data.evalFraction == 0) {
-            throw badInput(written("data", "split_seed")->where, "data.split_seed is set, but no rows are held out",
-                           "set data.eval_fraction, or leave it out");
+            refuse(badInput(written("data", "split_seed")->where, "data.split_seed is set, but no rows are held out",
+                            "set data.eval_fraction, or leave it out"));
+        }
+        if (project_.optimizer.floor > 0 && project_.optimizer.schedule.starts_with("constant")) {
+            refuse(badInput(written("optimizer", "min_lr_rate")->where,
+                            "optimizer.min_lr_rate would have no effect, since the rate is constant",
+                            "leave it out, or set optimizer.lr_scheduler_type to linear or cosine"));
+        }
+        if (project_.objective.referenceSync.on && project_.lora.rank > 0) {
+            refuse(badInput(written("objective", "sync_ref_model")->where,
+                            "objective.sync_ref_model mixes whole weights, which LoRA does not train",
+                            "set lora.rank to 0, or leave it out"));
         }
         if (project_.lora.rank > 0 && project_.lora.targets.empty()) {
-            throw badInput(written("lora", "targets")->where, "lora.targets is empty, so nothing would be trained",
-                           "use all-linear, or set lora.rank to 0 to train every weight");
+            refuse(badInput(written("lora", "targets")->where, "lora.targets is empty, so nothing would be trained",
+                            "use all-linear, or set lora.rank to 0 to train every weight"));
         }
         if (project_.lora.rank == 0 && project_.model.quantization != "none") {
-            throw badInput(written("model", "quantization")->where,
-                           "model.quantization needs LoRA, but lora.rank is 0: weights in " +
-                               project_.model.quantization + " cannot be trained",
-                           "set a rank such as 16, or leave model.quantization out");
+            refuse(badInput(written("model", "quantization")->where,
+                            "model.quantization needs LoRA, but lora.rank is 0: weights in " +
+                                project_.model.quantization + " cannot be trained",
+                            "set a rank such as 16, or leave model.quantization out"));
         }
         const AdapterSettings& adapter = project_.adapter;
         if (adapter.revision != AdapterSettings().revision && (!adapter.name || adapter.name->starts_with('/'))) {
-            throw badInput(written("lora", "adapter_revision")->where,
-                           "lora.adapter_revision is set, but only an adapter on the hub has revisions",
-                           "leave it out, or set it to main");
+            refuse(badInput(written("lora", "adapter_revision")->where,
+                            "lora.adapter_revision is set, but only an adapter on the hub has revisions",
+                            "leave it out, or set it to main"));
         }
     }
 
     std::filesystem::path file_;
     std::filesystem::path folder_;
     YamlNode root_;
+    std::vector<ProjectFault>* faults_;
     Project project_;
     Table table_ = settingsOf(project_);
 };
@@ -232,11 +291,31 @@ private:
 }  // namespace
 
 Project loadProject(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-    YamlNode root = parseYaml(readTextFile(file), file.string());
+    return parseProject(readTextFile(file), file, overrides);
+}
+
+YamlNode parseProjectTree(const std::string& text, const std::filesystem::path& file) {
+    YamlNode root = parseYaml(text, file.string());
+    if (looksLikeRecipe(root)) {
+        const auto project = file.parent_path() / (file.stem().string() + "-cohort.yaml");
+        throw badInput(file.string(), "this is a recipe for TRL, Open-R1 or MaxEnt-GRPO, not a project",
+                       concat("to make one of it: cohort --no-gui import ", shellWord(file.string()), " --out ",
+                              shellWord(project.string())));
+    }
     if (root.kind != YamlNode::Kind::Map && root.kind != YamlNode::Kind::Null) {
         throw badInput(root.where, "this is not a project: it has no keys such as model, data and rewards",
                        "cohort --no-gui init writes one to start from");
     }
+    return root;
+}
+
+Project readDespiteFaults(const YamlNode& root, const std::filesystem::path& file, std::vector<ProjectFault>& faults) {
+    return ProjectReader(file, root, &faults).read();
+}
+
+Project parseProject(const std::string& text, const std::filesystem::path& file,
+                     const std::vector<std::string>& overrides) {
+    YamlNode root = parseProjectTree(text, file);
     for (const auto& assignment : overrides) applyOverride(root, assignment);
     return ProjectReader(file, std::move(root)).read();
 }

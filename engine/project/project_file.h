@@ -12,6 +12,14 @@ namespace cohort {
 /// Reads and checks a project file. `overrides` are `section.key=VALUE`, with VALUE in YAML.
 Project loadProject(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
 
+/// The same for text that is, or is to be, in `file`.
+Project parseProject(const std::string& text, const std::filesystem::path& file,
+                     const std::vector<std::string>& overrides = {});
+
+/// Writes a file that does not exist yet. One that does is refused.
+void writeNewProject(const std::filesystem::path& file, std::string_view text,
+                     const std::string& mend = "choose another name");
+
 /// Every setting, as YAML that loads back to the same project from a file in `folder`.
 /// Paths inside `folder` are written relative to it, so that the folder can be moved.
 std::string projectToYaml(const Project& project, const std::filesystem::path& folder);

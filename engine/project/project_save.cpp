@@ -1,3 +1,7 @@
+#include <QFile>
+
+#include "base/error.h"
+#include "base/files.h"
 #include "project/project_file.h"
 #include "project/setting.h"
 
@@ -45,6 +49,26 @@ Json projectToJson(const Project& project, const std::filesystem::path& folder) 
         for (const auto& item : values.items()) flat[prefix + item.key()] = item.value();
     }
     return flat;
+}
+
+void writeNewProject(const std::filesystem::path& file, std::string_view text, const std::string& mend) {
+    if (file.has_parent_path()) createFolders(file.parent_path());
+
+    // Claiming the name and checking that it is free are one step, so two writers cannot both win.
+    QFile claim(QString::fromStdString(file.string()));
+    if (!claim.open(QIODevice::WriteOnly | QIODevice::NewOnly)) {
+        std::error_code ignored;
+        if (std::filesystem::exists(std::filesystem::symlink_status(file, ignored))) {
+            throw badInput(file.string(), "this already exists", mend);
+        }
+        throw failure(file.string(), "cannot write (" + claim.errorString().toStdString() + ")", "use another folder");
+    }
+    try {
+        writeFileAtomically(file, text);
+    } catch (const Error&) {
+        claim.remove();
+        throw;
+    }
 }
 
 }  // namespace cohort

@@ -10,6 +10,8 @@
 
 #include "base/error.h"
 #include "data/builtin_tasks.h"
+#include "data/file_patterns.h"
+#include "data/split_spec.h"
 
 namespace cohort {
 namespace {
@@ -34,23 +36,6 @@ std::optional<bool> truthOf(const std::string& text) {
     if (word == "true" || word == "yes" || word == "on") return true;
     if (word == "false" || word == "no" || word == "off") return false;
     return std::nullopt;
-}
-
-/// A value whose type no setting gives, so that the way it is written decides.
-Json untypedValue(const YamlNode& node) {
-    if (node.kind == YamlNode::Kind::Null) return nullptr;
-    if (node.kind == YamlNode::Kind::Scalar) {
-        if (node.quoted) return node.text;
-        if (const auto truth = truthOf(node.text)) return *truth;
-        if (const auto whole = wholeTextAs<int64_t>(node.text)) return *whole;
-        const auto number = wholeTextAs<double>(node.text);
-        return number && std::isfinite(*number) ? Json(*number) : Json(node.text);
-    }
-    Json items = node.kind == YamlNode::Kind::Map ? Json::object() : Json::array();
-    for (const YamlNode& child : node.children) {
-        (items.is_object() ? items[child.key] : items.emplace_back()) = untypedValue(child);
-    }
-    return items;
 }
 
 /// Stores a YAML value in a field of any type.
@@ -127,18 +112,27 @@ struct SettingReader {
 
     void read(const YamlNode& node, DataSource& field) const {
         const YamlNode* path = node.kind == YamlNode::Kind::Map ? node.find("path") : &node;
-        if (path == nullptr) throw badInput(node.where, key + ".path is missing", "name a file or a built-in task");
+        if (path == nullptr) {
+            throw badInput(node.where, key + ".path is missing", "name a file, a hub dataset or a built-in task");
+        }
         read(*path, field.path);
         for (const auto& part : node.children) {
             if (part.key == "split") {
                 readSplit(part, field);
             } else if (part.key == "config" || part.key == "revision") {
-                throw badInput(part.where, concat(key, '.', part.key, " is for hub datasets, which are not supported"),
-                               "save the dataset as JSON Lines and name that file");
+                if (part.kind == YamlNode::Kind::Null) continue;
+                if (field.path.starts_with(kBuiltinTaskPrefix)) {
+                    throw badInput(part.where, concat("a built-in task has no ", part.key), "leave it out");
+                }
+                (part.key == "config" ? field.config : field.revision) = scalar(part);
             } else if (part.key != "path") {
-                throw badInput(part.where, "unknown key " + inQuotes(key + '.' + part.key), "use path and split");
+                throw badInput(part.where, "unknown key " + inQuotes(key + '.' + part.key),
+                               "use path, config, split and revision");
             }
         }
+        // These keys settle what the name alone leaves open.
+        const bool asksForHub = !field.revision.empty() || (!field.config.empty() && dataFormatOf(path->text).empty());
+        if (asksForHub && mayBeHubDataset(path->text, folder)) field.path = path->text;
     }
 
     void read(const YamlNode& node, Json& field) const {
@@ -154,12 +148,8 @@ struct SettingReader {
     void readSplit(const YamlNode& node, DataSource& field) const {
         if (node.kind == YamlNode::Kind::Null) return;
         if (!field.path.starts_with(kBuiltinTaskPrefix)) {
-            throw badInput(
-                node.where,
-                key + ".split is for built-in tasks: a file has no splits, and hub datasets are not supported",
-                "name a file that holds that split");
-        }
-        if (node.text != "train" && node.text != "test") {
+            parseSplit(scalar(node), node.where + ": " + key + ".split");
+        } else if (node.text != "train" && node.text != "test") {
             throw badInput(node.where, key + ".split cannot be " + inQuotes(node.text), "use train or test");
         }
         field.split = node.text;
@@ -202,8 +192,11 @@ struct SettingWriter {
     Json write(const std::filesystem::path& field) const { return field.empty() ? Json() : write(field.string()); }
 
     Json write(const DataSource& field) const {
-        if (field.split.empty()) return write(field.path);
-        return {{"path", write(field.path)}, {"split", field.split}};
+        Json parts{{"path", write(field.path)}};
+        if (!field.config.empty()) parts["config"] = field.config;
+        if (!field.split.empty()) parts["split"] = field.split;
+        if (!field.revision.empty()) parts["revision"] = field.revision;
+        return parts.size() == 1 ? parts.front() : parts;
     }
 
     template <typename Value>
@@ -222,7 +215,9 @@ struct SettingDescriber {
     std::string describe(const double* /*field*/) const { return "a number" + bounds(); }
     std::string describe(const std::filesystem::path* /*field*/) const { return "a path"; }
     std::string describe(const Json* /*field*/) const { return "a map of names to values"; }
-    std::string describe(const DataSource* /*field*/) const { return "a file, a built-in task or {path, split}"; }
+    std::string describe(const DataSource* /*field*/) const {
+        return "a file, a folder, a hub dataset, a built-in task or {path, config, split, revision}";
+    }
 
     std::string describe(const std::string* /*field*/) const {
         if (setting.choices.empty()) return "text";
@@ -251,6 +246,22 @@ struct SettingDescriber {
 };
 
 }  // namespace
+
+Json untypedValue(const YamlNode& node) {
+    if (node.kind == YamlNode::Kind::Null) return nullptr;
+    if (node.kind == YamlNode::Kind::Scalar) {
+        if (node.quoted) return node.text;
+        if (const auto truth = truthOf(node.text)) return *truth;
+        if (const auto whole = wholeTextAs<int64_t>(node.text)) return *whole;
+        const auto number = wholeTextAs<double>(node.text);
+        return number && std::isfinite(*number) ? Json(*number) : Json(node.text);
+    }
+    Json items = node.kind == YamlNode::Kind::Map ? Json::object() : Json::array();
+    for (const YamlNode& child : node.children) {
+        (items.is_object() ? items[child.key] : items.emplace_back()) = untypedValue(child);
+    }
+    return items;
+}
 
 void readSetting(const Setting& setting, const YamlNode& value, const std::string& key,
                  const std::filesystem::path& folder) {

@@ -56,6 +56,8 @@ struct Setting {
     std::vector<std::string> otherNames;  ///< What other trainers call it. They are refused, with a pointer here.
     /// Looks at each scalar as written, before the other checks, and throws bad input.
     void (*check)(const YamlNode& value, const std::string& key) = nullptr;
+    std::string label;   ///< For the form, where the name alone says too little.
+    bool basic = false;  ///< The form shows it from the start.
 
     std::string section() const { return key.substr(0, key.find('.') == std::string::npos ? 0 : key.find('.')); }
     std::string name() const { return key.substr(key.find('.') + 1); }
@@ -67,6 +69,9 @@ std::vector<Setting> settingsOf(Project& project);
 
 /// The same for the keys of a reward, of every type.
 std::vector<Setting> settingsOf(RewardSettings& reward);
+
+/// A value whose type no setting gives, so that the way it is written decides.
+Json untypedValue(const YamlNode& node);
 
 /// Checks `value` and stores it. Errors call the setting `key`, and paths are relative to `folder`.
 void readSetting(const Setting& setting, const YamlNode& value, const std::string& key,

@@ -1,4 +1,4 @@
-// Every setting, one row each. Parsing, --set, saving and docs/settings.md all come from here.
+// Every setting, one row each. Parsing, --set, saving, the form and docs/settings.md all come from here.
 #include <QDate>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "data/builtin_tasks.h"
 #include "project/objective_table.h"
+#include "project/reward_table.h"
 #include "project/setting.h"
 #include "text/regex.h"
 
@@ -13,17 +14,6 @@ namespace cohort {
 namespace {
 
 constexpr double kLongestText = 1 << 20;
-
-void checkName(const YamlNode& value, const std::string& key) {
-    constexpr size_t kLongestName = 200;
-    const std::string& name = value.text;
-    const auto unusable = [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '/'; };
-    if (trimmed(name).empty() || name == "." || name == ".." || name.size() > kLongestName ||
-        std::any_of(name.begin(), name.end(), unusable)) {
-        throw badInput(value.where, key + " cannot be " + inQuotes(name),
-                       "use a short name that would do for a folder, without slashes");
-    }
-}
 
 void checkDevice(const YamlNode& value, const std::string& key) {
     if (Regex("auto|cpu|cuda(:(0|[1-9][0-9]?))?", key).fullMatch(value.text)) return;
@@ -57,25 +47,23 @@ void checkTask(const YamlNode& value, const std::string& key) {
     throw badInput(value.where, key + " cannot be " + inQuotes(value.text), "the built-in tasks are " + join(tasks));
 }
 
-void checkPattern(const YamlNode& value, const std::string& key) {
-    const Regex compiled(value.text, value.where + ": " + key);
-}
-
 // Rows keep a compact layout of their own, so that the table can be read as one.
 // clang-format off
 std::vector<Setting> generalRows(Project& project) {
     return {
         {.key = "format", .field = &project.format, .help = "The layout of this file.", .range = kFromOne},
         {.key = "name", .field = &project.name, .help = "Names the run folders: `runs/NAME-001`.",
-         .defaultInWords = "the file's name", .otherNames = {"run_name"}, .check = checkName},
-        {.key = "seed", .field = &project.seed, .help = "Every random draw follows from it.", .range = kFromZero},
+         .defaultInWords = "the file's name", .otherNames = {"run_name"}, .check = checkName, .basic = true},
+        {.key = "seed", .field = &project.seed, .help = "Every random draw follows from it.", .range = kFromZero,
+         .basic = true},
     };
 }
 
 std::vector<Setting> modelRows(ModelSettings& model) {
     return {
         {.key = "model.name", .field = &model.name, .help = "A Hugging Face id, a folder, or `builtin:tiny`.",
-         .location = Location::Model, .required = true, .otherNames = {"model_name_or_path", "path"}},
+         .location = Location::Model, .required = true, .otherNames = {"model_name_or_path", "path"},
+         .label = "Model", .basic = true},
         {.key = "model.revision", .field = &model.revision, .help = "A branch, tag or commit on the hub.",
          .otherNames = {"model_revision"}},
         {.key = "model.dtype", .field = &model.dtype,
@@ -85,11 +73,11 @@ std::vector<Setting> modelRows(ModelSettings& model) {
                        {"float16", "fp16"}, {"16", "fp16"}, {"16-mixed", "fp16"}, {"16-true", "fp16"}, {"half", "fp16"},
                        {"torch.float16", "fp16"},
                        {"float32", "fp32"}, {"32", "fp32"}, {"32-true", "fp32"}, {"torch.float32", "fp32"}},
-         .otherNames = {"torch_dtype", "precision"}},
+         .otherNames = {"torch_dtype", "precision"}, .label = "Precision"},
         {.key = "model.quantization", .field = &model.quantization,
          .help = "How the frozen layers are stored under LoRA: see [memory](memory.md).",
          .choices = {"none", "int8", "nf4", "fp4"},
-         .otherNames = {"load_in_4bit", "load_in_8bit", "bnb_4bit_quant_type"}},
+         .otherNames = {"load_in_4bit", "load_in_8bit", "bnb_4bit_quant_type"}, .basic = true},
         {.key = "model.double_quantization", .field = &model.doubleQuantization,
          .help = "Quantize the blocks' scales too, which saves 0.37 bits a weight.",
          .otherNames = {"bnb_4bit_use_double_quant", "use_bnb_nested_quant"}},
@@ -123,7 +111,7 @@ std::vector<Setting> loraRows(LoraSettings& lora, AdapterSettings& adapter) {
     return {
         {.key = "lora.rank", .field = &lora.rank,
          .help = "The adapter's rank. 0 trains every weight. `auto`: that of `adapter`, else 16.",
-         .range = {0, kLargestLoraRank}, .isAuto = &adapter.autoRank, .otherNames = {"r", "lora_r"}},
+         .range = {0, kLargestLoraRank}, .isAuto = &adapter.autoRank, .otherNames = {"r", "lora_r"}, .basic = true},
         {.key = "lora.alpha", .field = &lora.alpha,
          .help = "The adapter is scaled by alpha / rank. `auto`: that of `adapter`, else 32.",
          .range = kAboveZero, .isAuto = &adapter.autoAlpha, .otherNames = {"lora_alpha"}},
@@ -141,9 +129,11 @@ std::vector<Setting> loraRows(LoraSettings& lora, AdapterSettings& adapter) {
 std::vector<Setting> dataRows(DataSettings& data) {
     return {
         {.key = "data.train", .field = &data.train, .help = "The training prompts: see [data](data.md).",
-         .location = Location::Data, .required = true, .otherNames = {"dataset_name"}, .check = checkTask},
+         .location = Location::Data, .required = true, .otherNames = {"dataset_name"}, .check = checkTask,
+         .label = "Training data", .basic = true},
         {.key = "data.eval", .field = &data.eval, .help = "Held-out prompts, scored during the run.",
-         .location = Location::Data, .otherNames = {"test", "validation"}, .check = checkTask},
+         .location = Location::Data, .otherNames = {"test", "validation"}, .check = checkTask,
+         .label = "Evaluation data", .basic = true},
         {.key = "data.eval_fraction", .field = &data.evalFraction,
          .help = "The share of `train` to [hold out](data.md#holding-rows-out), in place of `eval`.",
          .range = kBelowOne, .otherNames = {"test_size", "val_set_size"}},
@@ -153,11 +143,12 @@ std::vector<Setting> dataRows(DataSettings& data) {
         {.key = "data.prompt_column", .field = &data.promptColumn,
          .help = "The column that holds text or a list of `{role, content}`. "
                  "`auto`: the [likeliest](data.md#columns).",
-         .isAuto = &data.autoPromptColumn, .otherNames = {"dataset_prompt_column"}},
+         .isAuto = &data.autoPromptColumn, .otherNames = {"dataset_prompt_column"}, .basic = true},
         {.key = "data.answer_column", .field = &data.answerColumn,
          .help = "The column that rewards such as `math` compare with. `auto`: the likeliest.",
-         .isAuto = &data.autoAnswerColumn},
-        {.key = "data.system_prompt", .field = &data.systemPrompt, .help = "A system message for every prompt."},
+         .isAuto = &data.autoAnswerColumn, .basic = true},
+        {.key = "data.system_prompt", .field = &data.systemPrompt, .help = "A system message for every prompt.",
+         .basic = true},
         {.key = "data.chat", .field = &data.chat,
          .help = "Whether text becomes a user message. `auto`: if the model has a chat template.", .emptyIsAuto = true},
         {.key = "data.max_prompt_tokens", .field = &data.maxPromptTokens,
@@ -173,17 +164,18 @@ std::vector<Setting> dataRows(DataSettings& data) {
 std::vector<Setting> rolloutRows(RolloutSettings& rollout) {
     return {
         {.key = "rollout.prompts_per_step", .field = &rollout.promptsPerStep, .help = "Prompts sampled for a step.",
-         .range = {1, 65536}},
+         .range = {1, 65536}, .basic = true},
         {.key = "rollout.group_size", .field = &rollout.groupSize, .help = "Samples of each prompt.",
-         .range = {2, 4096}, .otherNames = {"num_generations"}, .check = checkGroupSize},
+         .range = {2, 4096}, .otherNames = {"num_generations"}, .check = checkGroupSize, .basic = true},
         {.key = "rollout.max_tokens", .field = &rollout.maxTokens,
          .help = "A sample is cut off after this many tokens.",
-         .range = {1, kLongestText}, .otherNames = {"max_completion_length", "max_new_tokens"}},
+         .range = {1, kLongestText}, .otherNames = {"max_completion_length", "max_new_tokens"},
+         .label = "Longest sample", .basic = true},
         {.key = "rollout.min_tokens", .field = &rollout.minTokens,
          .help = "A sample cannot end before this many tokens.",
-         .range = {0, kLongestText}, .otherNames = {"min_new_tokens"}},
+         .range = {0, kLongestText}, .otherNames = {"min_new_tokens"}, .label = "Shortest sample"},
         {.key = "rollout.temperature", .field = &rollout.temperature,
-         .help = "Divides the logits, in sampling and in the update.", .range = kAboveZero},
+         .help = "Divides the logits, in sampling and in the update.", .range = kAboveZero, .basic = true},
         {.key = "rollout.top_p", .field = &rollout.topP,
          .help = "Sample from the likeliest tokens that make up this much probability. 1 is off.",
          .range = {.low = 0, .high = 1, .excludesLow = true}},
@@ -204,10 +196,13 @@ std::vector<Setting> optimizerRows(OptimizerSettings& optimizer) {
     return {
         {.key = "optimizer.learning_rate", .field = &optimizer.learningRate,
          .help = "AdamW's peak rate. `auto`: 1e-5 with LoRA, 1e-6 without.", .range = kFromZero, .emptyIsAuto = true,
-         .otherNames = {"lr"}},
+         .otherNames = {"lr"}, .basic = true},
         {.key = "optimizer.lr_scheduler_type", .field = &optimizer.schedule,
          .help = "How the rate changes after the warm-up.", .choices = scheduleTypes(),
-         .otherNames = {"schedule", "scheduler"}},
+         .otherNames = {"schedule", "scheduler"}, .label = "Schedule"},
+        {.key = "optimizer.min_lr_rate", .field = &optimizer.floor,
+         .help = "The share of the rate that a `linear` or `cosine` schedule falls to.", .range = kBelowOne,
+         .label = "Floor of the rate"},
         {.key = "optimizer.warmup_steps", .field = &optimizer.warmupSteps,
          .help = "Steps in which the rate rises from 0, under every schedule. Below 1, a share of the run.",
          .range = kFromZero, .otherNames = {"warmup_ratio"}},
@@ -226,8 +221,11 @@ std::vector<Setting> optimizerRows(OptimizerSettings& optimizer) {
 
 std::vector<Setting> runRows(RunSettings& run) {
     return {
-        {.key = "run.steps", .field = &run.steps, .help = "Optimizer updates in the run.", .range = kFromOne,
-         .otherNames = {"max_steps"}},
+        {.key = "run.steps", .field = &run.steps, .help = "Optimizer updates in the run. `auto`: by `epochs`, else 100.",
+         .range = kFromOne, .isAuto = &run.autoSteps, .otherNames = {"max_steps"}, .basic = true},
+        {.key = "run.epochs", .field = &run.epochs,
+         .help = "Passes over the data, in place of `steps`: see [recipes](recipes.md#epochs).", .range = kAboveZero,
+         .otherNames = {"num_train_epochs"}},
         {.key = "run.checkpoint_every", .field = &run.checkpointEvery,
          .help = "Steps between checkpoints. The last step always gets one. 0: only that.", .range = kFromZero,
          .otherNames = {"save_steps"}},
@@ -238,83 +236,45 @@ std::vector<Setting> runRows(RunSettings& run) {
          .help = "Steps between evaluations. 0: only before the first step and after the last.", .range = kFromZero,
          .otherNames = {"eval_steps"}},
         {.key = "run.device", .field = &run.device,
-         .help = "`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one.", .check = checkDevice},
+         .help = "`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one.", .check = checkDevice,
+         .basic = true},
         {.key = "run.threads", .field = &run.threads, .help = "CPU threads for the arithmetic.", .range = {1, 1024},
          .emptyIsAuto = true},
         {.key = "run.micro_batch_tokens", .field = &run.microBatchTokens,
          .help = "Tokens in one piece of an update. Fewer take less memory, and change nothing but rounding.",
          .range = kFromOne, .emptyIsAuto = true},
         {.key = "run.cache_tokens", .field = &run.cacheTokens,
-         .help = "Tokens in the sampler's cache. With fewer, samples are drawn in more waves.",
+         .help = "Tokens in the sampler's cache. With fewer, some samples wait for others to end.",
          .range = kFromOne, .emptyIsAuto = true},
         {.key = "run.memory_limit", .field = &run.memoryLimit,
          .help = "The most to take of the device's [memory](memory.md), such as `12GB`. `auto`: what is free.",
          .emptyIsAuto = true, .otherNames = {"max_memory"}, .check = checkMemoryLimit},
-    };
-}
-
-}  // namespace
-
-std::vector<Setting> settingsOf(RewardSettings& reward) {
-    return {
-        {.key = "type", .field = &reward.type, .help = "See [rewards](rewards.md).", .choices = rewardTypes(),
-         .required = true},
-        {.key = "name", .field = &reward.name, .help = "Its name in metrics, rollouts and `--set`. It must be unique.",
-         .defaultInWords = "its function, else its type", .check = checkName},
-        {.key = "weight", .field = &reward.weight, .help = "A sample's reward is the weighted sum of its rewards."},
-        {.key = "ignore_case", .field = &reward.ignoreCase, .help = "Upper and lower case count as equal.",
-         .onlyFor = "exact"},
-        {.key = "pattern", .field = &reward.pattern, .help = "A Perl-style regular expression.", .required = true,
-         .onlyFor = "regex", .otherNames = {"regex"}, .check = checkPattern},
-        {.key = "match", .field = &reward.match,
-         .help = "Whether a match anywhere counts, or only one of the whole text.",
-         .choices = {"search", "full"}, .spellings = {{"fullmatch", "full"}}, .onlyFor = "regex"},
-        {.key = "layout", .field = &reward.layout, .help = "Which tags are wanted: see [rewards](rewards.md#format).",
-         .choices = formatLayouts(), .onlyFor = "format"},
-        {.key = "max_len", .field = &reward.maxLength, .help = "The length from which the score no longer changes.",
-         .range = kFromOne, .required = true, .onlyFor = "cosine", .otherNames = {"cosine_max_len"}},
-        {.key = "unit", .field = &reward.unit, .help = "What length is counted in.",
-         .choices = {"tokens", "characters"}, .onlyFor = "cosine"},
-        {.key = "max_value_correct", .field = &reward.maxValueCorrect, .help = "For a right answer of no length.",
-         .onlyFor = "cosine"},
-        {.key = "min_value_correct", .field = &reward.minValueCorrect, .help = "For a right answer of `max_len`.",
-         .onlyFor = "cosine"},
-        {.key = "max_value_wrong", .field = &reward.maxValueWrong, .help = "For a wrong answer of `max_len`.",
-         .onlyFor = "cosine"},
-        {.key = "min_value_wrong", .field = &reward.minValueWrong, .help = "For a wrong answer of no length.",
-         .onlyFor = "cosine"},
-        {.key = "max_completion_len", .field = &reward.maxLength, .help = "The tokens at which the score reaches -1.",
-         .range = kFromOne, .required = true, .onlyFor = "soft_overlong"},
-        {.key = "soft_punish_cache", .field = &reward.softPunishCache,
-         .help = "How many tokens before that it starts to fall from 0.", .range = kFromZero, .required = true,
-         .onlyFor = "soft_overlong"},
-        {.key = "ngram_size", .field = &reward.ngramSize, .help = "The length of the runs that are compared.",
-         .range = kFromOne, .onlyFor = "repetition", .otherNames = {"repetition_n_grams"}},
-        {.key = "max_penalty", .field = &reward.maxPenalty, .help = "The score that endless repetition approaches.",
-         .range = {.high = 0}, .onlyFor = "repetition", .otherNames = {"repetition_max_penalty"}},
-        {.key = "unit", .field = &reward.unit, .help = "What the runs are made of. Words are taken in lower case.",
-         .choices = {"tokens", "words"}, .onlyFor = "repetition"},
-        {.key = "required_keys", .field = &reward.requiredKeys, .help = "The JSON must be an object with these keys.",
-         .onlyFor = "json"},
-        {.key = "unwrap", .field = &reward.unwrap,
-         .help = "Ignores what comes up to `</think>`, and a Markdown code fence around the rest.", .onlyFor = "json"},
-        {.key = "file", .field = &reward.file, .help = "The Python file.", .location = Location::Path, .required = true,
-         .onlyFor = "python"},
-        {.key = "function", .field = &reward.function, .help = "A function or callable object in that file.",
-         .required = true, .onlyFor = "python"},
-        {.key = "python", .field = &reward.python,
-         .help = "The interpreter. A name without a slash is looked up on `PATH`.",
-         .location = Location::Program, .onlyFor = "python"},
-        {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one call may take.", .range = kAboveZero,
-         .onlyFor = "python"},
-        {.key = "working_folder", .field = &reward.workingFolder, .help = "The folder that the function runs in.",
-         .location = Location::Path, .defaultInWords = "the project's folder", .onlyFor = "python"},
-        {.key = "original_file", .field = &reward.originalFile,
-         .help = "Where `file` was copied from, if it is a run's copy. The code sees this as `__file__`.",
-         .location = Location::Path, .onlyFor = "python"},
+        {.key = "run.mirror", .field = &run.mirror,
+         .help = "A second folder that gets a [copy](workers.md#a-second-copy) of each checkpoint, in the background.",
+         .location = Location::Path},
+        {.key = "run.workers", .field = &run.workers,
+         .help = "Processes that [share each step](workers.md), one for each GPU. `auto`: the launcher's, else 1.",
+         .range = {1, 32768}, .emptyIsAuto = true, .otherNames = {"num_processes"}},
+        {.key = "run.zero_stage", .field = &run.zeroStage,
+         .help = "What the workers split among them. 1: optimizer state. 2: and gradients. 3: and weights. `auto`: 0.",
+         .range = {0, 3}, .emptyIsAuto = true, .label = "ZeRO stage"},
+        {.key = "run.offload_optimizer", .field = &run.offloadOptimizer,
+         .help = "Keep the optimizer's state in CPU memory, and update it there. `auto`: no.", .emptyIsAuto = true,
+         .otherNames = {"offload_optimizer_device"}},
+        {.key = "run.offload_weights", .field = &run.offloadWeights,
+         .help = "At stage 3, keep the weights in CPU memory between their uses. `auto`: no.", .emptyIsAuto = true,
+         .otherNames = {"offload_param_device"}},
+        {.key = "run.export_16bit", .field = &run.export16Bit,
+         .help = "Export a merged model in 16 bits even if it trained in fp32. `auto`: at stage 3.",
+         .emptyIsAuto = true, .otherNames = {"zero3_save_16bit_model"}, .label = "Export in 16 bits"},
+        {.key = "run.worker_timeout", .field = &run.workerTimeout,
+         .help = "Seconds that a worker may be silent before the others stop. A slow step is not silence.",
+         .range = {.low = 2}},
     };
 }
 // clang-format on
+
+}  // namespace
 
 std::vector<Setting> settingsOf(Project& project) {
     std::vector<Setting> table;

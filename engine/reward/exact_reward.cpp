@@ -15,8 +15,10 @@ private:
     Score scoreOne(const Completion& completion) const override {
         const auto& answer = completion.row->answer;
         if (!answer) return {std::nullopt, "the row has no answer"};
-        if (comparable(completion.text) == comparable(*answer)) return {1, "equals the answer"};
-        return {0, "expected " + inQuotes(trimmed(*answer))};
+        const QString given = comparable(completion.text);
+        const bool right = given == comparable(*answer);
+        return Score::ofAnswer(right, given.toStdString(),
+                               right ? "equals the answer" : "expected " + inQuotes(trimmed(*answer)));
     }
 
     QString comparable(const std::string& text) const {

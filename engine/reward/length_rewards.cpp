@@ -28,16 +28,21 @@ public:
         std::vector<int64_t> lengths(completions.size());
         std::transform(completions.begin(), completions.end(), lengths.begin(), charactersIn);
         const auto [shortest, longest] = std::minmax_element(lengths.begin(), lengths.end());
-        if (lengths.empty() || *shortest == *longest) return std::vector(lengths.size(), Score{0, "all are as long"});
         std::vector<Score> scores;
         for (size_t i = 0; i < lengths.size(); ++i) {
             throwIfStopped(stop);
+            Score& score = scores.emplace_back(mathVerdictOn(completions[i]));
+            if (*shortest == *longest) {
+                score.value = 0;
+                score.reason = "all are as long";
+                continue;
+            }
             const double value =
                 0.5 - static_cast<double>(lengths[i] - *shortest) / static_cast<double>(*longest - *shortest);
-            const bool wrong = mathVerdictOn(completions[i]).value == 0;
-            scores.push_back({wrong ? std::min(value, 0.0) : value,
-                              concat(wrong ? "wrong, in " : "", lengths[i], " characters; the batch has ", *shortest,
-                                     " to ", *longest)});
+            const bool wrong = score.right == false;
+            score.value = wrong ? std::min(value, 0.0) : value;
+            score.reason = concat(wrong ? "wrong, in " : "", lengths[i], " characters; the batch has ", *shortest,
+                                  " to ", *longest);
         }
         return scores;
     }
@@ -65,8 +70,9 @@ private:
         const double whenLong = right ? settings_.minValueCorrect : settings_.maxValueWrong;
         const int64_t length = needs().tokens ? std::ssize(completion.tokens) : charactersIn(completion);
         const double progress = std::min(static_cast<double>(length) / settings_.maxLength, 1.0);
-        return {whenLong + 0.5 * (whenShort - whenLong) * (1 + std::cos(progress * std::numbers::pi)),
-                concat(verdict.reason, "; ", length, " of ", settings_.maxLength, ' ', settings_.unit)};
+        verdict.value = whenLong + 0.5 * (whenShort - whenLong) * (1 + std::cos(progress * std::numbers::pi));
+        verdict.reason += concat("; ", length, " of ", settings_.maxLength, ' ', settings_.unit);
+        return verdict;
     }
 
     RewardSettings settings_;

@@ -45,6 +45,7 @@ public:
                                {"text", completion.text},
                                {"tokens", completion.tokens},
                                {"columns", completion.row->columns},
+                               {"types", completion.row->pythonTypes},
                                {"where", completion.row->where}});
         }
         const Json state{{"global_step", context.step}, {"max_steps", context.maxSteps}, {"epoch", context.epoch}};

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "reward/reward.h"
 
 namespace cohort {
 namespace {
@@ -60,10 +61,13 @@ PythonWorker::PythonWorker(const RewardSettings& settings, int64_t seed, std::fu
 
 PythonWorker::~PythonWorker() {
     if (!process_) return;
-    // Python gets a moment to flush the user's files and run their exit handlers.
-    process_->write("null\n");
-    process_->waitForFinished(kExitMilliseconds);
-    kill();
+    const auto end = [this] {
+        // Python gets a moment to flush the user's files and run their exit handlers.
+        process_->write("null\n");
+        process_->waitForFinished(kExitMilliseconds);
+        kill();
+    };
+    thread_.post(end).wait();
 }
 
 bool PythonWorker::serves(const RewardSettings& settings) const {
@@ -73,8 +77,11 @@ bool PythonWorker::serves(const RewardSettings& settings) const {
 
 Json PythonWorker::ask(const Json& request, const RewardSettings& reward, const std::stop_token& stop) {
     const std::string where = "rewards." + reward.name;
-    if (!process_) start(where, stop);
-    return exchange(request, request.at("do") == "score" ? reward.timeout : secondsToLoad(reward), where, stop);
+    const auto talk = [&] {
+        if (!process_) start(where, stop);
+        return exchange(request, request.at("do") == "score" ? reward.timeout : secondsToLoad(reward), where, stop);
+    };
+    return thread_.post(talk).get();
 }
 
 void PythonWorker::start(const std::string& where, const std::stop_token& stop) {
@@ -159,8 +166,8 @@ Json PythonWorker::exchange(const Json& request, double seconds, const std::stri
             forwardOutput(true);
             kill();
             throwIfStopped(stop);
-            throw failure(where, concat("timed out after ", formatNumber(seconds), " s"),
-                          "look for a hang, or raise " + where + ".timeout");
+            throw RewardTimeOut(failure(where, concat("timed out after ", formatNumber(seconds), " s"),
+                                        "look for a hang, or raise " + where + ".timeout"));
         }
     }
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/work_thread.h"
 #include "reward/reward_settings.h"
 
 class QProcess;
@@ -46,6 +47,7 @@ private:
     std::string unfinishedLine_;
     std::string lastLine_;
     std::vector<std::filesystem::path> sourceFiles_;
+    WorkThread thread_;  ///< A QProcess must stay on one thread, and callers need not.
 };
 
 }  // namespace cohort

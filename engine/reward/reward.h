@@ -40,6 +40,12 @@ struct RewardContext {
     double epoch = 0;   ///< Passes over the training data so far.
 };
 
+/// A call that used up its time limit.
+class RewardTimeOut : public Error {
+public:
+    explicit RewardTimeOut(const Error& error) : Error(error) {}
+};
+
 class PythonWorker;
 
 /// What the rewards of one run share. It outlives them.

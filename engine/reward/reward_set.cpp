@@ -1,10 +1,14 @@
 #include "reward/reward_set.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <set>
 
+#include "base/log.h"
 #include "base/named.h"
+#include "reward/fault_search.h"
+#include "reward/marked_text.h"
 #include "reward/reward_types.h"
 
 namespace cohort {
@@ -13,23 +17,58 @@ namespace {
 struct RewardType {
     std::string_view name;
     std::unique_ptr<Reward> (*make)(const RewardSettings&, RewardHost&, const std::stop_token&);
+    bool judges = false;  ///< Its scores say whether the answer is right.
 };
 
 constexpr std::array kRewardTypes{
-    RewardType{"math", makeMathReward},
-    RewardType{"exact", makeExactReward},
+    RewardType{"math", makeMathReward, true},
+    RewardType{"exact", makeExactReward, true},
     RewardType{"regex", makeRegexReward},
     RewardType{"format", makeFormatReward},
     RewardType{"tag_count", makeTagCountReward},
-    RewardType{"length", makeLengthReward},
-    RewardType{"cosine", makeCosineReward},
+    RewardType{"length", makeLengthReward, true},
+    RewardType{"cosine", makeCosineReward, true},
     RewardType{"soft_overlong", makeSoftOverlongReward},
     RewardType{"repetition", makeRepetitionReward},
     RewardType{"json", makeJsonReward},
     RewardType{"python", makePythonReward},
+    RewardType{"http", makeHttpReward},
+    RewardType{"countdown", makeCountdownReward, true},
+    RewardType{"graph_coloring", makeGraphColoringReward, true},
 };
 
+const RewardType& typeOfReward(const RewardSettings& reward) {
+    return findNamed(kRewardTypes, reward.type, "rewards." + reward.name + ".type");
+}
+
+/// For a project in which no reward checks answers.
+void judgeByValue(Score& score, const Completion& completion) {
+    constexpr double kFullMarks = 1 - 1e-6;
+    if (!score.value) return;
+    score.right = *score.value >= kFullMarks;
+    score.answer = markedText(completion.text).value_or("");
+}
+
+bool isServed(const RewardSettings& reward) {
+    return reward.type == "http";
+}
+
+/// It names code without its folder, which differs between runs that are equal.
+Score failedScore(const RewardSettings& reward, std::string error) {
+    if (!reward.file.empty()) {
+        const std::string folder = (std::filesystem::absolute(reward.file).parent_path() / "").string();
+        if (const size_t at = error.find(folder); at != std::string::npos) error.erase(at, folder.size());
+    }
+    return {.reason = std::move(error), .failed = true};
+}
+
 }  // namespace
+
+struct RewardSet::Call {
+    std::span<const Completion> completions;
+    const RewardContext& context;
+    const std::stop_token& stop;
+};
 
 std::vector<std::string> rewardTypes() {
     return namesOf(kRewardTypes);
@@ -42,8 +81,7 @@ RewardSet::RewardSet(std::vector<RewardSettings> settings, int64_t seed, std::fu
     host_->log = std::move(log);
     for (auto& reward : settings_) {
         if (reward.name.empty()) reward.name = defaultRewardName(reward);
-        const auto& type = findNamed(kRewardTypes, reward.type, "rewards." + reward.name + ".type");
-        rewards_.push_back(type.make(reward, *host_, stop));
+        rewards_.push_back(typeOfReward(reward).make(reward, *host_, stop));
     }
 }
 
@@ -74,10 +112,95 @@ void RewardSet::check(const Row& row, const DataSettings& data) const {
 std::vector<std::vector<Score>> RewardSet::score(std::span<const Completion> completions, const RewardContext& context,
                                                  const std::stop_token& stop) {
     if (completions.empty()) return {};
-    std::vector<std::vector<Score>> scores(completions.size());
-    for (const auto& reward : rewards_) {
-        std::vector<Score> column = reward->score(completions, context, stop);
-        for (size_t i = 0; i < scores.size(); ++i) scores[i].push_back(std::move(column.at(i)));
+    const Call call{completions, context, stop};
+    std::vector<std::vector<Score>> columns;
+    for (size_t reward = 0; reward < rewards_.size(); ++reward) {
+        const bool searches = settings_[reward].skipsFailures() && !isServed(settings_[reward]);
+        columns.push_back(searches ? scoreAroundFaults(reward, call)
+                                   : rewards_[reward]->score(completions, context, stop));
+        warnOfFailures(reward, columns.back());
+    }
+    return byCompletion(std::move(columns), call);
+}
+
+std::vector<std::vector<Score>> RewardSet::replay(std::span<const Completion> completions, const RewardContext& context,
+                                                  const std::vector<std::vector<Score>>& recorded,
+                                                  const std::stop_token& stop) {
+    const Call call{completions, context, stop};
+    std::vector<std::vector<Score>> columns(rewards_.size());
+    for (size_t reward = 0; reward < rewards_.size(); ++reward) {
+        for (const auto& scores : recorded) {
+            const Score& score = scores.at(reward);
+            columns[reward].push_back({score.value, score.reason, score.failed});
+        }
+        if (!isServed(settings_[reward])) scoreTheUnfailed(reward, call, columns[reward]);
+    }
+    return byCompletion(std::move(columns), call);
+}
+
+bool RewardSet::asksAServer() const {
+    return std::any_of(settings_.begin(), settings_.end(), isServed);
+}
+
+std::vector<Score> RewardSet::scoreAroundFaults(size_t reward, const Call& call) {
+    const RewardSettings& settings = settings_[reward];
+    std::vector<Score> column(call.completions.size());
+    try {
+        return rewards_[reward]->score(call.completions, call.context, call.stop);
+    } catch (const Error& error) {
+        const auto logged = host_->loggedMetrics;
+        const auto attempt = [&](size_t first, size_t count) {
+            rewards_[reward]->score(call.completions.subspan(first, count), call.context, call.stop);
+            host_->loggedMetrics = logged;
+        };
+        const std::chrono::duration<double> time(std::max(5 * settings.timeout, 30.0));
+        const auto faults = findFaults(column.size(), error, attempt, time);
+        for (size_t i = 0; i < column.size(); ++i) {
+            if (faults[i]) column[i] = failedScore(settings, *faults[i]);
+        }
+    }
+    // The rest are scored together, since a reward may compare its samples. That one call is also all a replay needs.
+    try {
+        scoreTheUnfailed(reward, call, column);
+    } catch (const Error& error) {
+        for (Score& score : column) {
+            if (!score.failed) score = failedScore(settings, error.what());
+        }
+    }
+    return column;
+}
+
+void RewardSet::scoreTheUnfailed(size_t reward, const Call& call, std::vector<Score>& column) {
+    std::vector<Completion> unfailed;
+    for (size_t i = 0; i < call.completions.size(); ++i) {
+        if (!column.at(i).failed) unfailed.push_back(call.completions[i]);
+    }
+    if (unfailed.empty()) return;
+    std::vector<Score> scores = rewards_[reward]->score(unfailed, call.context, call.stop);
+    size_t next = 0;
+    for (Score& score : column) {
+        if (!score.failed) score = std::move(scores.at(next++));
+    }
+}
+
+void RewardSet::warnOfFailures(size_t reward, const std::vector<Score>& column) {
+    const auto failed = [](const Score& score) { return score.failed; };
+    const auto first = std::find_if(column.begin(), column.end(), failed);
+    if (first == column.end() || !warned_.insert(reward).second) return;
+    writeLog(LogLevel::Warning,
+             concat("reward ", settings_[reward].name, " failed for ", std::count_if(first, column.end(), failed),
+                    " of ", column.size(),
+                    " samples, which are left out, as later ones will be without a warning: ", first->reason));
+}
+
+std::vector<std::vector<Score>> RewardSet::byCompletion(std::vector<std::vector<Score>> columns,
+                                                        const Call& call) const {
+    const bool judged = std::any_of(settings_.begin(), settings_.end(),
+                                    [](const RewardSettings& reward) { return typeOfReward(reward).judges; });
+    std::vector<std::vector<Score>> scores(call.completions.size());
+    for (size_t i = 0; i < scores.size(); ++i) {
+        for (auto& column : columns) scores[i].push_back(std::move(column.at(i)));
+        if (!judged && !columns.empty()) judgeByValue(scores[i].front(), call.completions[i]);
     }
     return scores;
 }

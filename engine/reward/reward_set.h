@@ -1,11 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "base/metrics.h"
 #include "reward/reward.h"
 
 namespace cohort {
 
-/// A project's rewards. It may own child processes: make, use and destroy it on one thread.
+/// A project's rewards. It may own child processes. Any thread may use it, one at a time.
 class RewardSet {
 public:
     /// Loads Python rewards at once, so that their faults show before any training. `log` gets what they print.
@@ -19,9 +21,19 @@ public:
     /// Throws bad input if a reward needs a column that the row lacks.
     void check(const Row& row, const DataSettings& data) const;
 
-    /// Unweighted, indexed [completion][reward]. A reward that fails throws an Error: it never counts as 0.
+    /// Unweighted, indexed [completion][reward]. A reward that fails throws an Error or, under `on_error: skip`, gives
+    /// failed scores and one warning. It never counts as 0.
     std::vector<std::vector<Score>> score(std::span<const Completion> completions, const RewardContext& context,
                                           const std::stop_token& stop = {});
+
+    /// The same for completions that a run has scored before. What cannot be had again, a server's scores and any
+    /// failure, is taken from `recorded`. A new failure throws.
+    std::vector<std::vector<Score>> replay(std::span<const Completion> completions, const RewardContext& context,
+                                           const std::vector<std::vector<Score>>& recorded,
+                                           const std::stop_token& stop = {});
+
+    /// Whether a replay cannot do without the record.
+    bool asksAServer() const;
 
     /// The mean of each number that Python rewards gave to `log_metric` since the last call of this.
     Metrics takeMetrics();
@@ -30,9 +42,17 @@ public:
     std::vector<std::filesystem::path> sourceFiles() const;
 
 private:
+    struct Call;
+
+    std::vector<Score> scoreAroundFaults(size_t reward, const Call& call);
+    void scoreTheUnfailed(size_t reward, const Call& call, std::vector<Score>& column);
+    void warnOfFailures(size_t reward, const std::vector<Score>& column);
+    std::vector<std::vector<Score>> byCompletion(std::vector<std::vector<Score>> columns, const Call& call) const;
+
     std::vector<RewardSettings> settings_;
     std::unique_ptr<RewardHost> host_;
     std::vector<std::unique_ptr<Reward>> rewards_;
+    std::set<size_t> warned_;
 };
 
 }  // namespace cohort

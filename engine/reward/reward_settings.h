@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,13 @@ struct RewardSettings {
     std::string type;
     std::string name;
     double weight = 1;
+    std::string onError = "stop";  ///< stop or skip
 
     // python
     std::filesystem::path file;
     std::string function;
     std::string python = "python3";       ///< An absolute file name, or a program on PATH.
-    double timeout = 60;                  ///< Seconds a call.
+    double timeout = 60;                  ///< Seconds a call. Also for http.
     std::filesystem::path workingFolder;  ///< Loading a project fills in its folder. Empty: the folder of `file`.
     std::filesystem::path originalFile;   ///< If `file` is a copy, its source. The code sees this as `__file__`.
 
@@ -43,6 +45,14 @@ struct RewardSettings {
     // json
     std::vector<std::string> requiredKeys;
     bool unwrap = false;
+
+    // http
+    std::string url;
+    std::optional<std::string> tokenVariable;
+    std::optional<int> batchSize;
+    int retries = 3;
+
+    bool skipsFailures() const { return onError == "skip"; }
 };
 
 inline std::string defaultRewardName(const RewardSettings& reward) {
@@ -51,6 +61,9 @@ inline std::string defaultRewardName(const RewardSettings& reward) {
 
 /// The values that `type` takes.
 std::vector<std::string> rewardTypes();
+
+/// Throws bad input at `where` unless `url` can be a reward server's.
+void checkRewardUrl(const std::string& url, const std::string& where);
 
 /// The values that `layout` takes.
 std::vector<std::string> formatLayouts();

@@ -40,4 +40,15 @@ std::unique_ptr<Reward> makeJsonReward(const RewardSettings& settings, RewardHos
 /// Whatever a function written for TRL returns.
 std::unique_ptr<Reward> makePythonReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
+/// Whatever a server answers. Under `on_error: skip` it marks its own failures.
+std::unique_ptr<Reward> makeHttpReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
+
+/// 1 if the completion's expression makes the target from the row's numbers.
+std::unique_ptr<Reward> makeCountdownReward(const RewardSettings& settings, RewardHost& host,
+                                            const std::stop_token& stop);
+
+/// 1 if the completion's colours complete the row's graph.
+std::unique_ptr<Reward> makeGraphColoringReward(const RewardSettings& settings, RewardHost& host,
+                                                const std::stop_token& stop);
+
 }  // namespace cohort

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import ast
 import asyncio
+import datetime
+import decimal
 import faulthandler
 import importlib.abc
 import importlib.machinery
@@ -123,7 +125,29 @@ def keyword_parameters(function: Callable[..., Any]) -> tuple[dict[str, bool], b
     return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
 
 
+def with_type(value: Any, kind: Any) -> Any:
+    """Gives back the types that a Parquet file has and JSON lacks. A date that Python cannot hold stays text."""
+    if value is None or kind is None:
+        return value
+    if isinstance(kind, dict):
+        return {name: with_type(item, kind.get(name)) for name, item in value.items()}
+    if isinstance(kind, list):
+        return [with_type(item, kind[0]) for item in value]
+    try:
+        if kind == "decimal":
+            return decimal.Decimal(value)
+        if kind == "timedelta":
+            return datetime.timedelta(seconds=value)
+        whole, point, fraction = value.rstrip("Z").partition(".")
+        zone = "+00:00" if value.endswith("Z") else ""
+        return getattr(datetime, kind).fromisoformat(whole + point + fraction[:6] + zone)
+    except (ValueError, OverflowError):
+        return value
+
+
 def trl_arguments(samples: list[dict[str, Any]], state: dict[str, Any]) -> dict[str, Any]:
+    for sample in samples:
+        sample["columns"] = with_type(sample["columns"], sample.get("types"))
     names = dict.fromkeys(name for sample in samples for name in sample["columns"])
     columns = {
         name: [s["columns"].get(name) for s in samples] for name in names if name not in ("prompt", "completion")
@@ -175,6 +199,7 @@ class Worker:
     def __init__(self) -> None:
         self.seeder = Seeder()
         self.file = Path()
+        self.reported: set[object] = set()
         self.module = types.ModuleType(PACKAGE)
         # One loop serves every call, since HTTP clients and semaphores bind to the first they meet.
         self.loop = asyncio.new_event_loop()
@@ -253,10 +278,12 @@ class Worker:
         return reply
 
     def report(self, error: BaseException, action: str) -> dict[str, Any]:
-        """Logs the traceback, and names the innermost line of the user's own code."""
-        traceback.print_exc()
+        """Logs the traceback unless it has been seen before, and names the innermost line of the user's own code."""
         frames = traceback.extract_tb(error.__traceback__)
         places = [(frame.filename, frame.lineno) for frame in frames]
+        if (type(error), *places) not in self.reported:
+            self.reported.add((type(error), *places))
+            traceback.print_exc()
         if isinstance(error, SyntaxError):
             places.append((error.filename or "", error.lineno))
         own = [

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,6 +28,19 @@ struct Sample {
     std::vector<float> kl;                 ///< Per token; empty without a reference.
     std::vector<float> oldLogprobs;        ///< The trainer's own, from its first pass over this sample.
     std::vector<float> referenceLogprobs;  ///< Kept so that later passes need not compute them again.
+
+    bool failed() const {
+        return std::any_of(scores.begin(), scores.end(), [](const Score& score) { return score.failed; });
+    }
+
+    /// The first score that judges the answer. Null if none does.
+    const Score* verdict() const {
+        const auto found =
+            std::find_if(scores.begin(), scores.end(), [](const Score& s) { return s.right.has_value(); });
+        return found == scores.end() ? nullptr : &*found;
+    }
+
+    bool right() const { return verdict() && verdict()->right == true; }
 };
 
 /// A prompt and the completions that are compared with each other.
@@ -35,6 +49,7 @@ struct Group {
     Tokens promptTokens;
     std::string prompt;  ///< As the model sees it.
     std::vector<Sample> samples;
+    bool dropped = false;  ///< It had no signal, and another prompt was sampled in its place.
 };
 
 }  // namespace cohort

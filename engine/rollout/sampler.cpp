@@ -4,153 +4,217 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "base/error.h"
-#include "kernels/draw.h"
 #include "kernels/log_probs.h"
+#include "rollout/decoder.h"
+#include "rollout/slot_pool.h"
 
 namespace cohort {
 
-/// Groups that are decoded together, in one cache. Every sample has its own stretch of slots, so nothing is ever moved.
-class Sampler::Wave {
+/// Draws every sample of some groups in one cache. Whenever a sample ends, those that wait take its place.
+class Sampler::Queue {
 public:
-    Wave(const Sampler& sampler, const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording)
+    Queue(const Sampler& sampler, std::span<Group> groups, const std::optional<RandomKey>& key, size_t firstGroup,
+          const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording)
         : sampler_(sampler),
           model_(sampler.model_),
           settings_(sampler.settings_),
+          groups_(groups),
+          key_(key),
+          firstGroup_(firstGroup),
           room_(room),
           stop_(stop),
-          recording_(recording) {}
+          recording_(recording),
+          prompts_(groups.size()),
+          decoder_(model_, decoderSettings(), activations(), stop),
+          pool_(decoder_.cache().size(1) - 1) {}
 
-    bool empty() const { return groups_.empty(); }
-
-    /// How many of the group's samples would fit.
-    int64_t roomFor(const Group& group) const {
-        const int64_t slots = room_.cacheTokens - slots_ - std::ssize(group.promptTokens);
-        return std::min(slots / settings_.maxTokens, room_.samples - std::ssize(active_));
-    }
-
-    /// Adds what fits of the group's samples from `first` on, but at least one. Returns the next one's index.
-    int64_t add(Group& group, int64_t first, const std::optional<RandomKey>& key) {
-        const int64_t end = std::clamp(first + roomFor(group), first + 1, std::ssize(group.samples));
-        const Slots prompt{slots_, std::ssize(group.promptTokens)};
-        slots_ = prompt.end();
-        for (int64_t index = first; index < end; ++index, slots_ += settings_.maxTokens) {
-            active_.push_back({&group.samples[index], std::ssize(groups_), prompt, slots_,
-                               key ? std::optional(key->with(index)) : std::nullopt});
-        }
-        groups_.emplace_back(&group, prompt);
-        return end;
-    }
-
-    void run(DrawRule rule) {
-        cache_ = model_.newCache(slots_);
-        std::vector<int64_t> groupOfSample;
-        for (const Active& active : active_) groupOfSample.push_back(active.group);
-        Tensor logits = logitsOf(prefill()).index_select(0, onDevice(groupOfSample));
-
-        for (int position = 0;; ++position) {
-            rule.banned = position < settings_.minTokens ? sampler_.stopTokens_ : Tokens{};
-            std::vector<double> uniforms;
-            for (const Active& active : active_) uniforms.push_back(active.key ? active.key->uniform(position) : 0);
-            const std::vector<Draw> draws = drawTokens(logits, rule, uniforms);
-            for (size_t i = 0; i < draws.size(); ++i) append(active_[i], draws[i]);
-
-            std::erase_if(active_, [](const Active& active) { return active.sample->finish == FinishReason::Stop; });
-            if (active_.empty() || position + 1 == settings_.maxTokens) break;
-            Batch batch;
-            for (const Active& active : active_) {
-                batch.add({&active.sample->tokens.back(), 1}, active.prompt, {active.firstSlot, position});
-                noteRows(active.sample->tokens, batch);
-            }
-            logits = logitsOf(forward(batch));
-        }
-        groups_.clear();
-        active_.clear();
-        slots_ = 0;
-        cache_.reset();
+    /// Starts what fits; or, if nothing does, adds up to `most` tokens to each sample. Returns whether any is left.
+    bool advance(int64_t most) {
+        if (!admit()) decode(std::min(most, decoder_.burst()));
+        retire();
+        return !active_.empty() || nextGroup_ < groups_.size();
     }
 
 private:
+    struct Prompt {
+        Slots slots;
+        size_t unfinished = 0;
+        Tensor logits;  ///< While some of its samples wait.
+    };
+
+    /// What the host keeps beside a Sequence.
     struct Active {
         Sample* sample;
-        int64_t group;
-        Slots prompt;
-        int64_t firstSlot;
-        std::optional<RandomKey> key;
+        size_t group;
+        std::vector<int64_t>* recordedRows = nullptr;
         std::string bytes;
     };
 
+    Recording* activations() const { return recording_ != nullptr ? &recording_->activations : nullptr; }
     Tensor onDevice(const std::vector<int64_t>& values) const { return toTensor(values, model_.placement().device); }
-    Tensor logitsOf(const Tensor& hidden) const {
-        return outputLogits(hidden, model_.head().value, model_.config().logitCap);
+
+    Decoder::Settings decoderSettings() const {
+        DrawRule rule = key_ ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP}
+                             : DrawRule{.topK = 1};
+        rule.vocabulary = sampler_.vocabularySize();
+        const Tokens& stops = sampler_.stopTokens_;
+        if (!stops.empty() && settings_.minTokens > 0) rule.banned = onDevice({stops.begin(), stops.end()});
+
+        int64_t longest = 0;
+        int64_t all = 0;
+        for (const Group& group : groups_) {
+            longest = std::max(longest, std::ssize(group.promptTokens) + settings_.maxTokens);
+            all += std::ssize(group.promptTokens) + std::ssize(group.samples) * settings_.maxTokens;
+        }
+        const int64_t usable = std::min({room_.cacheTokens, all, room_.samples * longest});
+        return {rule, settings_.minTokens, std::max(usable, longest), longest};
     }
 
-    Tensor forward(const Batch& batch) const {
-        return model_.forward(batch, cache_, recording_ != nullptr ? &recording_->activations : nullptr, stop_);
+    /// A prompt comes in with its first sample, so the rest always have somewhere to go.
+    bool admit() {
+        const size_t before = active_.size();
+        const size_t firstNew = nextGroup_ + (nextSample_ > 0 ? 1 : 0);
+        while (nextGroup_ < groups_.size() && std::ssize(active_) < std::max<int64_t>(room_.samples, 1)) {
+            Group& group = groups_[nextGroup_];
+            const int64_t promptSlots = nextSample_ == 0 ? std::ssize(group.promptTokens) : 0;
+            const std::optional<Slots> taken = pool_.take(promptSlots + settings_.maxTokens);
+            if (!taken) break;
+            if (nextSample_ == 0) prompts_[nextGroup_] = {{taken->first, promptSlots}, group.samples.size()};
+            sequences_.push_back({prompts_[nextGroup_].slots, taken->first + promptSlots});
+            if (key_) sequences_.back().key = key_->with(firstGroup_ + nextGroup_).with(nextSample_);
+            activate(group.samples[nextSample_]);
+            if (++nextSample_ < group.samples.size()) continue;
+            nextSample_ = 0;
+            ++nextGroup_;
+        }
+        if (active_.size() == before) return false;
+
+        prefill(firstNew, active_.back().group + 1);
+        std::vector<Tensor> logits;
+        for (const Active& active : std::span(active_).subspan(before)) logits.push_back(prompts_[active.group].logits);
+        for (size_t group = active_[before].group; group < nextGroup_; ++group) prompts_[group].logits.reset();
+        const std::vector<Drawn> drawn = decoder_.first(at::cat(logits), std::span(sequences_).subspan(before));
+        for (size_t i = 0; i < drawn.size(); ++i) append(before + i, drawn[i]);
+        return true;
     }
 
-    /// Notes where the batch's newest span, a piece of `sequence`, is about to be recorded.
-    void noteRows(const Tokens& sequence, const Batch& batch) const {
+    void activate(Sample& sample) {
+        active_.push_back({&sample, nextGroup_});
+        sample.tokens.reserve(settings_.maxTokens);
+        sample.logprobs.reserve(settings_.maxTokens);
+        sample.entropy.reserve(settings_.maxTokens);
         if (recording_ == nullptr) return;
-        auto& rows = recording_->rowsOf[&sequence];
-        for (int64_t row = batch.spans.back().row; row < batch.rows(); ++row)
-            rows.push_back(recording_->activations.rows() + row);
+        active_.back().recordedRows = &recording_->rowsOf[&sample.tokens];
+        active_.back().recordedRows->reserve(settings_.maxTokens);
     }
 
-    /// Computes every prompt, and returns the last row of each.
-    Tensor prefill() const {
-        std::vector<Tensor> pieces;
+    /// Computes these groups' prompts, and the logits that follow each.
+    void prefill(size_t first, size_t end) {
         Batch batch;
         std::vector<int64_t> lastRows;
-        for (const auto& [group, slots] : groups_) {
-            batch.addPrompt(group->promptTokens, slots.first);
-            // A group that spans waves has its prompt computed in each, and is trained on with the first.
-            if (recording_ != nullptr && !recording_->rowsOf.contains(&group->promptTokens)) {
-                noteRows(group->promptTokens, batch);
+        for (size_t group = first; group < end; ++group) {
+            const Tokens& prompt = groups_[group].promptTokens;
+            if (recording_ != nullptr) {
+                std::vector<int64_t>& rows = recording_->rowsOf[&prompt];
+                rows.resize(prompt.size());
+                std::iota(rows.begin(), rows.end(), recording_->activations.rows() + batch.rows());
             }
+            batch.addPrompt(prompt, prompts_[group].slots.first);
             lastRows.push_back(batch.rows() - 1);
-            if (batch.rows() < room_.prefillTokens && group != groups_.back().first) continue;
-            pieces.push_back(forward(batch).index_select(0, onDevice(lastRows)));
+            if (batch.rows() < room_.prefillTokens && group + 1 < end) continue;
+
+            const Tensor ends =
+                model_.forward(batch, decoder_.cache(), activations(), stop_).index_select(0, onDevice(lastRows));
+            for (const Tensor& row : outputLogits(ends, model_.head().value, model_.config().logitCap).split(1)) {
+                prompts_[first++].logits = row;
+            }
             batch = {};
             lastRows.clear();
         }
-        return at::cat(pieces);
     }
 
-    void append(Active& active, const Draw& draw) const {
-        if (!std::isfinite(draw.logprob)) {
+    void decode(int64_t count) {
+        const int64_t context = model_.config().contextLimit.value_or(INT64_MAX);
+        for (const Sequence& sequence : sequences_) {
+            // Only a token that is really wanted may fail for lack of context.
+            const int64_t room = std::max<int64_t>(context - sequence.prompt.count - sequence.length + 1, 1);
+            count = std::min({count, settings_.maxTokens - sequence.length, room});
+        }
+        const std::span<const Drawn> drawn = decoder_.next(sequences_, count);
+        for (size_t i = 0; i < drawn.size(); ++i) {
+            const size_t row = i % active_.size();
+            if (active_[row].sample->finish == FinishReason::Stop) continue;
+            if (active_[row].recordedRows != nullptr) active_[row].recordedRows->push_back(drawn[i].recordedRow);
+            append(row, drawn[i]);
+        }
+    }
+
+    void append(size_t row, const Drawn& drawn) {
+        if (!std::isfinite(drawn.logprob)) {
             throw failure("sampling", "the model's output is not finite",
                           "lower optimizer.learning_rate, or check the model's weights");
         }
-        Sample& sample = *active.sample;
-        sample.tokens.push_back(draw.token);
-        sample.logprobs.push_back(draw.logprob);
-        sample.entropy.push_back(draw.entropy);
-
-        // A stop string may start in earlier tokens, but it must end in this one.
-        const size_t before = active.bytes.size();
-        active.bytes += sampler_.vocabulary_.tokenBytes[draw.token];
-        const bool stopString = std::any_of(settings_.stop.begin(), settings_.stop.end(), [&](const std::string& text) {
-            return active.bytes.find(text, before - std::min(before, text.size() - 1)) != std::string::npos;
-        });
-        const Tokens& stops = sampler_.stopTokens_;
-        if (std::binary_search(stops.begin(), stops.end(), draw.token) ||
+        sequences_[row].last = drawn.token;
+        ++sequences_[row].length;
+        Sample& sample = *active_[row].sample;
+        sample.tokens.push_back(drawn.token);
+        sample.logprobs.push_back(drawn.logprob);
+        sample.entropy.push_back(drawn.entropy);
+        const bool stopString = endsStopString(active_[row].bytes, drawn.token);
+        if (std::ranges::binary_search(sampler_.stopTokens_, drawn.token) ||
             (stopString && std::ssize(sample.tokens) >= settings_.minTokens)) {
             sample.finish = FinishReason::Stop;
+        }
+    }
+
+    /// A stop string may start in earlier tokens, but it must end in this one. `bytes` keeps what one may start with.
+    bool endsStopString(std::string& bytes, TokenId token) const {
+        if (settings_.stop.empty()) return false;
+        const size_t before = bytes.size();
+        bytes += sampler_.vocabulary_.tokenBytes[token];
+        size_t longest = 0;
+        bool found = false;
+        for (const std::string& text : settings_.stop) {
+            found |= bytes.find(text, before - std::min(before, text.size() - 1)) != std::string::npos;
+            longest = std::max(longest, text.size());
+        }
+        bytes.erase(0, bytes.size() - std::min(bytes.size(), longest));
+        return found;
+    }
+
+    void retire() {
+        for (size_t row = active_.size(); row-- > 0;) {
+            Sample& sample = *active_[row].sample;
+            if (sample.finish != FinishReason::Stop && sequences_[row].length < settings_.maxTokens) continue;
+            sample.tokens.shrink_to_fit();
+            sample.logprobs.shrink_to_fit();
+            sample.entropy.shrink_to_fit();
+            pool_.giveBack({sequences_[row].firstSlot, settings_.maxTokens});
+            if (Prompt& prompt = prompts_[active_[row].group]; --prompt.unfinished == 0) pool_.giveBack(prompt.slots);
+            active_.erase(active_.begin() + static_cast<int64_t>(row));
+            sequences_.erase(sequences_.begin() + static_cast<int64_t>(row));
         }
     }
 
     const Sampler& sampler_;
     const Transformer& model_;
     const RolloutSettings& settings_;
+    std::span<Group> groups_;
+    std::optional<RandomKey> key_;
+    size_t firstGroup_;
     SamplingRoom room_;
-    const std::stop_token& stop_;
+    std::stop_token stop_;
     RolloutRecording* recording_;
-    std::vector<std::pair<Group*, Slots>> groups_;
+    std::vector<Prompt> prompts_;
+    Decoder decoder_;
+    SlotPool pool_;
+    size_t nextGroup_ = 0;
+    size_t nextSample_ = 0;
+    std::vector<Sequence> sequences_;
     std::vector<Active> active_;
-    int64_t slots_ = 0;
-    Tensor cache_;
 };
 
 Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary)
@@ -168,30 +232,29 @@ Sampler::Sampler(const Transformer& model, RolloutSettings settings, Vocabulary 
     std::sort(stopTokens_.begin(), stopTokens_.end());
 }
 
-void Sampler::sample(std::vector<Group>& groups, const RandomKey& key, const SamplingRoom& room,
-                     const std::stop_token& stop, RolloutRecording* recording) const {
-    run(groups, settings_.groupSize, key, room, stop, recording);
+void Sampler::sample(std::span<Group> groups, const RandomKey& key, const SamplingRoom& room,
+                     const std::stop_token& stop, RolloutRecording* recording, size_t firstGroup) const {
+    run(groups, settings_.groupSize, key, firstGroup, room, stop, recording);
 }
 
-void Sampler::greedy(std::vector<Group>& groups, const SamplingRoom& room, const std::stop_token& stop) const {
-    run(groups, 1, std::nullopt, room, stop, nullptr);
+void Sampler::greedy(std::span<Group> groups, const SamplingRoom& room, const std::stop_token& stop) const {
+    run(groups, 1, std::nullopt, 0, room, stop, nullptr);
 }
 
-void Sampler::run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key,
+std::function<bool()> Sampler::stream(Group& group, const std::optional<RandomKey>& key,
+                                      const std::stop_token& stop) const {
+    group.samples.assign(1, {});
+    const auto queue = std::make_shared<Queue>(*this, std::span(&group, 1), key, 0, SamplingRoom(), stop, nullptr);
+    return [queue] { return queue->advance(1); };
+}
+
+void Sampler::run(std::span<Group> groups, int samples, const std::optional<RandomKey>& key, size_t firstGroup,
                   const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording) const {
-    DrawRule rule =
-        key ? DrawRule{settings_.temperature, settings_.topK, settings_.topP, settings_.minP} : DrawRule{.topK = 1};
-    rule.vocabulary = vocabularySize();
-    Wave wave(*this, room, stop, recording);
-    for (size_t index = 0; index < groups.size(); ++index) {
-        Group& group = groups[index];
-        group.samples.assign(samples, {});
-        for (int64_t next = 0; next < samples;) {
-            if (!wave.empty() && wave.roomFor(group) < samples - next) wave.run(rule);
-            next = wave.add(group, next, key ? std::optional(key->with(index)) : std::nullopt);
-        }
+    if (groups.empty()) return;
+    for (Group& group : groups) group.samples.assign(samples, {});
+    Queue queue(*this, groups, key, firstGroup, room, stop, recording);
+    while (queue.advance(settings_.maxTokens)) {
     }
-    if (!wave.empty()) wave.run(rule);
 }
 
 }  // namespace cohort

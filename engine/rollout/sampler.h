@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "base/random.h"
+#include "kernels/log_probs.h"
 #include "model/transformer.h"
 #include "rollout/group.h"
 #include "rollout/rollout_settings.h"
@@ -22,9 +25,11 @@ struct Vocabulary {
 struct RolloutRecording {
     Recording activations;
     std::map<const Tokens*, std::vector<int64_t>> rowsOf;
+    std::map<const Tokens*, RowValues>
+        scoresOf;  ///< The output layer's, for samples that have already been through it.
 };
 
-/// Bounds on the sampler's memory. More samples than fit are drawn in several waves, from the same random numbers.
+/// Bounds on the sampler's memory. Samples that do not fit wait for others to end, and draw the same random numbers.
 struct SamplingRoom {
     int64_t cacheTokens = 0;
     int64_t prefillTokens = 0;
@@ -33,26 +38,31 @@ struct SamplingRoom {
     SamplingRoom halved(int times) const { return {cacheTokens >> times, prefillTokens >> times, samples >> times}; }
 };
 
-/// Samples groups of completions. A prompt is computed once a wave, its samples share its keys, and a sample that has
-/// finished leaves the batch.
+/// Samples groups of completions. A prompt is computed once, its samples share its keys, and a sample that has finished
+/// leaves its place to one that waits.
 class Sampler {
 public:
     Sampler(const Transformer& model, RolloutSettings settings, Vocabulary vocabulary);
 
     int64_t vocabularySize() const { return std::ssize(vocabulary_.tokenBytes); }
 
-    /// Fills each group's samples. The draws for sample s of group g come from `key.with(g).with(s)`.
-    void sample(std::vector<Group>& groups, const RandomKey& key, const SamplingRoom& room, const std::stop_token& stop,
-                RolloutRecording* recording = nullptr) const;
+    /// Fills each group's samples. The draws for sample s of group g come from `key.with(firstGroup + g).with(s)`.
+    void sample(std::span<Group> groups, const RandomKey& key, const SamplingRoom& room, const std::stop_token& stop,
+                RolloutRecording* recording = nullptr, size_t firstGroup = 0) const;
 
     /// One completion a group, always taking the likeliest token.
-    void greedy(std::vector<Group>& groups, const SamplingRoom& room, const std::stop_token& stop) const;
+    void greedy(std::span<Group> groups, const SamplingRoom& room, const std::stop_token& stop) const;
+
+    /// One completion, a token at a time, so that several models can take turns. It is the one that sample() would
+    /// draw first with `key`, or greedy() without. Each call of the result adds a token to the group's only sample,
+    /// and says whether another call is due. The sampler and the group must outlive it.
+    std::function<bool()> stream(Group& group, const std::optional<RandomKey>& key, const std::stop_token& stop) const;
 
 private:
-    class Wave;
+    class Queue;
 
-    void run(std::vector<Group>& groups, int samples, const std::optional<RandomKey>& key, const SamplingRoom& room,
-             const std::stop_token& stop, RolloutRecording* recording) const;
+    void run(std::span<Group> groups, int samples, const std::optional<RandomKey>& key, size_t firstGroup,
+             const SamplingRoom& room, const std::stop_token& stop, RolloutRecording* recording) const;
 
     const Transformer& model_;
     RolloutSettings settings_;

@@ -18,7 +18,7 @@ std::string sumLine(const std::filesystem::path& file) {
     return concat(sha256OfFile(file, {}), "  ", file.filename().string());
 }
 
-std::optional<std::string> checkpointDamage(const std::filesystem::path& folder) {
+std::optional<std::string> checkpointDamage(const std::filesystem::path& folder, Checkpoints::Need need) {
     constexpr size_t kNameColumn = 66;
     if (!std::filesystem::exists(folder / kSumsFile)) return concat(kSumsFile, " is missing");
     std::istringstream sums(readFile(folder / kSumsFile));
@@ -26,6 +26,7 @@ std::optional<std::string> checkpointDamage(const std::filesystem::path& folder)
     for (std::string line; std::getline(sums, line);) {
         if (line.size() <= kNameColumn || line.find('/') != std::string::npos) return concat(kSumsFile, " is damaged");
         const std::string name = line.substr(kNameColumn);
+        if (need == Checkpoints::Need::Model && name == "optimizer.safetensors") continue;
         if (!std::filesystem::is_regular_file(folder / name)) return inQuotes(name) + " is missing";
         if (sumLine(folder / name) != line) return name + " does not match its checksum";
         coversState = coversState || name == "state.json";
@@ -47,14 +48,45 @@ void Checkpoints::write(int64_t step, const std::function<void(const std::filesy
     }
 }
 
+std::map<int64_t, bool> Checkpoints::list() const {
+    std::map<int64_t, bool> pinned;
+    for (const auto& [step, folder] : RunLayout::stepsIn(run_.checkpoints()))
+        pinned[step] = std::filesystem::exists(folder / kPinFile);
+    return pinned;
+}
+
 std::optional<int64_t> Checkpoints::newestWhole(int64_t step, const Warn& warn) const {
     const auto all = RunLayout::stepsIn(run_.checkpoints());
     for (auto it = std::make_reverse_iterator(all.upper_bound(step)); it != all.rend(); ++it) {
-        const auto damage = checkpointDamage(it->second);
+        const auto damage = checkpointDamage(it->second, need_);
         if (!damage) return it->first;
         warn(concat(it->second.string(), " is damaged and is passed over: ", *damage));
     }
     return std::nullopt;
+}
+
+std::optional<std::string> Checkpoints::damage(int64_t step) const {
+    return checkpointDamage(run_.checkpoint(step), need_);
+}
+
+std::string Checkpoints::fingerprint(int64_t step) const {
+    try {
+        return sha256Of(readFile(run_.checkpoint(step) / kSumsFile));
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+int64_t Checkpoints::bytes(int64_t step) const {
+    int64_t total = 0;
+    std::error_code gone;
+    for (std::filesystem::directory_iterator file(run_.checkpoint(step), gone), end; !gone && file != end;
+         file.increment(gone)) {
+        std::error_code unreadable;
+        const auto size = file->file_size(unreadable);
+        if (!unreadable) total += static_cast<int64_t>(size);
+    }
+    return total;
 }
 
 void Checkpoints::setAsideAfter(int64_t step, const Warn& warn) const {
@@ -70,15 +102,17 @@ void Checkpoints::setAsideAfter(int64_t step, const Warn& warn) const {
     }
 }
 
-void Checkpoints::prune(int keep, const std::map<int64_t, double>& heldOutRewards) const {
+void Checkpoints::prune(int keep, const std::map<int64_t, double>& heldOutRewards,
+                        const std::set<int64_t>& spared) const {
     const auto all = RunLayout::stepsIn(run_.checkpoints());
-    std::optional<int64_t> best;
-    for (const auto& [step, reward] : heldOutRewards) {
-        if (all.contains(step) && (!best || reward >= heldOutRewards.at(*best))) best = step;
-    }
+    auto saved = heldOutRewards;
+    std::erase_if(saved, [&](const auto& entry) { return !all.contains(entry.first); });
+    const auto best = bestStep(saved);
     int64_t newer = std::ssize(all);
     for (const auto& [step, folder] : all) {
-        if (keep == 0 || --newer < keep || step == best || std::filesystem::exists(folder / kPinFile)) continue;
+        if (keep == 0 || --newer < keep || step == best || spared.contains(step) ||
+            std::filesystem::exists(folder / kPinFile))
+            continue;
         // Renamed first, so that a kill leaves no half of a checkpoint.
         const StagedFolder doomed(run_.checkpoints());
         renameDurably(folder, doomed.path());
@@ -99,6 +133,14 @@ void Checkpoints::setPinned(int64_t step, bool pinned) const {
     } else {
         std::filesystem::remove(all.at(step) / kPinFile);
     }
+}
+
+std::optional<int64_t> bestStep(const std::map<int64_t, double>& heldOutRewards) {
+    std::optional<int64_t> best;
+    for (const auto& [step, reward] : heldOutRewards) {
+        if (!best || reward >= heldOutRewards.at(*best)) best = step;
+    }
+    return best;
 }
 
 }  // namespace cohort

@@ -25,22 +25,39 @@ History History::read(const RunLayout& run) {
 void History::writeUpTo(const RunLayout& run, int64_t step) const {
     std::string metricsText;
     std::string traceText;
+    std::string findingsText;
+    Diagnosis diagnosis;
     std::string events = tensorboardHeader();
     double seconds = 0;
     for (const auto& [number, values] : metrics.steps) {
         if (number > step) break;
         metricsText += metricsLine(number, values);
         if (number > 0) traceText += traceLine(number, trace.steps.at(number));
+        for (const Finding& finding : diagnosis.add(number, values)) findingsText += finding.line();
         events += tensorboardRecord(number, seconds += metricOr(values, "step_time", 0), values);
     }
     writeFileAtomically(run.metrics(), metricsText);
     writeFileAtomically(run.trace(), traceText);
+    writeFileAtomically(run.findings(), findingsText);
     writeFileAtomically(eventsFile(run), events);
     for (const auto& folder : {run.rollouts(), run.evals()}) {
         for (const auto& [number, file] : RunLayout::stepsIn(folder, ".jsonl")) {
             if (number > step) std::filesystem::remove(file);
         }
     }
+}
+
+void History::copyUpTo(const RunLayout& from, const RunLayout& to, int64_t step, int64_t copiedUpTo) const {
+    for (const auto& folder : {from.rollouts(), from.evals()}) {
+        const std::filesystem::path copies = to.folder / folder.filename();
+        const auto there = RunLayout::stepsIn(copies, ".jsonl");
+        for (const auto& [number, file] : RunLayout::stepsIn(folder, ".jsonl")) {
+            if (number > step || (number <= copiedUpTo && there.contains(number))) continue;
+            createFolders(copies);
+            writeFileAtomically(copies / file.filename(), readFile(file));
+        }
+    }
+    writeUpTo(to, step);
 }
 
 HistoryWriter::HistoryWriter(RunLayout run, const History& history, int64_t step, std::vector<std::string> rewardNames)
@@ -55,9 +72,13 @@ void HistoryWriter::open(const History& history, int64_t step) {
     metrics_.emplace(run_.metrics(), File::Mode::Append);
     trace_.emplace(run_.trace(), File::Mode::Append);
     events_.emplace(eventsFile(run_), File::Mode::Append);
+    findings_.emplace(run_.findings(), File::Mode::Append);
+    diagnosis_ = {};
     seconds_ = 0;
     for (const auto& [number, metrics] : history.metrics.steps) {
-        if (number <= step) note(number, metrics);
+        if (number > step) break;
+        note(number, metrics);
+        diagnosis_.add(number, metrics);
     }
 }
 
@@ -68,13 +89,16 @@ void HistoryWriter::note(int64_t step, const Metrics& metrics) {
     }
 }
 
-void HistoryWriter::addStep(const StepReport& report, const std::optional<Evaluation>& evaluation) {
+std::vector<Finding> HistoryWriter::addStep(const StepReport& report, const std::optional<Evaluation>& evaluation) {
     if (report.sampled) writeFileAtomically(run_.rollout(report.step), groupLines(*report.sampled, rewardNames_));
     if (evaluation) writeEvaluation(report.step, *evaluation);
     note(report.step, report.metrics);
     trace_->write(traceLine(report.step, report.trace));
     events_->write(tensorboardRecord(report.step, seconds_, report.metrics));
+    std::vector<Finding> findings = diagnosis_.add(report.step, report.metrics);
+    for (const Finding& finding : findings) findings_->write(finding.line());
     metrics_->write(metricsLine(report.step, report.metrics));
+    return findings;
 }
 
 Metrics HistoryWriter::addEvaluation(int64_t step, const Evaluation& evaluation) {

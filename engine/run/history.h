@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "run/findings.h"
 #include "run/layout.h"
 #include "run/records.h"
 
@@ -20,8 +21,12 @@ struct History {
     /// The last step up to which both files are whole.
     int64_t lastStep() const { return std::min(metrics.lastStep(), trace.lastStep()); }
 
-    /// Makes `run`'s metrics, trace, TensorBoard events, rollouts and evaluations end at `step`.
+    /// Makes `run`'s metrics, trace, findings, TensorBoard events, rollouts and evaluations end at `step`.
     void writeUpTo(const RunLayout& run, int64_t step) const;
+
+    /// The same for another folder, which gets the rollouts and evaluations of `from` too. It has those up to
+    /// `copiedUpTo` already, unless they are missing.
+    void copyUpTo(const RunLayout& from, const RunLayout& to, int64_t step, int64_t copiedUpTo = -1) const;
 };
 
 /// Adds steps to a run's history. A step's metrics line is written last, so a step that has one is whole.
@@ -30,8 +35,8 @@ public:
     /// Forgets all that came after `step`.
     HistoryWriter(RunLayout run, const History& history, int64_t step, std::vector<std::string> rewardNames);
 
-    /// The report's metrics include the evaluation's.
-    void addStep(const StepReport& report, const std::optional<Evaluation>& evaluation);
+    /// The report's metrics include the evaluation's. Returns the findings that the step raises.
+    std::vector<Finding> addStep(const StepReport& report, const std::optional<Evaluation>& evaluation);
 
     /// Evaluates the last step after the fact: the untrained model, or a step whose evaluation was interrupted.
     /// Returns that step's metrics.
@@ -55,6 +60,8 @@ private:
     std::optional<File> metrics_;
     std::optional<File> trace_;
     std::optional<File> events_;
+    std::optional<File> findings_;
+    Diagnosis diagnosis_;
     double seconds_ = 0;
     std::map<int64_t, double> heldOut_;
 };

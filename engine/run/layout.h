@@ -19,6 +19,8 @@ struct RunLayout {
     std::filesystem::path rollouts() const { return folder / "rollouts"; }
     std::filesystem::path evals() const { return folder / "evals"; }
     std::filesystem::path checkpoints() const { return folder / "checkpoints"; }
+    std::filesystem::path findings() const { return folder / "findings.jsonl"; }
+    std::filesystem::path watch() const { return folder / "watch"; }
     std::filesystem::path lock() const { return folder / ".lock"; }
 
     std::filesystem::path rollout(int64_t step) const { return rollouts() / (stepName(step) + ".jsonl"); }

@@ -7,6 +7,13 @@
 #include "base/files.h"
 
 namespace cohort {
+namespace {
+
+std::string valueOrNone(const std::map<std::string, std::string>& values, const std::string& key) {
+    return values.contains(key) ? values.at(key) : "(none)";
+}
+
+}  // namespace
 
 Manifest Manifest::read(const RunLayout& run) {
     if (!run.exists()) {
@@ -44,7 +51,21 @@ void Manifest::write(const RunLayout& run) const {
     for (const RunStart& start : starts) {
         json["starts"].push_back({{"step", start.step}, {"environment", start.environment}});
     }
-    writeFileAtomically(run.manifest(), dumpJson(json, 2) + '\n');
+    writeJsonFile(run.manifest(), json);
+}
+
+Environment environmentOverTime(const Manifest& manifest) {
+    Environment all;
+    Environment previous;
+    for (const RunStart& start : manifest.starts) {
+        for (const std::string& key : changedKeys(previous, start.environment)) {
+            const std::string value = valueOrNone(start.environment, key);
+            if (!previous.empty()) all.emplace(key, valueOrNone(previous, key));
+            all[key] += previous.empty() ? value : concat(", then ", value, " after step ", start.step);
+        }
+        previous = start.environment;
+    }
+    return all;
 }
 
 std::vector<std::string> changedKeys(const std::map<std::string, std::string>& before,
@@ -60,10 +81,7 @@ std::vector<std::string> changedKeys(const std::map<std::string, std::string>& b
 std::vector<std::string> describeChanges(const std::map<std::string, std::string>& before,
                                          const std::map<std::string, std::string>& after) {
     std::vector<std::string> lines = changedKeys(before, after);
-    for (std::string& key : lines) {
-        const auto valueIn = [&](const auto& side) { return side.contains(key) ? side.at(key) : "(none)"; };
-        key = concat(key, ": ", valueIn(before), " → ", valueIn(after));
-    }
+    for (std::string& key : lines) key = concat(key, ": ", valueOrNone(before, key), " → ", valueOrNone(after, key));
     return lines;
 }
 

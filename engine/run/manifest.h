@@ -45,6 +45,9 @@ struct Manifest {
     void write(const RunLayout& run) const;
 };
 
+/// Each key with every value that it took, in the order of the run's starts.
+Environment environmentOverTime(const Manifest& manifest);
+
 /// `key: old → new` for each key whose values differ.
 std::vector<std::string> describeChanges(const std::map<std::string, std::string>& before,
                                          const std::map<std::string, std::string>& after);

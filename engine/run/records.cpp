@@ -36,7 +36,43 @@ Json sampleJson(const Sample& sample, const std::vector<std::string>& rewardName
     for (size_t i = 0; i < rewardNames.size(); ++i) json["reasons"][rewardNames[i]] = sample.scores[i].reason;
     json["reward"] = numberOrNull(sample.reward);
     json["advantage"] = sample.advantage;
+    if (sample.failed()) json["errors"] = errorsJson(sample.scores, rewardNames);
+    if (const Score* verdict = sample.verdict()) {
+        json["right"] = verdict->right == true;
+        json["answer"] = verdict->answer;
+    }
     return json;
+}
+
+/// JSON writes a number that is not finite as null.
+std::vector<float> recordedFloats(const Json& list) {
+    std::vector<float> values;
+    for (const Json& value : list) {
+        values.push_back(value.is_null() ? std::numeric_limits<float>::quiet_NaN() : value.get<float>());
+    }
+    return values;
+}
+
+Sample recordedSample(const Json& json, const std::vector<std::string>& rewardNames) {
+    Sample sample;
+    json.at("text").get_to(sample.text);
+    json.at("tokens").get_to(sample.tokens);
+    sample.logprobs = recordedFloats(json.at("logprobs"));
+    sample.entropy = recordedFloats(json.at("entropy"));
+    if (json.contains("kl")) sample.kl = recordedFloats(json.at("kl"));
+    sample.finish = json.at("finish_reason") == "stop" ? FinishReason::Stop : FinishReason::Length;
+    for (const std::string& name : rewardNames) {
+        sample.scores.push_back({.value = optionalNumber(json.at("rewards").at(name)),
+                                 .reason = json.at("reasons").at(name),
+                                 .failed = json.contains("errors") && json.at("errors").contains(name)});
+    }
+    if (json.contains("right") && !sample.scores.empty()) {
+        sample.scores.front().right = json.at("right").get<bool>();
+        json.at("answer").get_to(sample.scores.front().answer);
+    }
+    sample.reward = optionalNumber(json.at("reward"));
+    sample.advantage = optionalNumber(json.at("advantage")).value_or(std::numeric_limits<double>::quiet_NaN());
+    return sample;
 }
 
 template <typename Record>
@@ -81,6 +117,14 @@ Json scoresJson(const std::vector<Score>& scores, const std::vector<std::string>
     return json;
 }
 
+Json errorsJson(const std::vector<Score>& scores, const std::vector<std::string>& rewardNames) {
+    Json json = Json::object();
+    for (size_t i = 0; i < rewardNames.size(); ++i) {
+        if (scores.at(i).failed) json[rewardNames[i]] = scores[i].reason;
+    }
+    return json;
+}
+
 std::string metricsLine(int64_t step, const Metrics& metrics) {
     Json json = {{"step", step}};
     for (const auto& [name, value] : metrics) {
@@ -105,10 +149,37 @@ std::string groupLines(const std::vector<Group>& groups, const std::vector<std::
     std::string lines;
     for (const Group& group : groups) {
         Json json = {{"row", group.row}, {"prompt", group.prompt}, {"prompt_tokens", group.promptTokens}};
+        if (group.dropped) json["dropped"] = true;
         for (const Sample& sample : group.samples) json["samples"].push_back(sampleJson(sample, rewardNames));
         lines += dumpJson(json) + '\n';
     }
     return lines;
+}
+
+RecordedGroups readGroups(const std::filesystem::path& file) {
+    constexpr const char* kMend = "restore the file from a copy";
+    RecordedGroups recorded;
+    std::istringstream text(readFile(file));
+    for (std::string line; std::getline(text, line);) {
+        const std::string where = concat(file.string(), ':', recorded.groups.size() + 1);
+        const Json json = parseJson(line, where, kMend);
+        try {
+            Group& group = recorded.groups.emplace_back();
+            json.at("row").get_to(group.row);
+            json.at("prompt").get_to(group.prompt);
+            json.at("prompt_tokens").get_to(group.promptTokens);
+            group.dropped = json.value("dropped", false);
+            for (const Json& sample : json.at("samples")) {
+                if (recorded.rewardNames.empty()) {
+                    for (const auto& item : sample.at("rewards").items()) recorded.rewardNames.push_back(item.key());
+                }
+                group.samples.push_back(recordedSample(sample, recorded.rewardNames));
+            }
+        } catch (const Json::exception& error) {
+            throw badInput(where, concat("not a group of samples (", error.what(), ")"), kMend);
+        }
+    }
+    return recorded;
 }
 
 StepLines<Metrics> readMetrics(const std::filesystem::path& file) {

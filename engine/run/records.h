@@ -19,9 +19,21 @@ Json shortestJson(const std::vector<float>& values);
 /// `{name: score or null}`
 Json scoresJson(const std::vector<Score>& scores, const std::vector<std::string>& rewardNames);
 
+/// `{name: error}` for the rewards that failed.
+Json errorsJson(const std::vector<Score>& scores, const std::vector<std::string>& rewardNames);
+
 std::string metricsLine(int64_t step, const Metrics& metrics);
 std::string traceLine(int64_t step, const StepTrace& trace);
 std::string groupLines(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames);
+
+/// A rollouts or evals file, read back.
+struct RecordedGroups {
+    std::vector<std::string> rewardNames;  ///< In the order of each sample's scores.
+    std::vector<Group> groups;             ///< A sample's verdict is in its first score, whichever reward gave it.
+};
+
+/// Throws bad input that names the line if one is damaged.
+RecordedGroups readGroups(const std::filesystem::path& file);
 
 /// The whole lines at the start of a file that has one for each step.
 template <typename Record>

@@ -2,6 +2,7 @@
 
 #include <iomanip>
 #include <map>
+#include <thread>
 
 #include "base/error.h"
 #include "hub/file_hash.h"
@@ -24,10 +25,12 @@ fs::path normalFolder(const fs::path& path) {
 
 File lockRun(const RunLayout& run) {
     File file(run.lock(), File::Mode::Append);
-    if (!file.tryLock()) {
-        throw failure(run.folder.string(), "another process is writing this run", "stop it, or wait until it ends");
+    // A window that follows the run holds the lock for an instant, to see whether it is free.
+    for (int tries = 0; tries < 10; ++tries) {
+        if (file.tryLock()) return file;
+        std::this_thread::sleep_for(std::chrono::milliseconds(30));
     }
-    return file;
+    throw failure(run.folder.string(), "another process is writing this run", "stop it, or wait until it ends");
 }
 
 void copyInput(const fs::path& from, const fs::path& to) {
@@ -37,7 +40,8 @@ void copyInput(const fs::path& from, const fs::path& to) {
 
 /// Copies the project's code and template into the run, and points the project at the copies.
 void adoptInputs(const RunLayout& run, Project& project, const RunInputs& inputs) {
-    copyInput(inputs.projectFile, run.inputs() / "project.yaml");
+    createFolders(run.inputs());
+    writeFileAtomically(run.inputs() / "project.yaml", inputs.projectText);
     if (const auto file = chatTemplateFile(project.model)) {
         const fs::path copy = run.inputs() / "chat_template.jinja";
         copyInput(*file, copy);
@@ -121,8 +125,18 @@ RunFolder RunFolder::open(const fs::path& path) {
     return {run.folder, lockRun(run)};
 }
 
+bool RunFolder::isBeingWritten(const RunLayout& run) {
+    return fs::exists(run.lock()) && File(run.lock(), File::Mode::Read).isLockedElsewhere();
+}
+
 void RunFolder::writeProject(const Project& settings) const {
     writeFileAtomically(project(), projectToYaml(settings, folder));
+}
+
+Project loadRunProject(const RunLayout& run, const std::vector<std::string>& overrides) {
+    Project project = loadProject(run.project(), overrides);
+    project.run.settleWorkers();
+    return project;
 }
 
 InputHashes hashInputCopies(const RunLayout& run) {

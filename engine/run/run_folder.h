@@ -23,7 +23,7 @@ struct RunDestination {
 
 /// The files that a run keeps copies of.
 struct RunInputs {
-    std::filesystem::path projectFile;
+    std::string projectText;
     std::vector<std::filesystem::path> rewardSources;
 };
 
@@ -37,6 +37,9 @@ public:
 
     static RunFolder open(const std::filesystem::path& path);
 
+    /// By any process, this one too.
+    static bool isBeingWritten(const RunLayout& run);
+
     void writeProject(const Project& settings) const;
 
 private:
@@ -44,6 +47,9 @@ private:
 
     File lock_;
 };
+
+/// A run's project.yaml. One that says nothing of workers was saved by a release that had only one.
+Project loadRunProject(const RunLayout& run, const std::vector<std::string>& overrides = {});
 
 /// The hashes of a run's own copies of reward code and templates.
 InputHashes hashInputCopies(const RunLayout& run);

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/metrics.h"
 #include "rollout/group.h"
+#include "run/findings.h"
 
 namespace cohort::event {
 
@@ -31,6 +33,7 @@ struct RunStarted {
     int64_t totalSteps = 0;
     std::string device;  ///< In words: "CPU, 2 threads, bf16".
     std::vector<std::string> rewardNames;
+    bool ofSweep = false;  ///< More runs may follow in this job.
 };
 
 /// The groups that a step or an evaluation sampled and scored. Comes before that step's StepFinished.
@@ -46,6 +49,25 @@ struct StepFinished {
     int64_t totalSteps = 0;
     Metrics metrics;
     double secondsLeft = 0;
+};
+
+/// One line of findings.jsonl. Comes after that step's StepFinished.
+using Finding = cohort::Finding;
+
+/// The run is held where it was, or goes on.
+struct Paused {
+    bool held = false;
+};
+
+/// A model's answer to a prompt has grown. Each model's first such event has no tokens yet.
+struct Generated {
+    int64_t step = 0;       ///< Of the checkpoint that answers. 0: the starting model.
+    std::string text;       ///< What is new, in whole characters.
+    bool replaces = false;  ///< A new token changed how earlier ones read, so `text` is the whole answer.
+    int64_t promptTokens = 0;
+    int64_t tokens = 0;
+    double seconds = 0;  ///< That this model has computed.
+    std::optional<FinishReason> finish;
 };
 
 /// A line of a command's result, for standard output.
@@ -65,6 +87,6 @@ struct Finished {
 namespace cohort {
 
 using Event = std::variant<event::Activity, event::Message, event::RunStarted, event::Completions, event::StepFinished,
-                           event::Output, event::Finished>;
+                           event::Finding, event::Paused, event::Output, event::Generated, event::Finished>;
 
 }  // namespace cohort

@@ -3,17 +3,20 @@
 #include <memory>
 
 #include "run/manifest.h"
+#include "runner/crew.h"
 #include "runner/preparation.h"
+#include "runner/recorded_scores.h"
 #include "system/gpu_monitor.h"
 #include "train/trainer.h"
 
 namespace cohort {
 
-/// A project, loaded: its data, rewards and model behind one trainer. It writes to no run folder.
+/// A project, loaded: its data, rewards and model behind one trainer, and any other workers. It writes to no run
+/// folder.
 class Experiment {
 public:
-    /// `scheduleSteps` is the length of the learning-rate schedule.
-    Experiment(Project project, int64_t scheduleSteps, const JobContext& context);
+    /// `scheduleSteps` is the length of the learning-rate schedule. Empty: that of the run.
+    Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context);
 
     /// With every `auto` that affects the results replaced by what was chosen.
     const Project& project() const { return prepared_.project; }
@@ -28,21 +31,23 @@ public:
     bool midRollout() const { return trainer_->midRollout(); }
     bool canEvaluate() const { return prepared_.eval.has_value(); }
 
-    /// `cut` is how a recorded step was cut for want of memory.
-    StepReport step(const std::optional<Halvings>& cut = {});
+    /// `cut` is how a recorded step was cut for want of memory, and `recorded` holds its scores.
+    StepReport step(const std::optional<Halvings>& cut = {}, RecordedScores* recorded = nullptr);
     Evaluation evaluate();
 
+    /// Not in the middle of a step that other workers share, nor once one of them is lost.
+    bool canSave() const { return !crew_ || crew_->ready(); }
     void save(const std::filesystem::path& checkpoint) const;
-    void load(const std::filesystem::path& checkpoint) { trainer_->load(checkpoint); }
+    void load(const std::filesystem::path& checkpoint);
 
 private:
-    void loadTrainer();
-    Prompts promptsOf(const Split& split) const;
-    Scorer scorerOf(const Split& split);
+    void open();
+    void withCrew(Json order, const Crew::Task& task) const;
 
     Preparation prepared_;
     int64_t scheduleSteps_;
     const JobContext& context_;
+    std::shared_ptr<Crew> crew_;
     std::optional<GpuMonitor> gpuMonitor_;
     std::unique_ptr<Trainer> trainer_;
 };

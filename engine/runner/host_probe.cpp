@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/switches.h"
+#include "data/parquet_table.h"
 #include "hub/hub_settings.h"
 #include "reward/reward_settings.h"
 #include "system/probe.h"
@@ -24,6 +25,12 @@ ProbeItem probeQt() {
         item.obstacle = {Obstacle::Kind::Mismatch, "Cohort was built for " QT_VERSION_STR,
                          "take the other Qt out of LD_LIBRARY_PATH, or build Cohort again"};
     }
+    return item;
+}
+
+ProbeItem probeArrow() {
+    ProbeItem item{"arrow", "Arrow", arrowVersion(), "Parquet files"};
+    item.facts = {{"version", item.value}};
     return item;
 }
 
@@ -112,7 +119,7 @@ ProbeItem probeHubCache(const std::stop_token& stop) {
 
 ProbeReport probeHost(const std::stop_token& stop) {
     ProbeReport report = probeSystem(surveyGpus({.tryApartFirst = true}));
-    report.sections.push_back({"Tools", {probeQt(), probeTls(), probePython(stop), probeHubCache(stop)}});
+    report.sections.push_back({"Tools", {probeQt(), probeTls(), probeArrow(), probePython(stop), probeHubCache(stop)}});
     return report;
 }
 

@@ -4,6 +4,7 @@ namespace cohort {
 
 JobLog::JobLog(JobContext outer)
     : outer_(std::move(outer)), inner_(outer_), sink_([this](LogLevel level, std::string text) {
+          const std::scoped_lock lock(mutex_);
           if (level == LogLevel::Verbose) {
               outer_.info(std::move(text));
           } else if (warned_.insert(text).second) {

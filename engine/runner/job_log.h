@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <set>
 #include <string>
 
@@ -23,6 +24,7 @@ private:
 
     JobContext outer_;
     JobContext inner_;
+    std::mutex mutex_;  ///< Work threads log too.
     std::set<std::string> warned_;
     std::string activity_;
     std::chrono::steady_clock::time_point began_;

@@ -1,27 +1,36 @@
 #include "runner/memory_check.h"
 
 #include "base/error.h"
+#include "system/memory.h"
 #include "system/memory_limit.h"
 
 namespace cohort {
 
 MemoryCheck::MemoryCheck(Workload given, const Site& site)
     : workload(std::move(given)),
-      limit(site.memoryLimit ? *site.memoryLimit : memoryWithinReach(site.device)),
+      sharers(site.device.device.is_cpu() ? site.workers : 1),
+      limit(site.memoryLimit ? *site.memoryLimit : memoryWithinReach(site.device) / sharers),
       limitIsSet(site.memoryLimit.has_value()) {
     // Automatic settings affect rounding, so they must not follow what other programs happen to hold.
-    const int64_t capacity = site.memoryLimit ? *site.memoryLimit : memoryWhenIdle(site.device);
+    const int64_t capacity = site.memoryLimit ? *site.memoryLimit : memoryWhenIdle(site.device) / sharers;
     plan = planMemory(workload, capacity);
-    if (fits()) return;
+    if (const int64_t offloaded = plan.offloadedBytes * site.workers; offloaded > 0) {
+        if (const int64_t free = hostMemory().available; offloaded > free)
+            offloadProblem = concat(formatBytes(offloaded), " would be offloaded, and ", formatBytes(free),
+                                    " of CPU memory is free");
+    }
+    if (fitsDevice()) return;
     const bool hasBf16 = site.device.device.is_cpu() || site.device.fastBf16;
     remedies = findRemedies(workload, capacity, limit, hasBf16 ? at::kBFloat16 : at::kHalf);
 }
 
 std::string MemoryCheck::describeLimit() const {
-    return formatBytes(limit) + (limitIsSet ? " that run.memory_limit allows" : " that is free");
+    if (limitIsSet) return formatBytes(limit) + " that run.memory_limit allows";
+    return formatBytes(limit) + " that is free" + (sharers > 1 ? concat(" for each of ", sharers, " workers") : "");
 }
 
 void MemoryCheck::enforce(const JobContext& context) const {
+    if (offloadProblem) throw failure("memory", *offloadProblem, "offload less, or use more machines");
     if (fits()) return;
     const std::string mend = !remedies.empty() ? "it would fit with " + asArguments(remedies.front())
                              : limitIsSet      ? "raise the limit, or choose a smaller model"

@@ -12,13 +12,16 @@ namespace cohort {
 struct MemoryCheck {
     Workload workload;
     MemoryPlan plan;
+    int sharers = 1;  ///< The workers that draw on the same memory.
     int64_t limit = 0;
-    bool limitIsSet = false;             ///< Else it is what is free now.
-    std::vector<MemoryRemedy> remedies;  ///< Only if it does not fit.
+    bool limitIsSet = false;                    ///< Else it is what is free now.
+    std::vector<MemoryRemedy> remedies;         ///< Only if it does not fit.
+    std::optional<std::string> offloadProblem;  ///< What is offloaded is more than the RAM that is free.
 
     MemoryCheck(Workload given, const Site& site);
 
-    bool fits() const { return plan.peak() <= limit; }
+    bool fitsDevice() const { return plan.peak() <= limit; }
+    bool fits() const { return fitsDevice() && !offloadProblem; }
     std::string describeLimit() const;
 
     /// Refuses a run whose weights and optimizer alone are too large. Any other may yet fit, in shorter samples or

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "hub/file_hash.h"
+#include "runner/hub_access.h"
 
 namespace cohort {
 namespace {
@@ -33,12 +34,15 @@ ModelAssets::ModelAssets(const ModelSettings& settings, const JobContext& contex
     }
 }
 
+HubObserver observerForJob(const JobContext& context) {
+    return {[&context](const std::string& file, int64_t done, int64_t total) {
+                context.send(event::Activity{"Downloading " + file, done, total});
+            },
+            [&context](const std::string& text) { context.warn(text); }};
+}
+
 Snapshot fetchForJob(const ModelRequest& request, const JobContext& context) {
-    const HubObserver observer{[&](const std::string& file, int64_t done, int64_t total) {
-                                   context.send(event::Activity{"Downloading " + file, done, total});
-                               },
-                               [&](const std::string& text) { context.warn(text); }};
-    return fetchModel(HubSettings::fromEnvironment(), request, observer, context.stop);
+    return fetchModel(hubForJob(), request, observerForJob(context), context.stop);
 }
 
 ModelConfig ModelAssets::config() const {

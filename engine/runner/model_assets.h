@@ -12,6 +12,9 @@
 
 namespace cohort {
 
+/// Sends progress and warnings as the job's events.
+HubObserver observerForJob(const JobContext& context);
+
 /// From the hub that the environment names, with progress and warnings sent as the job's events.
 Snapshot fetchForJob(const ModelRequest& request, const JobContext& context);
 

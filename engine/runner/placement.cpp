@@ -1,6 +1,8 @@
 #include "runner/placement.h"
 
 #include "base/error.h"
+#include "runner/worker_layout.h"
+#include "system/kernel_vetting.h"
 #include "system/memory_limit.h"
 #include "system/precision.h"
 
@@ -57,6 +59,7 @@ void enterSite(const Site& site, const Project& project, const JobContext& conte
             "run.memory_limit: the GPU keeps the limit of this program's first run; restart Cohort to change it");
     }
     prepareDevice(site.device.device, project.run.threads.value());
+    vetKernels(site.device);
 }
 
 std::string describeSite(const Site& site, const Project& project) {
@@ -64,6 +67,8 @@ std::string describeSite(const Site& site, const Project& project) {
     std::vector<std::string> words{site.device.name, project.model.dtype};
     if (site.device.device.is_cpu()) words[0] = concat("CPU, ", threads, threads == 1 ? " thread" : " threads");
     if (site.placement.quantization) words.push_back(project.model.quantization);
+    if (std::string workers = describeWorkers(project.run, site.device.device); !workers.empty())
+        words.push_back(std::move(workers));
     return join(words);
 }
 

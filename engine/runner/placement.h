@@ -13,14 +13,15 @@ namespace cohort {
 struct Site {
     DeviceChoice device;
     Placement placement;
-    std::optional<int64_t> memoryLimit;
+    std::optional<int64_t> memoryLimit;  ///< Of each worker.
+    int workers = 1;                     ///< On this machine.
 };
 
 /// Touches no device. Replaces `auto` in the project's device, threads and dtype with the choice, and notes there how a
 /// checkpoint is quantized.
 Site chooseSite(Project& project, const ModelConfig& config, const JobContext& context);
 
-/// Sets up the process for work there.
+/// Sets up the process for work there, with the kernels that pass their self-test.
 void enterSite(const Site& site, const Project& project, const JobContext& context);
 
 /// In words: "CPU, 2 threads, bf16, nf4".

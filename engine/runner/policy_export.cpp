@@ -12,8 +12,8 @@ namespace {
 
 /// Any other change would be ignored, or would make the policy another than the one that was trained.
 void checkExportSettings(const std::vector<std::string>& changedSettings) {
-    const std::set<std::string> allowed{"model.name", "model.revision",   "model.attention",
-                                        "run.device", "run.memory_limit", "run.threads"};
+    const std::set<std::string> allowed{"model.name",       "model.revision", "model.attention", "run.device",
+                                        "run.memory_limit", "run.threads",    "run.export_16bit"};
     for (const auto& key : changedSettings) {
         if (allowed.contains(key)) continue;
         throw badInput("--set " + key, "an export is of the model as it was trained",

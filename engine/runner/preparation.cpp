@@ -1,13 +1,23 @@
 #include "runner/preparation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
-#include <set>
+#include <mutex>
+#include <unordered_set>
 
-#include "runner/prompt_set.h"
+#include "data/held_out.h"
+#include "runner/row_scan.h"
+#include "runner/worker_layout.h"
 
 namespace cohort {
 namespace {
+
+int64_t bytesHeldFor(const Dataset& data) {
+    // Where a row starts, its entry in the usable rows, and its place in the shuffle.
+    constexpr int64_t kIndexBytesARow = 24;
+    return data.heldBytes() + kIndexBytesARow * data.size();
+}
 
 Split openSplit(Project& project, Dataset::Use use, const JobContext& context) {
     return {openProjectData(project, use, context), use};
@@ -32,8 +42,11 @@ Preparation::Preparation(Project given, const JobContext& context)
       prompter(makePrompter(project, tokenizer)),
       adapter(project, config, context) {
     project.data.autoPromptColumn = project.data.autoAnswerColumn = false;  // Built-in tasks leave the defaults.
+    settleWorkers(project, context);
     site = chooseSite(project, config, context);
+    site.workers = workersHere(project.run, context);
     findUsableRows(context);
+    settleSteps(context);
     planMemory();
     if (!assets.commit().empty()) project.model.revision = assets.commit();
     auto& rate = project.optimizer.learningRate;
@@ -43,25 +56,35 @@ Preparation::Preparation(Project given, const JobContext& context)
 void Preparation::findUsableRows(const JobContext& context) {
     context.activity("Checking the data");
     const auto limit = PromptLimit::of(project, config.contextLimit);
-    const auto accept = [&](Split& split, const Row& row, const Prompt& prompt) {
-        rewards.check(row, project.data);
-        split.usable.push_back(row.index);
-        split.longestPrompt = std::max(split.longestPrompt, std::ssize(prompt.tokens));
+    const auto scan = [&](Split& split, std::optional<int> mostRows, const std::function<void(const Row&)>& see) {
+        RowScan found = scanRows(split.data, prompter, tokenizer, {limit, mostRows, threadsForData(project)},
+                                 context.stop, [&](const Row& row) {
+                                     rewards.check(row, project.data);
+                                     see(row);
+                                 });
+        found.overlong.report(split.data, limit, context);
+        split.usable = std::move(found.usable);
+        split.longestPrompt = found.longestPrompt;
+        split.overlong = std::move(found.overlong);
     };
 
-    std::set<Tokens> heldOut;
+    std::mutex mutex;
+    std::unordered_set<uint64_t> heldOut;
+    const bool mayOverlap = project.data.eval.has_value();  // A held-out fraction keeps equal prompts together.
     if (eval) {
-        forEachUsableRow(eval->data, prompter, limit, context, [&](const Row& row, const Prompt& prompt) {
-            accept(*eval, row, prompt);
-            heldOut.insert(prompt.tokens);
-            return std::ssize(eval->usable) != project.data.maxEvalRows;
+        scan(*eval, project.data.maxEvalRows, [&](const Row& row) {
+            if (!mayOverlap) return;
+            const uint64_t hash = promptHash(row.prompt);
+            const std::lock_guard lock(mutex);
+            heldOut.insert(hash);
         });
     }
     size_t leaked = 0;
-    forEachUsableRow(train.data, prompter, limit, context, [&](const Row& row, const Prompt& prompt) {
-        accept(train, row, prompt);
-        leaked += heldOut.erase(prompt.tokens);
-        return true;
+    scan(train, std::nullopt, [&](const Row& row) {
+        if (!mayOverlap) return;
+        const uint64_t hash = promptHash(row.prompt);
+        const std::lock_guard lock(mutex);
+        leaked += heldOut.erase(hash);
     });
     if (leaked > 0) {
         context.warn(concat(leaked, " of the evaluation prompts also occur in ", train.data.name(),
@@ -69,24 +92,41 @@ void Preparation::findUsableRows(const JobContext& context) {
     }
 }
 
-void Preparation::planMemory() {
-    // By the training prompts alone, so that the choice of evaluation data changes no step.
-    config.allowFor(train.longestPrompt + project.rollout.maxTokens);
+void Preparation::settleSteps(const JobContext& context) {
     RunSettings& run = project.run;
-    memory.emplace(
-        Workload{.model = config,
-                 .lora = project.lora,
-                 .placement = site.placement,
-                 .rollout = project.rollout,
-                 .withReference = project.objective.beta != 0,
-                 .withEntropy = project.objective.rewardsEntropy(),
-                 .longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0),
-                 .evalRows = eval ? std::ssize(eval->usable) : 0,
-                 .dataBytes = std::ssize(train.data.bytes()) + (project.data.eval ? std::ssize(eval->data.bytes()) : 0),
-                 .microBatchTokens = run.microBatchTokens,
-                 .cacheTokens = run.cacheTokens,
-                 .gradientCheckpointing = project.model.gradientCheckpointing},
-        site);
+    if (!run.epochs) return;
+    // As in TRL, an epoch is the whole rollouts that the rows fill.
+    const int64_t perRollout = int64_t{project.rollout.promptsPerStep} * project.objective.updatesPerRollout;
+    const int64_t rollouts = std::max<int64_t>(std::ssize(train.usable) / perRollout, 1);
+    const double steps = std::ceil(*run.epochs * static_cast<double>(rollouts * project.objective.stepsPerRollout()));
+    if (steps > std::numeric_limits<int>::max()) throw badInput("run.epochs", "makes too many steps", "lower it");
+    run.steps = static_cast<int>(steps);
+    context.info(concat("run.epochs ", *run.epochs, " over ", train.usable.size(), " rows is ", run.steps, " steps"));
+    run.epochs.reset();
+    run.autoSteps = false;
+}
+
+void Preparation::planMemory() {
+    config.allowFor(longestSequence());
+    RunSettings& run = project.run;
+    Placement placement = site.placement;
+    placement.sharding = shardingOf(run, placement.device);
+    memory.emplace(Workload{.model = config,
+                            .lora = project.lora,
+                            .placement = placement,
+                            .rollout = project.rollout,
+                            .withReference = project.objective.needsReference(),
+                            .referenceFollows = project.objective.referenceSync.on,
+                            .updatesPerRollout = project.objective.updatesPerRollout,
+                            .withEntropy = project.objective.rewardsEntropy(),
+                            .longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0),
+                            .evalRows = eval ? std::ssize(eval->usable) : 0,
+                            .dataBytes = bytesHeldFor(train.data) + (project.data.eval ? bytesHeldFor(eval->data) : 0),
+                            .workers = run.workers.value(),
+                            .microBatchTokens = run.microBatchTokens,
+                            .cacheTokens = run.cacheTokens,
+                            .gradientCheckpointing = project.model.gradientCheckpointing},
+                   site);
     const Budget& budget = memory->plan.budget;
     run.microBatchTokens = budget.microBatchTokens;
     run.cacheTokens = std::min<int64_t>(budget.cacheTokens, std::numeric_limits<int>::max());

@@ -8,6 +8,7 @@
 #include "reward/reward_set.h"
 #include "runner/memory_check.h"
 #include "runner/model_assets.h"
+#include "runner/prompt_set.h"
 #include "runner/starting_adapter.h"
 #include "text/prompter.h"
 
@@ -18,12 +19,16 @@ struct Split {
     Dataset::Use use;
     std::vector<int64_t> usable;  ///< The rows whose prompts fit.
     int64_t longestPrompt = 0;
+    OverlongRows overlong;
 };
 
 /// All of an experiment that needs no weights, opened, checked and planned.
 struct Preparation {
     /// Checks what is quick to check first, so that a slip is reported before any download.
     Preparation(Project given, const JobContext& context);
+
+    /// By the training prompts alone, so that the choice of evaluation data changes no step.
+    int64_t longestSequence() const { return train.longestPrompt + project.rollout.maxTokens; }
 
     Project project;  ///< With every `auto` that affects the results replaced by what was chosen.
     Split train;
@@ -39,6 +44,7 @@ struct Preparation {
 
 private:
     void findUsableRows(const JobContext& context);
+    void settleSteps(const JobContext& context);
     void planMemory();
 };
 

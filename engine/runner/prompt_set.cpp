@@ -1,26 +1,33 @@
 #include "runner/prompt_set.h"
 
 #include <QDate>
+#include <QThread>
 
 #include <algorithm>
 
 #include "base/files.h"
 #include "data/held_out.h"
+#include "runner/data_source.h"
 
 namespace cohort {
 
 Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context) {
     DataSettings& settings = project.data;
-    Dataset data = Dataset::open(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use);
+    Dataset data =
+        openDataSource(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use, context);
     for (const std::string& note : data.notes()) context.info(note);
     data.settleColumns(settings);
     if (settings.evalFraction > 0) {
-        std::vector<bool> heldOut = heldOutRows(data, settings, context.stop);
+        std::vector<bool> heldOut = heldOutRows(data, settings, context.stop, threadsForData(project));
         context.info(concat(data.name(), ": ", std::count(heldOut.begin(), heldOut.end(), true), " of ", data.size(),
                             " rows are held out for evaluation"));
         data.leaveOut(std::move(heldOut));
     }
     return data;
+}
+
+int threadsForData(const Project& project) {
+    return project.run.threads.value_or(QThread::idealThreadCount());
 }
 
 Prompter makePrompter(Project& project, const Tokenizer& tokenizer) {
@@ -54,29 +61,37 @@ std::optional<PromptLimit> PromptLimit::of(const Project& project, std::optional
     return limit;
 }
 
+void OverlongRows::add(const std::string& where, int64_t tokens) {
+    ++count;
+    if (first.size() < kPlacesNamed) first.push_back(concat(where, " has ", tokens));
+}
+
+void OverlongRows::report(const Dataset& data, const std::optional<PromptLimit>& limit,
+                          const JobContext& context) const {
+    if (!limit || count == 0) return;
+    const std::string longer =
+        concat("longer than ", limit->tokens, " tokens (", limit->reason, "; ", first.front(), ")");
+    if (count == seen) throw badInput(data.name(), "every prompt is " + longer, "allow longer prompts");
+    context.warn(concat(data.name(), ": ", count, " of ", seen, " rows are left out, their prompts being ", longer));
+}
+
 void forEachUsableRow(const Dataset& data, const Prompter& prompter, const std::optional<PromptLimit>& limit,
                       const JobContext& context, const std::function<bool(const Row&, const Prompt&)>& use) {
-    int64_t seen = 0;
-    int64_t leftOut = 0;
-    std::string firstLeftOut;
+    OverlongRows overlong;
     bool more = true;
     for (int64_t index = 0; more && index < data.size(); ++index) {
         if (!data.includes(index)) continue;
         throwIfStopped(context.stop);
-        ++seen;
+        ++overlong.seen;
         const Row row = data.row(index);
         const Prompt prompt = prompter.build(row.prompt, row.where);
         if (!limit || std::ssize(prompt.tokens) <= limit->tokens) {
             more = use(row, prompt);
-        } else if (leftOut++ == 0) {
-            firstLeftOut = concat(row.where, " has ", prompt.tokens.size());
+        } else {
+            overlong.add(row.where, std::ssize(prompt.tokens));
         }
     }
-    if (!limit || leftOut == 0) return;
-    const std::string longer =
-        concat("longer than ", limit->tokens, " tokens (", limit->reason, "; ", firstLeftOut, ")");
-    if (leftOut == seen) throw badInput(data.name(), "every prompt is " + longer, "allow longer prompts");
-    context.warn(concat(data.name(), ": ", leftOut, " of ", seen, " rows are left out, their prompts being ", longer));
+    overlong.report(data, limit, context);
 }
 
 }  // namespace cohort

@@ -1,24 +1,25 @@
 #include "runner/runner.h"
 
 #include <c10/util/Exception.h>
+#include <pthread.h>
 
-#include <QThread>
+#include <QEventLoop>
 
 #include <new>
 
 #include "base/error.h"
 #include "runner/job_log.h"
+#include "system/device.h"
 #include "system/memory.h"
 #include "train/out_of_memory.h"
 
 namespace cohort {
-namespace {
 
-event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command, const JobContext& context) {
+event::Finished runToTheEnd(const std::function<event::Finished(const JobContext&)>& work, const JobContext& context) {
     using Outcome = event::Finished::Outcome;
     try {
         const JobLog log(context);
-        return engine(command, log.context());
+        return work(log.context());
     } catch (const Stopped&) {
         return {Outcome::Stopped, "Stopped"};
     } catch (const Error& error) {
@@ -35,30 +36,31 @@ event::Finished runToTheEnd(const Runner::Engine& engine, const Command& command
     }
 }
 
-}  // namespace
-
-Runner::Runner(Engine engine, QObject* parent) : QObject(parent), engine_(std::move(engine)) {}
+Runner::Runner(Jobs jobs) : jobs_(jobs), events_([this](const Event& report) { deliver(report); }) {}
 
 Runner::~Runner() {
     stop();
-    if (thread_) thread_->wait();
+    if (thread_.joinable()) thread_.join();
 }
 
-void Runner::start(Command command) {
+void Runner::start(Job job) {
     if (busy_) throw std::logic_error("the engine already has a job");
     busy_ = true;
     stop_ = {};
-    const auto send = [this](Event event) {
-        QMetaObject::invokeMethod(
-            this, [this, sent = std::move(event)] { deliver(sent); }, Qt::QueuedConnection);
-    };
-    if (thread_) thread_->wait();
-    thread_.reset(QThread::create([this, job = std::move(command), context = JobContext{send, stop_.get_token()}] {
-        context.send(runToTheEnd(engine_, job, context));
+    controls_ = std::make_shared<JobControls>();
+    if (thread_.joinable()) thread_.join();
+    thread_ = std::thread([this, work = std::move(job), stop = stop_.get_token(), controls = controls_,
+                           heavy = jobs_ == Jobs::Heavy]() mutable {
+        ::pthread_setname_np(::pthread_self(), "engine");
+        const QEventLoop neverRun;  // Gives this thread the event dispatcher that timers and sockets need.
+        const auto send = [this](Event event) { events_.post(std::move(event)); };
+        // What the job holds is let go of here, before anyone hears that it has ended.
+        event::Finished finished = runToTheEnd(std::exchange(work, {}), {send, std::move(stop), std::move(controls)});
+        events_.post(std::move(finished));
+        if (!heavy) return;
+        endComputeThreads();
         releaseFreedMemory();
-    }));
-    thread_->setObjectName("engine");
-    thread_->start();
+    });
 }
 
 void Runner::stop() {

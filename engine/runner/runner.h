@@ -5,18 +5,23 @@
 #include <functional>
 #include <memory>
 #include <stop_token>
+#include <thread>
 
 #include "runner/commands.h"
 #include "runner/events.h"
-
-class QThread;
+#include "runner/job_controls.h"
+#include "runner/mailbox.h"
 
 namespace cohort {
 
+class Crew;
+
 /// What a job sees of the outside: where its events go, and whether it should stop.
 struct JobContext {
-    std::function<void(Event)> send;
+    std::function<void(Event)> send;  ///< A job's work threads call it too, for messages, steps and findings.
     std::stop_token stop;
+    std::shared_ptr<JobControls> controls;  ///< Null if nobody can ask anything else.
+    std::shared_ptr<Crew> crew;             ///< The other workers, if a launcher has started them.
 
     void activity(std::string text) const { send(event::Activity{std::move(text)}); }
     void info(std::string text) const { send(event::Message{event::Message::Level::Info, std::move(text)}); }
@@ -26,6 +31,9 @@ struct JobContext {
 /// Carries out a command on the calling thread. Throws Error or Stopped if it does not get to the end.
 event::Finished execute(const Command& command, const JobContext& context);
 
+/// Does `work` under a log of its own, and turns whatever it throws into its outcome.
+event::Finished runToTheEnd(const std::function<event::Finished(const JobContext&)>& work, const JobContext& context);
+
 /// The engine thread: commands in, events out. Events arrive on the thread that owns the Runner.
 class Runner : public QObject {
     Q_OBJECT
@@ -33,7 +41,12 @@ class Runner : public QObject {
 public:
     using Engine = std::function<event::Finished(const Command&, const JobContext&)>;
 
-    explicit Runner(Engine engine, QObject* parent = nullptr);
+    using Job = std::function<event::Finished(const JobContext&)>;
+
+    /// Light jobs leave the heap alone: a run may be going on beside them, and would have to fault its pages in again.
+    enum class Jobs { Heavy, Light };
+
+    explicit Runner(Jobs jobs = Jobs::Heavy);
 
     /// Stops the job and waits for it.
     ~Runner() override;
@@ -42,10 +55,13 @@ public:
     bool busy() const { return busy_; }
 
     /// One job at a time: the Runner must not be busy.
-    void start(Command command);
+    void start(Job job);
 
     /// Asks the job to stop. A run saves a checkpoint of its last whole step first.
     void stop();
+
+    /// Of the current job.
+    JobControls& controls() const { return *controls_; }
 
 Q_SIGNALS:
     void reported(const cohort::Event& event);
@@ -53,10 +69,14 @@ Q_SIGNALS:
 private:
     void deliver(const Event& event);
 
-    Engine engine_;
-    std::unique_ptr<QThread> thread_;  ///< The current or last job's.
+    Jobs jobs_;
+    /// The current or last job's. Not a QThread, whose wait() returns before the libraries have cleaned up after the
+    /// thread: that would race with their exit handlers.
+    std::thread thread_;
     std::stop_source stop_;
+    std::shared_ptr<JobControls> controls_ = std::make_shared<JobControls>();
     bool busy_ = false;
+    Mailbox<Event> events_;
 };
 
 }  // namespace cohort

@@ -1,21 +1,63 @@
 #include "runner/saved_policy.h"
 
 #include <limits>
+#include <set>
 
 #include "model/model_files.h"
-#include "run/checkpoints.h"
+#include "project/project_file.h"
 #include "runner/placement.h"
+#include "runner/saved_run.h"
+#include "runner/source.h"
 #include "runner/starting_adapter.h"
 
 namespace cohort {
+namespace {
+
+/// A run records the device and threads of the machine that trained it. These changes suit it to this one.
+std::vector<std::string> changesForThisMachine(const RunSettings& run) {
+    std::vector<std::string> changes;
+    if (run.threads.value_or(0) > autoThreads()) changes.emplace_back("run.threads=auto");
+    try {
+        chooseDevice(run.device);
+    } catch (const Error&) {
+        for (const char* key : {"device", "micro_batch_tokens", "cache_tokens", "memory_limit"}) {
+            changes.push_back(concat("run.", key, "=auto"));
+        }
+    }
+    return changes;
+}
+
+}  // namespace
+
+Project loadToSampleFrom(const command::Source& source, const JobContext& context) {
+    Project project = loadSource(source);
+    const RunLayout run{source.path};
+    if (!run.exists()) return project;
+
+    std::vector<std::string> overrides = changesForThisMachine(project.run);
+    if (project.run.workers > 1) overrides.emplace_back("run.threads=auto");  // They were one worker's share.
+    overrides.insert(overrides.end(), source.overrides.begin(), source.overrides.end());
+    Project here = loadProject(run.project(), overrides);
+    if (here.run.device != project.run.device) {
+        context.info(concat("The run's device, ", project.run.device, ", cannot be used here: taking run.device=auto"));
+    }
+    for (const std::string& key :
+         changedKeys(settingsAsText(loadProject(run.project()), run), settingsAsText(here, run))) {
+        if (key == "lora.rank" || key == "lora.alpha" || key == "lora.targets") {
+            throw badInput("--set " + key, "cannot change, since the run's checkpoints were trained with it",
+                           "leave it out");
+        }
+    }
+    return here;
+}
 
 std::optional<std::filesystem::path> findCheckpoint(const std::filesystem::path& source, std::optional<int64_t> step,
-                                                    const JobContext& context) {
+                                                    const JobContext& context, Checkpoints::Need need) {
     const RunLayout run{source};
     if (!run.exists()) return std::nullopt;
     Manifest::read(run);  // Refuses a newer format.
-    const auto found = Checkpoints(run).newestWhole(step.value_or(std::numeric_limits<int64_t>::max()),
-                                                    [&](std::string text) { context.warn(std::move(text)); });
+    const auto found = Checkpoints(run, need).newestWhole(step.value_or(std::numeric_limits<int64_t>::max()),
+                                                          [&](std::string text) { context.warn(std::move(text)); });
     if (step && found != step) {
         throw badInput("--step", concat("the run has no whole checkpoint of step ", *step),
                        "choose one in " + run.checkpoints().string() + ", or make one with cohort --no-gui fork");
@@ -48,6 +90,35 @@ Transformer loadPolicy(Project& project, const ModelAssets& assets,
         model.adapter = adapter;
     }
     return {model, site.placement, Training::Off};
+}
+
+std::pair<Transformer, Transformer> loadStartAndTrained(Project& project, const ModelAssets& assets,
+                                                        const std::filesystem::path& checkpoint,
+                                                        int64_t longestSequence, const JobContext& context) {
+    if (project.lora.rank == 0) {
+        return {loadPolicy(project, assets, std::nullopt, longestSequence, context),
+                loadPolicy(project, assets, checkpoint, longestSequence, context)};
+    }
+    ModelConfig config = assets.config();
+    config.allowFor(longestSequence);
+    const Site site = chooseSite(project, config, context);
+    enterSite(site, project, context);
+    const WeightSource first = StartingAdapter(project, config, context).weights();
+    const WeightSource stored = trainedWeights(checkpoint, config, project.lora);
+
+    std::set<std::string> adapterNames;
+    ModelSource source = assets.source(config);
+    source.lora = project.lora;
+    source.adapter = [&](const std::string& name, at::IntArrayRef shape) {
+        adapterNames.insert(name);
+        return first(name, shape);
+    };
+    Transformer trained(source, site.placement, Training::Off);
+    Transformer start = trained.withFrozenAdapters();
+    for (const Weight& weight : trained.weights()) {
+        if (adapterNames.contains(weight.name)) weight.assign(stored(weight.name, weight.value.sizes()));
+    }
+    return {std::move(start), std::move(trained)};
 }
 
 }  // namespace cohort

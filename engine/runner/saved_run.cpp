@@ -21,7 +21,7 @@ SavedRun::SavedRun(const std::filesystem::path& folder, const JobContext& contex
 }
 
 Project SavedRun::project(const std::vector<std::string>& overrides) const {
-    return loadProject(layout_.project(), overrides);
+    return loadRunProject(layout_, overrides);
 }
 
 std::vector<std::string> SavedRun::changedSettings(const std::vector<std::string>& overrides) const {
@@ -64,8 +64,15 @@ std::optional<std::string> SavedRun::replay(Experiment& experiment, int64_t step
     while (experiment.stepsDone() < step) {
         context_.activity(concat("Replaying step ", experiment.stepsDone() + 1, " of ", step));
         const StepTrace& recorded = history_.trace.steps.at(experiment.stepsDone() + 1);
-        const StepReport report = experiment.step(recorded.halvings);
-        const std::string where = concat("step ", report.step, ": ");
+        const std::string where = concat("step ", experiment.stepsDone() + 1, ": ");
+        RecordedScores scores(layout_.rollout(experiment.stepsDone() + 1));
+        StepReport report;
+        try {
+            report = experiment.step(recorded.halvings, &scores);
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Differs) throw;
+            return where + error.what();
+        }
         if (const auto part = firstDifference(report.trace, recorded)) {
             return concat(where, "the ", *part, " differ from those in ", layout_.trace().string());
         }

@@ -16,8 +16,10 @@ constexpr int kSignalStatusBase = 128;
 // A signal handler can reach nothing but globals.
 std::atomic<int> firstSignal = 0;
 std::atomic<int> wakeUp = -1;
+std::atomic<bool> repeatsExpected = false;
 
 void onStopSignal(int number) {
+    if (number == SIGTERM && repeatsExpected && firstSignal != 0) return;
     if (firstSignal.exchange(number) != 0) ::_exit(kSignalStatusBase + number);
     ::eventfd_write(wakeUp, 1);
 }
@@ -25,6 +27,7 @@ void onStopSignal(int number) {
 }  // namespace
 
 StopSignals::StopSignals(std::function<void()> onFirst) {
+    repeatsExpected = underAScheduler();
     wakeUp = ::eventfd(0, EFD_CLOEXEC);
     notifier_ = std::make_unique<QSocketNotifier>(wakeUp, QSocketNotifier::Read);
     QObject::connect(notifier_.get(), &QSocketNotifier::activated, [this, call = std::move(onFirst)] {
@@ -38,6 +41,10 @@ StopSignals::~StopSignals() {
     for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
     notifier_.reset();
     ::close(wakeUp);
+}
+
+bool StopSignals::underAScheduler() {
+    return qEnvironmentVariableIsSet("SLURM_JOB_ID") || qEnvironmentVariableIsSet("TORCHELASTIC_RUN_ID");
 }
 
 std::optional<int> StopSignals::exitStatus() {

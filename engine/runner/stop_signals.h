@@ -15,6 +15,10 @@ public:
     explicit StopSignals(std::function<void()> onFirst);
     ~StopSignals();
 
+    /// Slurm sends SIGTERM twice when it pre-empts a job, and torchrun passes on what it got too. Both follow it with
+    /// SIGKILL, so there only SIGINT counts as a second signal.
+    static bool underAScheduler();
+
     /// 128 plus the first signal's number, if there was one.
     static std::optional<int> exitStatus();
 

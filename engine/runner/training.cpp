@@ -1,11 +1,14 @@
 #include "runner/training.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
 #include "base/log.h"
-#include "run/checkpoints.h"
+#include "base/pause_point.h"
+#include "base/work_thread.h"
+#include "run/mirror.h"
 
 namespace cohort {
 namespace {
@@ -25,18 +28,24 @@ public:
         logChoices();
         context_.send(event::RunStarted{run_.folder, saved_, settings_.steps, experiment_.describeDevice(),
                                         experiment_.rewards().names()});
+        if (settings_.mirror)
+            mirror_.emplace(run_, *settings_.mirror, saved_,
+                            [this](std::string text) { context_.warn(std::move(text)); });
+        const PausePoint controls([this] { obeyControls(); });
         try {
             if (evaluatesAt(saved_) && !writer_.evaluated(saved_)) {
-                announce(saved_, writer_.addEvaluation(saved_, evaluate()));
+                context_.send(finished(saved_, writer_.addEvaluation(saved_, evaluate())));
             }
             while (experiment_.stepsDone() < settings_.steps) step();
         } catch (const Stopped&) {
             checkpoint();
+            awaitMirror();
             return {event::Finished::Outcome::Stopped, concat("Stopped after step ", saved_, ". ", howToResume())};
         } catch (const Error&) {
             rescue();
             throw;
         }
+        awaitMirror();
         return {event::Finished::Outcome::Done,
                 concat("Finished ", saved_, " steps. The trained weights are in ", run_.checkpoint(saved_).string())};
     }
@@ -49,9 +58,10 @@ private:
     std::string howToResume() const { return "To go on: cohort --no-gui resume " + shellWord(run_.folder.string()); }
 
     void step() {
-        throwIfStopped(context_.stop);
+        pauseOrStop(context_.stop);
         context_.activity("Training");
         StepReport report = experiment_.step();
+        awaitRecord();
         if (report.sampled) context_.send(event::Completions{report.step, false, report.sampled});
         stepSeconds_ = stepSeconds_ == 0 ? report.metrics.at("step_time")
                                          : std::lerp(stepSeconds_, report.metrics.at("step_time"), 0.15);
@@ -69,6 +79,41 @@ private:
         if (evaluation) report.metrics.insert(evaluation->metrics.begin(), evaluation->metrics.end());
         record(report, evaluation);
         if (due(settings_.checkpointEvery, report.step)) checkpoint();
+        if (report.sampled) stopIfRewardsKeepFailing(*report.sampled);
+        if (checkpointOwed_) checkpointAsAsked();
+    }
+
+    void stopIfRewardsKeepFailing(const std::vector<Group>& groups) {
+        constexpr int kMostInARow = 3;
+        const bool allFailed = std::all_of(groups.begin(), groups.end(), [](const Group& group) {
+            return std::all_of(group.samples.begin(), group.samples.end(), std::mem_fn(&Sample::failed));
+        });
+        failedRollouts_ = allFailed ? failedRollouts_ + 1 : 0;
+        if (failedRollouts_ < kMostInARow) return;
+        const auto& scores = groups.front().samples.front().scores;
+        throw failure(concat("every sample of the last ", kMostInARow, " rollouts had a reward fail"),
+                      std::find_if(scores.begin(), scores.end(), std::mem_fn(&Score::failed))->reason);
+    }
+
+    /// In the middle of a step, whose weights and state are still those of the last whole one.
+    void obeyControls() {
+        if (!context_.controls) return;
+        const auto save = [this] { checkpointAsAsked(); };
+        const auto announce = [this](bool held) {
+            awaitRecord();
+            context_.send(event::Paused{held});
+        };
+        context_.controls->obey(context_.stop, save, announce);
+    }
+
+    void checkpointAsAsked() {
+        awaitRecord();
+        // A step is recorded only once it has been evaluated.
+        checkpointOwed_ = recorded_ == 0 || recorded_ != experiment_.stepsDone() || !experiment_.canSave();
+        if (checkpointOwed_) return context_.info("A checkpoint will be saved at the end of this step");
+        checkpoint();
+        context_.info(concat("Step ", saved_, " has a checkpoint"));
+        context_.activity("Training");
     }
 
     Evaluation evaluate() {
@@ -79,19 +124,28 @@ private:
         return evaluation;
     }
 
+    /// Writes a step's files while the next is computed. Whoever hears of the step can read them.
     void record(const StepReport& report, const std::optional<Evaluation>& evaluation) {
-        writer_.addStep(report, evaluation);
-        recorded_ = report.step;
-        announce(report.step, report.metrics);
+        recording_ = scribe_.post([this, report, evaluation, news = finished(report.step, report.metrics)] {
+            std::vector<Finding> findings = writer_.addStep(report, evaluation);
+            context_.send(news);
+            for (Finding& finding : findings) context_.send(std::move(finding));
+            return report.step;
+        });
     }
 
-    void announce(int64_t step, const Metrics& metrics) const {
+    /// Throws what the writing threw. Until it returns, writer_ is the scribe's.
+    void awaitRecord() {
+        if (recording_.valid()) recorded_ = recording_.get();
+    }
+
+    event::StepFinished finished(int64_t step, const Metrics& metrics) const {
         const int64_t left = settings_.steps - step;
         const int every = settings_.evalEvery > 0 ? settings_.evalEvery : settings_.steps;
         const int64_t evaluations = left == 0 ? 0 : (settings_.steps - 1) / every - step / every + 1;
         const double seconds =
             static_cast<double>(left) * stepSeconds_ + static_cast<double>(evaluations) * evalSeconds_;
-        context_.send(event::StepFinished{step, settings_.steps, metrics, stepSeconds_ > 0 ? seconds : 0});
+        return {step, settings_.steps, metrics, stepSeconds_ > 0 ? seconds : 0};
     }
 
     static void logTimes(const StepReport& report) {
@@ -113,11 +167,6 @@ private:
     }
 
     void warnAbout(const StepReport& report) {
-        if (!std::isfinite(report.metrics.at("grad_norm"))) {
-            context_.warn(concat("step ", report.step,
-                                 ": the gradient is not finite, so it was not applied; if this "
-                                 "repeats, lower optimizer.learning_rate"));
-        }
         if (experiment_.project().objective.maskTruncated && report.metrics.at("completions/clipped_ratio") == 1 &&
             !std::exchange(warnedOfMasking_, true)) {
             context_.warn(concat("step ", report.step,
@@ -133,13 +182,26 @@ private:
     }
 
     void checkpoint() {
-        if (recorded_ == saved_ || recorded_ != experiment_.stepsDone()) return;
+        awaitRecord();
+        if (recorded_ == saved_ || recorded_ != experiment_.stepsDone() || !experiment_.canSave()) return;
         context_.activity("Saving a checkpoint");
         writer_.sync();
-        const Checkpoints checkpoints(run_);
-        checkpoints.write(recorded_, [&](const std::filesystem::path& folder) { experiment_.save(folder); });
+        Checkpoints(run_).write(recorded_, [&](const std::filesystem::path& folder) { experiment_.save(folder); });
         saved_ = recorded_;
-        checkpoints.prune(settings_.keepCheckpoints, writer_.heldOutRewards());
+        prune();
+        if (mirror_) mirror_->add(saved_);
+    }
+
+    void prune() {
+        Checkpoints(run_).prune(settings_.keepCheckpoints, writer_.heldOutRewards(),
+                                mirror_ ? mirror_->unfinished() : std::set<int64_t>());
+    }
+
+    void awaitMirror() {
+        if (!mirror_) return;
+        context_.activity("Finishing the copy in " + *settings_.mirror);
+        mirror_->finish();
+        prune();
     }
 
     /// Saves what it can after a failure, without hiding that failure behind another.
@@ -158,11 +220,16 @@ private:
     const JobContext& context_;
     HistoryWriter writer_;
     int64_t saved_;     ///< The step that a resume would start from.
-    int64_t recorded_;  ///< The last step in the history.
+    int64_t recorded_;  ///< The last step that is known to be in the history.
     double stepSeconds_ = 0;
     double evalSeconds_ = 0;
     std::set<std::string> warnedOfMissing_;
     bool warnedOfMasking_ = false;
+    bool checkpointOwed_ = false;
+    int failedRollouts_ = 0;  ///< In a row, with no sample scored.
+    std::optional<Mirror> mirror_;
+    std::future<int64_t> recording_;
+    WorkThread scribe_;  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace
@@ -170,6 +237,16 @@ private:
 event::Finished trainToTheEnd(Experiment& experiment, const RunFolder& run, const History& history,
                               const JobContext& context) {
     return TrainingLoop(experiment, run, history, context).run();
+}
+
+event::Finished trainNewRun(const Project& project, const std::string& asWritten, const RunDestination& destination,
+                            const JobContext& context) {
+    destination.check();
+    if (destination.exact) checkMirror(project.run.mirror, *destination.exact);
+    Experiment experiment(project, std::nullopt, context);
+    const RunFolder run = RunFolder::create(destination, experiment.project(),
+                                            {asWritten, experiment.rewards().sourceFiles()}, experiment.manifest());
+    return trainToTheEnd(experiment, run, {}, context);
 }
 
 }  // namespace cohort

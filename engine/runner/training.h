@@ -11,4 +11,8 @@ namespace cohort {
 event::Finished trainToTheEnd(Experiment& experiment, const RunFolder& run, const History& history,
                               const JobContext& context);
 
+/// Makes a run of a project whose file reads `asWritten`, and trains it to the end.
+event::Finished trainNewRun(const Project& project, const std::string& asWritten, const RunDestination& destination,
+                            const JobContext& context);
+
 }  // namespace cohort

@@ -2,21 +2,22 @@
 
 #include <QStandardPaths>
 
-#include "base/files.h"
 #include "project/examples.h"
 
 namespace cohort {
 
-std::filesystem::path defaultExampleProject() {
-    const std::filesystem::path data =
-        QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation).toStdString();
-    const std::string name = exampleNames().front();
-    std::filesystem::path file = data / "cohort" / (name + ".yaml");
-    if (!std::filesystem::exists(file)) {
-        createFolders(file.parent_path());
-        writeExample(name, file);
-    }
+std::filesystem::path exampleProject(const std::string& name) {
+    std::filesystem::path folder = QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation).toStdString();
+    folder /= "cohort";
+    // Each of the others has a folder, so that its runs are listed apart.
+    if (name != exampleNames().front()) folder /= name;
+    std::filesystem::path file = folder / (name + ".yaml");
+    if (!std::filesystem::exists(file)) writeExample(name, file);
     return file;
+}
+
+std::filesystem::path defaultExampleProject() {
+    return exampleProject(exampleNames().front());
 }
 
 }  // namespace cohort

@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <omp.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -59,6 +60,8 @@ DeviceChoice chooseDevice(const std::string& setting) {
 
 DeviceChoice chooseDevice(const std::string& setting, const GpuSurvey& survey) {
     if (setting == "cpu") return {c10::kCPU, processorName()};
+    if (setting != "auto" && setting != "cuda" && !setting.starts_with("cuda:"))
+        throw badInput("", "there is no device " + inQuotes(setting), "use auto, cpu, cuda or cuda:N");
     const Gpu* usable = survey.firstUsable();
     if (setting == "auto" && usable == nullptr) return cpuForWantOfGpu(survey);
 
@@ -76,6 +79,20 @@ DeviceChoice chooseDevice(const std::string& setting, const GpuSurvey& survey) {
     return choiceOf(*usable);
 }
 
+std::string workerDevice(c10::Device first, int localRank, bool launched, const GpuSurvey& survey) {
+    if (first.is_cpu()) return "cpu";
+    std::vector<std::string> usable;
+    for (const Gpu& gpu : survey.gpus) {
+        if (gpu.index && !gpu.obstacle && *gpu.index >= first.index()) usable.push_back(concat("cuda:", *gpu.index));
+    }
+    if (launched && usable.size() == 1) return usable.front();
+    if (localRank < std::ssize(usable)) return usable[localRank];
+    throw badInput("run.workers",
+                   concat(localRank + 1, " workers on this machine need a GPU each, and ",
+                          usable.empty() ? "none" : "only " + join(usable), " can be used from ", first, " on"),
+                   "start fewer here, or use torchrun or srun for several machines");
+}
+
 void prepareDevice(c10::Device device, int threads) {
     processorCores();  // Noted before it is overwritten.
     at::set_num_threads(threads);
@@ -85,6 +102,10 @@ void prepareDevice(c10::Device device, int threads) {
     applyWorkarounds(Moment::Gpu);
     // Each thread starts on cuda:0, and whatever names no device would make a second context there.
     c10::impl::getDeviceGuardImpl(device.type())->setDevice(device);
+}
+
+void endComputeThreads() {
+    ::omp_pause_resource_all(omp_pause_soft);
 }
 
 }  // namespace cohort

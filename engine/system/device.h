@@ -26,7 +26,14 @@ struct DeviceChoice {
 DeviceChoice chooseDevice(const std::string& setting);
 DeviceChoice chooseDevice(const std::string& setting, const GpuSurvey& survey);
 
+/// The device of a machine's worker of this local rank, where `first` is that of rank 0: the CPU, or the usable GPUs in
+/// turn. With `launched`, a worker that sees only one GPU was given that one.
+std::string workerDevice(c10::Device first, int localRank, bool launched, const GpuSurvey& survey);
+
 /// Sets up the calling thread, and the process, for exact and fast work on the device.
 void prepareDevice(c10::Device device, int threads);
+
+/// Ends the threads that have computed for the calling one, and waits for them. OpenMP would let them outlive it.
+void endComputeThreads();
 
 }  // namespace cohort

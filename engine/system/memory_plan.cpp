@@ -19,19 +19,21 @@ public:
         : work_(workload),
           size_(Footprint::of(workload.model, workload.lora, workload.placement)),
           device_(workload.placement.device),
+          sharding_(workload.placement.sharding),
+          stepPrompts_(shareOf(workload.rollout.promptsPerStep)),
           prompt_(workload.longestPrompt),
           valueBytes_(static_cast<int64_t>(c10::elementSize(workload.placement.activations()))),
-          layerPerToken_(size_.tapePerToken / workload.model.layers) {}
+          layerPerToken_(size_.layerPerToken) {}
 
     const Footprint& size() const { return size_; }
 
     MemoryPlan plan(const Budget& budget) const {
         const RolloutSettings& rollout = work_.rollout;
-        MemoryPlan plan{size_, budget, always(), {loading()}};
-        plan.phases.push_back(
-            sampling("sampling", budget, rollout.promptsPerStep, rollout.groupSize, recordedRows(budget)));
+        MemoryPlan plan{size_, budget, always(), {loading()}, offloaded()};
+        plan.phases.push_back(sampling("sampling", budget, shareOf(rollout.promptsPerStep * work_.updatesPerRollout),
+                                       rollout.groupSize, recordedRows(budget)));
         plan.phases.push_back(update(budget));
-        if (work_.evalRows > 0) plan.phases.push_back(sampling("evaluation", budget, work_.evalRows, 1, 0));
+        if (work_.evalRows > 0) plan.phases.push_back(sampling("evaluation", budget, shareOf(work_.evalRows), 1, 0));
         // Freed blocks seldom suit the next request exactly. The share is measured on the CPU.
         for (MemoryPhase& phase : plan.phases) phase.parts.push_back({"slack", phase.bytes() / 32});
         return plan;
@@ -39,9 +41,13 @@ public:
 
 private:
     bool trainsAll() const { return work_.lora.rank == 0; }
+    int64_t shareOf(int64_t whole) const { return divideUp(whole, work_.workers); }
+    int64_t shareIf(bool split, int64_t whole) const { return split ? shareOf(whole) : whole; }
     int64_t groupRows() const { return prompt_ + int64_t{work_.rollout.groupSize} * (work_.rollout.maxTokens - 1); }
-    int64_t stepRows() const { return work_.rollout.promptsPerStep * groupRows(); }
-    int64_t recordedRows(const Budget& budget) const { return std::min(stepRows(), budget.recordedTokens(device_)); }
+    int64_t stepRows() const { return stepPrompts_ * groupRows(); }
+    int64_t recordedRows(const Budget& budget) const {
+        return work_.updatesPerRollout > 1 ? 0 : std::min(stepRows(), budget.recordedTokens(device_));
+    }
 
     /// Measured on the CPU: the libraries, and a tokenizer's tables. A GPU's is the usual size of a CUDA context.
     int64_t program() const {
@@ -50,19 +56,49 @@ private:
         return libraries + 250 * work_.model.vocabulary + work_.dataBytes;
     }
 
+    /// In fp32.
+    int64_t trained() const { return kFloatBytes * (trainsAll() ? size_.parameters : size_.adapterParameters); }
+    int64_t baseWeights() const { return size_.tables + size_.layers; }
+    /// A fresh adapter's reference is the base itself.
+    int64_t referenceWeights() const { return work_.withReference && trainsAll() ? baseWeights() : 0; }
+
+    /// What stays with a worker of so many base weights, and of so much that goes with the optimizer.
+    int64_t keptWeights(int64_t whole) const {
+        return sharding_.offloadWeights ? 0 : shareIf(sharding_.splitsWeights(), whole);
+    }
+    int64_t keptState(int64_t whole) const {
+        return sharding_.offloadOptimizer ? 0 : shareIf(sharding_.splitsOptimizer(), whole);
+    }
+
     MemoryPhase always() const {
         const Placement& placement = work_.placement;
-        const int64_t trained = kFloatBytes * (trainsAll() ? size_.parameters : size_.adapterParameters);
-        const bool ownMasters = (trainsAll() ? placement.weights : placement.activations()) != at::kFloat;
-        // A fresh adapter's reference is the base itself.
-        const int64_t reference = work_.withReference && trainsAll() ? size_.weights() : 0;
+        const bool narrow = (trainsAll() ? placement.weights : placement.activations()) != at::kFloat;
+        const int64_t masters = narrow || (trainsAll() && sharding_.offloadWeights) ? keptState(trained()) : 0;
         return {"always",
                 {{"program", program()},
-                 {"weights", size_.weights()},
-                 {"reference", reference},
-                 {"masters", ownMasters ? trained : 0},
-                 {"gradients", trained},
-                 {"optimizer", 2 * trained}}};
+                 {"weights", keptWeights(baseWeights()) + size_.adapter},
+                 {"reference", keptWeights(referenceWeights()) + (work_.referenceFollows ? masters : 0)},
+                 {"masters", masters},
+                 {"gradients", sharding_.splitsGradients() ? keptState(trained()) : trained()},
+                 {"optimizer", keptState(2 * trained())}}};
+    }
+
+    /// Masters, gradients and two moments; and the weights.
+    int64_t offloaded() const {
+        const int64_t state = (work_.referenceFollows ? 5 : 4) * shareIf(sharding_.splitsOptimizer(), trained());
+        return (sharding_.offloadOptimizer ? state : 0) +
+               (sharding_.offloadWeights ? shareOf(baseWeights() + referenceWeights()) : 0);
+    }
+
+    /// The tables stay throughout an update. Of the layers, one is computed while the next arrives and the last leaves.
+    int64_t inTransit() const {
+        const int64_t layers = work_.model.layers;
+        const int64_t weights = size_.tables - keptWeights(size_.tables) + 2 * size_.layers / layers;
+        const int64_t tables =
+            trainsAll() ? size_.tables / static_cast<int64_t>(c10::elementSize(work_.placement.weights)) * kFloatBytes
+                        : 0;
+        const int64_t gradients = tables + 3 * (trained() - tables) / layers;
+        return (sharding_.splitsWeights() ? weights : 0) + (sharding_.splitsGradients() ? gradients : 0);
     }
 
     /// One tensor at a time is held as stored. The tables come first, while the layers' memory is still free.
@@ -87,27 +123,39 @@ private:
         return 4 * kFloatBytes * std::min(scores, Attention::kMostBlockValues) + 2 * kFloatBytes * decoded;
     }
 
+    /// To repeat its bits, flash attention's backward pass gives each of a large GPU's processors sums of its own.
+    int64_t flashSums(int64_t rows) const {
+        constexpr int64_t kProcessors = 132;
+        const AttentionShape& shape = work_.model.attention;
+        return device_.is_cuda() ? rows * (kProcessors + shape.heads) * shape.headSize * kFloatBytes : 0;
+    }
+
     MemoryPhase sampling(const char* name, const Budget& budget, int64_t prompts, int64_t groupSize,
                          int64_t recorded) const {
         const int64_t length = work_.rollout.maxTokens;
         const int64_t most = SamplingRoom().samples;
-        const int64_t each = std::clamp((budget.cacheTokens - prompt_) / length, int64_t{1}, std::min(groupSize, most));
-        const int64_t slots = prompt_ + each * length;
-        const int64_t groups = std::clamp(std::min(budget.cacheTokens / slots, most / each), int64_t{1}, prompts);
+        const int64_t longest = prompt_ + length;
+        const int64_t slots =
+            std::max(std::min({budget.cacheTokens, prompts * (prompt_ + groupSize * length), most * longest}), longest);
+        // Prompts shorter than the longest leave room for more samples.
+        const int64_t samples = std::min({(slots - prompt_) / length, prompts * groupSize, most});
+        const int64_t groups = divideUp(samples, groupSize);
         const int64_t rows =
-            std::max(std::min(groups, divideUp(budget.microBatchTokens, prompt_)) * prompt_, groups * each);
-        // A token's logits are still there when the next one's are made, and a GPU sorts copies of them.
-        const int64_t logits = groups * each * work_.model.vocabulary * kFloatBytes * (device_.is_cpu() ? 2 : 6);
-        return {name,
-                {{"cache", groups * slots * size_.cachePerToken},
-                 {"activations", recorded * size_.tapePerToken + 2 * rows * layerPerToken_ + scratch(rows)},
-                 {"logits", logits}}};
+            std::max(std::min(std::min(groups, divideUp(budget.microBatchTokens, prompt_)) * prompt_, slots), samples);
+        // The graph holds a row for each sample, and new prompts and their samples need theirs beside it.
+        const int64_t logits = (groups + 2 * samples) * work_.model.vocabulary * kFloatBytes;
+        MemoryPhase phase{name,
+                          {{"cache", slots * size_.cachePerToken},
+                           {"activations", recorded * size_.tapePerToken + 2 * rows * layerPerToken_ + scratch(rows)},
+                           {"logits", logits}}};
+        if (sharding_.splitsWeights()) phase.parts.push_back({"gathered", baseWeights() - keptWeights(baseWeights())});
+        return phase;
     }
 
     MemoryPhase update(const Budget& budget) const {
         const RolloutSettings& rollout = work_.rollout;
         const int64_t tokens = budget.microBatchTokens;
-        const int64_t groups = std::clamp<int64_t>(tokens / groupRows(), 1, rollout.promptsPerStep);
+        const int64_t groups = std::clamp<int64_t>(tokens / groupRows(), 1, stepPrompts_);
         const int64_t promptRows = groups * prompt_;
         const int64_t room = std::max(tokens - promptRows, tokens / 2);
         const int64_t samples =
@@ -115,25 +163,30 @@ private:
         const int64_t pieceRows = samples * rollout.maxTokens;
         const int64_t rows = promptRows + pieceRows;
 
-        const int64_t kept =
-            recordedRows(budget) == stepRows()
-                ? stepRows() * size_.tapePerToken
-                : rows * (budget.gradientCheckpointing ? size_.checkpointPerToken : size_.tapePerToken);
+        // A step whose samples end early may fit a recording that the largest does not.
+        const int64_t taped = rows * (budget.gradientCheckpointing ? size_.checkpointPerToken : size_.tapePerToken);
+        const int64_t recorded = recordedRows(budget) * size_.tapePerToken;
+        const int64_t kept = recordedRows(budget) == stepRows() ? recorded : std::max(recorded, taped);
         // One layer's tape and as much again in gradients; and the last layer's rows, several times over.
         const int64_t widest = std::max(promptRows, pieceRows);
-        const int64_t working = widest * (2 * layerPerToken_ + 5 * work_.model.width * kFloatBytes) + scratch(widest);
+        const int64_t working = widest * (2 * layerPerToken_ + 5 * work_.model.width * kFloatBytes) +
+                                std::max(scratch(widest), flashSums(widest));
         const int64_t copies =
             (device_.is_cpu() ? 1 : 3) + (work_.model.logitCap > 0 ? 1 : 0) + (work_.withEntropy ? 3 : 0);
         const int64_t logits = std::min(pieceRows * work_.model.vocabulary, logitsInAChunk(device_));
-        return {"update",
-                {{"cache", rows * size_.cachePerToken / valueBytes_ * (valueBytes_ + kFloatBytes)},
-                 {"activations", kept + working},
-                 {"logits", logits * kFloatBytes * copies}}};
+        MemoryPhase phase{"update",
+                          {{"cache", rows * size_.cachePerToken / valueBytes_ * (valueBytes_ + kFloatBytes)},
+                           {"activations", kept + working},
+                           {"logits", logits * kFloatBytes * copies}}};
+        if (sharding_.splitsGradients()) phase.parts.push_back({"gathered", inTransit()});
+        return phase;
     }
 
     const Workload& work_;
     Footprint size_;
     at::Device device_;
+    Sharding sharding_;
+    int64_t stepPrompts_;  ///< Of the worker that has the most.
     int64_t prompt_;
     int64_t valueBytes_;
     int64_t layerPerToken_;

@@ -17,10 +17,13 @@ struct Workload {
     Placement placement;
     RolloutSettings rollout;
     bool withReference = false;
+    bool referenceFollows = false;
+    int64_t updatesPerRollout = 1;
     bool withEntropy = false;
     int64_t longestPrompt = 0;
     int64_t evalRows = 0;
     int64_t dataBytes = 0;
+    int64_t workers = 1;  ///< They share each step, and split what the placement's sharding says.
 
     // Empty: for the plan to choose.
     std::optional<int64_t> microBatchTokens;
@@ -40,12 +43,13 @@ struct MemoryPhase {
     int64_t bytes() const;
 };
 
-/// The device's memory in a step whose prompts are all the longest and whose samples all reach their limit.
+/// One worker's device's memory in a step whose prompts are all the longest and whose samples all reach their limit.
 struct MemoryPlan {
     Footprint model;
     Budget budget;
     MemoryPhase always;
     std::vector<MemoryPhase> phases;  ///< Each on top of `always`.
+    int64_t offloadedBytes = 0;       ///< In CPU memory, besides.
 
     const MemoryPhase& highest() const;
     int64_t peak() const { return always.bytes() + highest().bytes(); }

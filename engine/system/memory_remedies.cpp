@@ -30,6 +30,13 @@ SettingChanges changesFor(const Workload& now, int64_t limit, at::ScalarType nar
     all.push_back(
         {"run.cache_tokens", concat(small.cacheTokens), [=](Workload& w) { w.cacheTokens = small.cacheTokens; }});
     all.push_back({"model.gradient_checkpointing", "true", [](Workload& w) { w.gradientCheckpointing = true; }});
+    for (int stage = now.placement.sharding.stage + 1; now.workers > 1 && stage <= 3; ++stage)
+        all.push_back({"run.zero_stage", concat(stage), [=](Workload& w) { w.placement.sharding.stage = stage; }});
+    if (!now.placement.device.is_cpu())
+        all.push_back(
+            {"run.offload_optimizer", "true", [](Workload& w) { w.placement.sharding.offloadOptimizer = true; }});
+    if (!now.placement.device.is_cpu() && now.placement.sharding.splitsWeights())
+        all.push_back({"run.offload_weights", "true", [](Workload& w) { w.placement.sharding.offloadWeights = true; }});
     if (now.placement.weights == at::kFloat) {
         all.push_back({"model.dtype", dtypeName(narrow), [=](Workload& w) { w.placement.weights = narrow; }});
     }

@@ -1,22 +1,9 @@
 #include "system/precision.h"
 
-#include <array>
-
 #include "base/named.h"
+#include "base/precisions.h"
 
 namespace cohort {
-namespace {
-
-struct Precision {
-    std::string_view name;
-    std::string_view inTransformers;
-    c10::ScalarType type;
-};
-
-constexpr std::array kPrecisions{Precision{"bf16", "bfloat16", c10::kBFloat16},
-                                 Precision{"fp16", "float16", c10::kHalf}, Precision{"fp32", "float32", c10::kFloat}};
-
-}  // namespace
 
 c10::ScalarType chooseDtype(const std::string& setting, const DeviceChoice& device, const ModelConfig& model) {
     if (setting != "auto") return findNamed(kPrecisions, setting, "model.dtype").type;

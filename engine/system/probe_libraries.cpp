@@ -61,9 +61,9 @@ constexpr auto kProbedLibraries = std::to_array<ProbedLibrary>({
      [](const CudaRuntime& runtime) { return MajorMinor{runtime.version.major, 0}; }},
     {"cudnn", "cuDNN", "some of LibTorch's GPU operators", Capability::Cudnn, "cudnnGetProperty", askProperties,
      expectedCudnn},
-    {"nccl", "NCCL", "collectives between GPUs, which no command uses yet", Capability::Nccl, "ncclGetVersion", askNccl},
+    {"nccl", "NCCL", "run.workers on GPUs", Capability::Nccl, "ncclGetVersion", askNccl},
     // Gloo has neither a version nor a C function. This is gloo::transport::tcp::CreateDevice.
-    {"gloo", "Gloo", "collectives between CPU processes, which no command uses yet", Capability::Gloo,
+    {"gloo", "Gloo", "run.workers above 1", Capability::Gloo,
      "_ZN4gloo9transport3tcp12CreateDeviceERKNS1_4attrE", nullptr},
 });
 // clang-format on

@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "kernels/cpu/dispatch.h"
+#include "kernels/cuda/available.h"
 #include "system/memory.h"
 #include "system/processor.h"
 
@@ -83,6 +84,8 @@ constexpr auto kWorkaroundRows = std::to_array<WorkaroundRow>({
     {"decimal-point", "workaround", "LC_NUMERIC is set to C",
      "Qt adopts the user's locale, and a decimal comma would reach the numbers in files",
      always, Moment::AfterQt, [] { std::setlocale(LC_NUMERIC, "C"); }},
+    {"no-openssl-cleanup", "workaround", "OpenSSL does not clean up when the program ends",
+     "it would free memory a second time if a thread of Qt's were still ending", always},
     {"cpu-quota", "workaround", "run.threads: auto takes fewer threads than there are cores",
      "LibTorch does not see the container's CPU quota, and threads beyond it only wait for each other",
      [](const Circumstances&) { return autoThreads() < processorCores(); }},
@@ -95,11 +98,18 @@ constexpr auto kWorkaroundRows = std::to_array<WorkaroundRow>({
          at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
          at::globalContext().setDeterministicFillUninitializedMemory(debugging());
      }},
+    {"fp32-sums", "workaround", "cuBLAS adds the parts of a 16-bit product in fp32",
+     "by default it may add them in 16 bits, which loses digits and can overflow fp16",
+     withGpu, Moment::Gpu, [] {
+         at::globalContext().setAllowFP16ReductionCuBLAS(false);
+         at::globalContext().setAllowBF16ReductionCuBLAS(false);
+     }},
 
     {"cpu-device", "fallback", "run.device: auto trains on the CPU", "there is no GPU that can be used",
      [](const Circumstances& c) { return !c.usableGpu; }},
-    {"reference-kernels", "fallback", "a GPU runs LibTorch's own operators", "Cohort has fused kernels only for the CPU",
-     withGpu},
+    {"no-cuda-kernels", "fallback", "a GPU runs LibTorch's own operators, which are slower",
+     "Cohort was built without nvcc, or with COHORT_CUDA=OFF",
+     [](const Circumstances& c) { return c.usableGpu && !cuda::isBuilt(); }},
     {"portable-kernels", "fallback", "the CPU runs the portable kernels, which are the slowest",
      "neither AVX2 nor AVX-512 can be used",
      [](const Circumstances&) { return std::string_view(cpu::routines().name) == "portable"; }},
@@ -116,6 +126,8 @@ constexpr auto kWorkaroundRows = std::to_array<WorkaroundRow>({
      }},
     {"hide-vectors", "switch", "Cohort's kernels, LibTorch, oneDNN and MKL keep to the instructions that are left",
      "COHORT_DISABLE hides avx512 or avx2", whenHidden<Capability::Avx512>, Moment::Start, hideVectorInstructions},
+    {"reference-kernels", "switch", "every fast kernel gives way to its reference, on every device",
+     "COHORT_DISABLE hides kernels", whenHidden<Capability::Kernels>, Moment::Start, useOnlyReferences},
     // New blocks get the complement of the low byte: all ones, which is NaN in every floating-point type.
     {"debug-memory", "switch", "new memory is filled with NaN, and freed memory is wiped", "COHORT_DEBUG is set",
      whenDebugging, Moment::Start, [] { ::mallopt(M_PERTURB, 0x100); }},
@@ -129,19 +141,25 @@ constexpr auto kWorkaroundRows = std::to_array<WorkaroundRow>({
 });
 // clang-format on
 
+void applyRowsOf(Moment moment) {
+    for (const WorkaroundRow& row : kWorkaroundRows) {
+        // At the start, nothing is known of GPUs yet.
+        if (row.apply == nullptr || row.moment != moment || !row.holds({.usableGpu = true})) continue;
+        row.apply();
+        logVerbose(row.kind, row.effect);
+    }
+}
+
 }  // namespace
 
 void applyWorkarounds(Moment moment) {
     static std::array<std::once_flag, 3> done;
     hiddenCapabilities();  // Refuses a slip before anything is changed.
-    std::call_once(done.at(static_cast<size_t>(moment)), [moment] {
-        for (const WorkaroundRow& row : kWorkaroundRows) {
-            // At the start, nothing is known of GPUs yet.
-            if (row.apply == nullptr || row.moment != moment || !row.holds({.usableGpu = true})) continue;
-            row.apply();
-            logVerbose(row.kind, row.effect);
-        }
-    });
+    std::call_once(done.at(static_cast<size_t>(moment)), applyRowsOf, moment);
+}
+
+void applyChangedSwitches() {
+    applyRowsOf(Moment::Start);
 }
 
 std::vector<Workaround> workaroundsInForce(const Circumstances& circumstances) {

@@ -15,6 +15,9 @@ enum class Moment {
 /// Makes the process-wide changes that belong to this moment, the first time that it is called for it.
 void applyWorkarounds(Moment moment);
 
+/// For a worker that has taken over rank 0's COHORT_ switches, and has computed nothing yet.
+void applyChangedSwitches();
+
 struct Workaround {
     std::string id;
     std::string kind;  ///< `workaround`, `fallback`, or `switch` if a COHORT_ variable asks for it.

@@ -128,7 +128,7 @@ void TokenizerConfig::write(const std::filesystem::path& folder) const {
         saved.erase("chat_template");
         writeFileAtomically(folder / kTemplateFile, chatTemplate->text);
     }
-    writeFileAtomically(folder / kConfigFile, dumpJson(saved, 2) + '\n');
+    writeJsonFile(folder / kConfigFile, saved);
 }
 
 }  // namespace cohort

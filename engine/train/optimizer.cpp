@@ -5,51 +5,62 @@
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/stack.h>
 
+#include <algorithm>
 #include <cmath>
-
-#include "base/safetensors.h"
 
 namespace cohort {
 
-Optimizer::Optimizer(std::vector<Weight> weights, OptimizerSettings settings) : settings_(std::move(settings)) {
-    for (Weight& weight : weights) {
-        const Tensor zeros = weight.grad.new_zeros(weight.grad.sizes());
-        slots_.push_back({std::move(weight), zeros, zeros.clone()});
+Optimizer::Optimizer(WeightStore& store, OptimizerSettings settings) : store_(store), settings_(std::move(settings)) {
+    for (const Piece& piece : store.pieces()) {
+        const Tensor zeros = piece.master.new_zeros(piece.master.sizes());
+        slots_.push_back({&piece, zeros, zeros.clone()});
     }
-}
-
-void Optimizer::clearGradients() const {
-    for (const Slot& slot : slots_) slot.weight.grad.zero_();
 }
 
 double Optimizer::step(double learningRate, double lossScale) {
     std::vector<Tensor> gradients;
-    for (const Slot& slot : slots_) gradients.push_back(slot.weight.grad);
+    for (const Slot& slot : slots_) gradients.push_back(slot.piece->grad);
     if (lossScale != 1) at::_foreach_mul_(gradients, 1 / lossScale);
-    const auto norm = at::stack(at::_foreach_norm(gradients)).to(at::kDouble).norm().item<double>();
+    const double norm = normOf(gradients);
     if (!std::isfinite(norm)) return norm;
     // The same guard against a zero norm as PyTorch's clip_grad_norm_.
     const double shrink = settings_.maxGradNorm / (norm + 1e-6);
     if (settings_.maxGradNorm > 0 && shrink < 1) at::_foreach_mul_(gradients, shrink);
 
+    store_.team().together([&] {
+        for (size_t i = 0; i < slots_.size(); ++i) gradients[i] = gradients[i].to(slots_[i].mean.device());
+    });
     ++updates_;
-    apply(true, learningRate);
-    apply(false, learningRate);
-    for (const Slot& slot : slots_) slot.weight.refresh();
+    store_.team().committed([&] {
+        apply(true, gradients, learningRate);
+        apply(false, gradients, learningRate);
+    });
+    store_.publish();
     return norm;
 }
 
-void Optimizer::apply(bool decayed, double learningRate) const {
+double Optimizer::normOf(const std::vector<Tensor>& gradients) const {
+    std::vector<Tensor> held;
+    std::ranges::copy_if(gradients, std::back_inserter(held), [](const Tensor& piece) { return piece.numel() > 0; });
+    const double own = held.empty() ? 0 : at::stack(at::_foreach_norm(held)).to(at::kDouble).norm().item<double>();
+    if (store_.piecesAreWhole()) return store_.team().fromLeader(own);
+    double squares = 0;
+    for (const Json& theirs : store_.team().exchange(own * own)) squares += theirs.get<double>();
+    return std::sqrt(squares);
+}
+
+void Optimizer::apply(bool decayed, const std::vector<Tensor>& all, double learningRate) const {
     std::vector<Tensor> masters;
     std::vector<Tensor> gradients;
     std::vector<Tensor> means;
     std::vector<Tensor> meanSquares;
-    for (const Slot& slot : slots_) {
-        if ((slot.weight.master.dim() > 1) != decayed) continue;
-        masters.push_back(slot.weight.master);
-        gradients.push_back(slot.weight.grad);
-        means.push_back(slot.mean);
-        meanSquares.push_back(slot.meanSquare);
+    for (size_t i = 0; i < slots_.size(); ++i) {
+        const auto& [piece, mean, meanSquare] = slots_[i];
+        if ((piece->weight.value.dim() > 1) != decayed || mean.numel() == 0) continue;
+        masters.push_back(piece->master);
+        gradients.push_back(all[i]);
+        means.push_back(mean);
+        meanSquares.push_back(meanSquare);
     }
     if (masters.empty()) return;
     const std::vector<Tensor> steps(masters.size(), masters.front().new_full({}, updates_));
@@ -57,23 +68,24 @@ void Optimizer::apply(bool decayed, double learningRate) const {
                       decayed ? settings_.weightDecay : 0, settings_.epsilon, /*amsgrad=*/false, /*maximize=*/false);
 }
 
-void Optimizer::save(const std::filesystem::path& file) const {
-    NamedTensors tensors{{"step", toTensor(std::vector{updates_})}};
-    for (const auto& [weight, mean, meanSquare] : slots_) {
-        tensors[weight.name + ".exp_avg"] = weight.asStored(mean);
-        tensors[weight.name + ".exp_avg_sq"] = weight.asStored(meanSquare);
+std::vector<PieceTensor> Optimizer::moments() const {
+    std::vector<PieceTensor> tensors;
+    for (const auto& [piece, mean, meanSquare] : slots_) {
+        tensors.push_back({piece->weight.name + ".exp_avg", piece, mean});
+        tensors.push_back({piece->weight.name + ".exp_avg_sq", piece, meanSquare});
     }
-    writeSafetensors(file, tensors);
+    return tensors;
+}
+
+void Optimizer::save(const std::filesystem::path& file) const {
+    savePieces(store_.team(), file, moments(), {{"step", toTensor(std::vector{updates_})}});
 }
 
 void Optimizer::load(const std::filesystem::path& file) {
-    SafetensorsFile stored(file);
-    const auto read = [&](const std::string& name, const Tensor& into) { into.copy_(stored.read(name, into.sizes())); };
-    for (const auto& [weight, mean, meanSquare] : slots_) {
-        read(weight.name + ".exp_avg", weight.asStored(mean));
-        read(weight.name + ".exp_avg_sq", weight.asStored(meanSquare));
-    }
-    updates_ = stored.read("step", {1}).item<int64_t>();
+    const Team& team = store_.team();
+    const WeightSource stored = team.leads() ? fileWeights(file) : WeightSource();
+    loadPieces(team, stored, moments());
+    updates_ = team.fromLeader(stored ? stored("step", {1}).item<int64_t>() : 0);
 }
 
 }  // namespace cohort

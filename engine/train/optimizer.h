@@ -3,17 +3,15 @@
 #include <filesystem>
 #include <vector>
 
-#include "model/weight.h"
+#include "model/shards/weight_store.h"
 #include "train/optimizer_settings.h"
 
 namespace cohort {
 
-/// AdamW on fp32 masters, with clipping. Biases and norms get no weight decay.
+/// AdamW on fp32 masters, with clipping. Biases and norms get no weight decay. Each worker updates its own pieces.
 class Optimizer {
 public:
-    Optimizer(std::vector<Weight> weights, OptimizerSettings settings);
-
-    void clearGradients() const;
+    Optimizer(WeightStore& store, OptimizerSettings settings);
 
     /// Returns the gradient's norm before clipping. If that is not finite, nothing is changed.
     double step(double learningRate, double lossScale = 1);
@@ -23,13 +21,16 @@ public:
 
 private:
     struct Slot {
-        Weight weight;
+        const Piece* piece;
         Tensor mean;
         Tensor meanSquare;
     };
 
-    void apply(bool decayed, double learningRate) const;
+    double normOf(const std::vector<Tensor>& gradients) const;
+    void apply(bool decayed, const std::vector<Tensor>& all, double learningRate) const;
+    std::vector<PieceTensor> moments() const;
 
+    WeightStore& store_;
     std::vector<Slot> slots_;
     OptimizerSettings settings_;
     int64_t updates_ = 0;

@@ -15,6 +15,7 @@ struct OptimizerSettings {
     double beta1 = 0.9;
     double beta2 = 0.999;
     double epsilon = 1e-8;
+    double floor = 0;  ///< The share of the rate that a falling schedule ends at.
 };
 
 constexpr double autoLearningRate(bool lora) {

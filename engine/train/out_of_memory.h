@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/team.h"
 
 namespace cohort {
 
@@ -15,13 +16,13 @@ inline Error outOfMemory(const std::string& where, const std::string& detail) {
 }
 
 /// Calls `attempt` until it does not run out of memory, counting the failures in `halvings`, which it is to heed.
-/// Gives up when nothing would be left of `budget`.
-template <typename Attempt>
-auto halveUntilItFits(const char* phase, int64_t budget, int& halvings, const Attempt& attempt) {
+/// Gives up when nothing would be left of `budget`. If one worker tries again, all do.
+inline void halveUntilItFits(const Team& team, const char* phase, int64_t budget, int& halvings,
+                             const std::function<void()>& attempt) {
     for (;; ++halvings) {
         std::string detail;
         try {
-            return attempt();
+            return team.together(attempt);
         } catch (const c10::OutOfMemoryError& error) {
             detail = error.what_without_backtrace();
         } catch (const std::bad_alloc&) {

@@ -32,6 +32,19 @@ void visitLaterFields(ProgressType& progress, const Visit& visit) {
     visit("update_halvings", progress.halvings.update);
 }
 
+/// Each is an optional number, and is written only if it has a value.
+template <typename ControllersType, typename Visit>
+void visitControllerFields(ControllersType& controllers, const Visit& visit) {
+    visit("beta_setting", controllers.beta.setting);
+    visit("beta", controllers.beta.value);
+    visit("tau_setting", controllers.tau.setting);
+    visit("tau", controllers.tau.value);
+    visit("entropy_coef_setting", controllers.entropyCoef.setting);
+    visit("entropy_coef", controllers.entropyCoef.value);
+    visit("mean_weight_entropy", controllers.meanWeightEntropy);
+    visit("last_entropy", controllers.lastEntropy);
+}
+
 auto fieldWriter(Json& json) {
     return [&json](const char* key, const auto& value) { json[key] = value; };
 }
@@ -46,6 +59,13 @@ Json sampleState(const Sample& sample) {
                  {"scores", Json::array()}};
     for (const Score& score : sample.scores) json["scores"].push_back(numberOrNull(score.value));
     visitSampleFields(sample, fieldWriter(json));
+    json["logprobs"] = sample.logprobs;
+    for (size_t i = 0; i < sample.scores.size(); ++i) {
+        const Score& score = sample.scores[i];
+        if (score.failed) json["failed_rewards"].push_back(i);
+        if (&score == sample.verdict())
+            json["verdict"] = {{"of", i}, {"right", sample.right()}, {"answer", score.answer}};
+    }
     return json;
 }
 
@@ -55,6 +75,15 @@ Sample sampleFromState(const Json& json) {
     sample.reward = optionalNumber(json.at("reward"));
     for (const Json& score : json.at("scores")) sample.scores.push_back({optionalNumber(score)});
     visitSampleFields(sample, fieldReader(json));
+    sample.logprobs = json.value("logprobs", sample.oldLogprobs);
+    for (const Json& index : json.value("failed_rewards", Json::array()))
+        sample.scores.at(index.get<size_t>()).failed = true;
+    if (json.contains("verdict")) {
+        const Json& verdict = json["verdict"];
+        Score& score = sample.scores.at(verdict.at("of").get<size_t>());
+        score.right = verdict.at("right").get<bool>();
+        score.answer = verdict.at("answer");
+    }
     return sample;
 }
 
@@ -64,11 +93,15 @@ Json Progress::toJson() const {
     Json json = Json::object();
     visitProgressFields(*this, fieldWriter(json));
     visitLaterFields(*this, fieldWriter(json));
+    visitControllerFields(controllers, [&](const char* key, const std::optional<double>& value) {
+        if (value) json["controllers"][key] = *value;
+    });
     Json& groups = json["rollout"] = Json::array();
     for (const Group& group : rollout) {
         Json samples = Json::array();
         for (const Sample& sample : group.samples) samples.push_back(sampleState(sample));
         groups.push_back({{"row", group.row}, {"prompt_tokens", group.promptTokens}, {"samples", std::move(samples)}});
+        if (group.dropped) groups.back()["dropped"] = true;
     }
     return json;
 }
@@ -78,13 +111,18 @@ Progress Progress::fromJson(const Json& json, const std::string& where) {
         Progress progress;
         visitProgressFields(progress, fieldReader(json));
         visitLaterFields(progress, [&](const char* key, auto& value) { value = json.value(key, value); });
+        const Json controllers = json.value("controllers", Json::object());
+        visitControllerFields(progress.controllers, [&](const char* key, std::optional<double>& value) {
+            value = optionalNumber(controllers.value(key, Json()));
+        });
         for (const Json& stored : json.at("rollout")) {
             Group group{stored.at("row"), stored.at("prompt_tokens")};
+            group.dropped = stored.value("dropped", false);
             for (const Json& sample : stored.at("samples")) group.samples.push_back(sampleFromState(sample));
             progress.rollout.push_back(std::move(group));
         }
         return progress;
-    } catch (const Json::exception& error) {
+    } catch (const std::exception& error) {
         throw badInput(where, concat("not a training state (", error.what(), ")"), "use an earlier checkpoint");
     }
 }

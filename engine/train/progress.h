@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "objective/controllers.h"
 #include "rollout/group.h"
 #include "train/loss_scale.h"
 #include "train/step_report.h"
@@ -19,6 +20,8 @@ struct Progress {
     std::vector<Group> rollout;  ///< Empty unless a later step will train on it again.
     LossScale lossScale;
     Halvings halvings;
+    Controllers controllers;
+    int round = 0;  ///< Of sampling, in the step that is being scored. Between steps it is 0.
 
     /// A checkpoint's state.json. Numbers read back to the bit.
     Json toJson() const;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "objective/advantages.h"
+#include "train/step_samples.h"
 
 namespace cohort {
 namespace {
@@ -38,7 +39,7 @@ Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::
     double entropy = 0;
     double withoutSignal = 0;
     for (const Group& group : groups) {
-        if (spreadOver({&group, 1}, rewardOf).deviation == 0) ++withoutSignal;
+        if (!hasSignal(group)) ++withoutSignal;
         for (const Sample& sample : group.samples) {
             lengths.push_back(static_cast<double>(sample.tokens.size()));
             if (sample.finish == FinishReason::Stop) finishedLengths.push_back(lengths.back());
@@ -55,11 +56,19 @@ Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::
     addLengths(metrics, "length", lengths);
     addLengths(metrics, "terminated_length", finishedLengths);
     addSpread(metrics, "reward", "reward_std", spreadOver(groups, rewardOf));
+    const Spread accuracy = spreadOver(groups, [](const Sample& sample) {
+        return sample.verdict() != nullptr && !sample.failed() ? std::optional(sample.right() ? 1.0 : 0.0)
+                                                               : std::nullopt;
+    });
+    if (accuracy.count > 0) metrics["accuracy"] = accuracy.mean;
     for (size_t i = 0; i < rewardNames.size(); ++i) {
         const std::string prefix = "rewards/" + rewardNames[i];
         const Spread spread = spreadOver(groups, [&](const Sample& sample) { return sample.scores.at(i).value; });
         addSpread(metrics, prefix + "/mean", prefix + "/std", spread);
-        metrics[prefix + "/missing"] = samples - static_cast<double>(spread.count);
+        const Spread failures = spreadOver(
+            groups, [&](const Sample& sample) { return sample.scores[i].failed ? std::optional(1.0) : std::nullopt; });
+        metrics[prefix + "/failed"] = static_cast<double>(failures.count);
+        metrics[prefix + "/missing"] = samples - static_cast<double>(spread.count + failures.count);
     }
     return metrics;
 }

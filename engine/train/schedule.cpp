@@ -34,7 +34,8 @@ double scheduleFactor(const OptimizerSettings& settings, int64_t done, int64_t l
     const auto step = static_cast<double>(done);
     if (step < warmup) return step / warmup;
     const double progress = std::max(std::min(step, total - 1) - warmup, 0.0) / std::max(total - warmup, 1.0);
-    return findNamed(kSchedules, settings.schedule, "optimizer.lr_scheduler_type").decay(progress);
+    const double decay = findNamed(kSchedules, settings.schedule, "optimizer.lr_scheduler_type").decay(progress);
+    return settings.floor + (1 - settings.floor) * decay;
 }
 
 }  // namespace cohort

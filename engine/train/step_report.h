@@ -11,7 +11,7 @@
 namespace cohort {
 
 /// Rises whenever a build changes the bits that a project gives.
-constexpr int kNumerics = 2;
+constexpr int kNumerics = 3;
 
 /// How often each phase's budget has been halved because memory ran out.
 struct Halvings {

@@ -31,6 +31,12 @@ void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const st
     }
 }
 
+std::vector<Sample*> samplesOf(std::span<const Lesson> lessons) {
+    std::vector<Sample*> samples;
+    for (const Lesson& lesson : lessons) samples.insert(samples.end(), lesson.samples.begin(), lesson.samples.end());
+    return samples;
+}
+
 /// Prompts that go through the model together, and the micro-batches of their samples. The prompts' forward pass comes
 /// first and their backward pass last; in between, each micro-batch goes forward and back in the same cache slots.
 class Teacher::Pack {
@@ -58,7 +64,7 @@ public:
         }
     }
 
-    void run(const Grader& grader, std::vector<int64_t>& cut) {
+    void run(const Grader& grader, bool last, std::vector<int64_t>& cut) {
         int64_t mostRows = 0;
         for (const Piece& piece : pieces_) mostRows = std::max(mostRows, piece.batch.rows());
         cache_ = model_.newCache(prompts_.rows() + mostRows);
@@ -76,6 +82,7 @@ public:
         if (!tape) return;
         const Tensor dHidden = promptEnds_.new_zeros({prompts_.rows(), promptEnds_.size(1)});
         dHidden.index_copy_(0, onDevice(lastRows_), dPromptEnds_.to(dHidden.scalar_type()));
+        if (last) model_.store().passes().expectLast();
         model_.backward(*tape, dHidden, cache_, dCache_, stop_);
     }
 
@@ -109,9 +116,9 @@ private:
         const OutputRows output{hidden.index_select(0, sources), head.value, onDevice(piece.targets),
                                 settings_.temperature, model_.config().logitCap};
         const bool withEntropy = training_ && settings_.withEntropy;
-        const OutputScores scored = scoreOutput(output, withEntropy ? Wanted::SlopesAndEntropy
-                                                        : training_ ? Wanted::Slopes
-                                                                    : Wanted::LogProbs);
+        const OutputScores scored = withEntropy ? scoreOutput(output, Wanted::SlopesAndEntropy)
+                                    : training_ ? OutputScores{scoreWhatIsLeft(piece, output)}
+                                                : scoreOutput(output, Wanted::LogProbs);
         TokenValues values{toVector<float>(scored.logprobs.values)};
         if (withEntropy) values.entropy = toVector<float>(scored.entropy.values);
         const TokenValues gradient = grader(piece.samples, values);
@@ -129,6 +136,24 @@ private:
         if (!tape) return;
         const Tensor dRows = dHidden.narrow(0, prompts, rows).to(hidden.scalar_type());
         model_.backward(*tape, dRows, cache_, dCache_, stop_);
+    }
+
+    /// The first samples may have been scored while their rewards were awaited.
+    RowValues scoreWhatIsLeft(const Piece& piece, OutputRows output) const {
+        std::vector<Tensor> values;
+        std::vector<Tensor> slopes;
+        const auto add = [&](const RowValues& scored) {
+            values.push_back(scored.values);
+            slopes.push_back(scored.slopes);
+            output.hidden = output.hidden.slice(0, scored.values.size(0));
+            output.targets = output.targets.slice(0, scored.values.size(0));
+        };
+        for (const Sample* sample : piece.samples) {
+            if (settings_.recording == nullptr || !settings_.recording->scoresOf.contains(&sample->tokens)) break;
+            add(settings_.recording->scoresOf.at(&sample->tokens));
+        }
+        add(scoreOutput(output, Wanted::Slopes).logprobs);
+        return {at::cat(values), at::cat(slopes)};
     }
 
     void addRecordedRows(const Tokens& sequence, std::vector<int64_t>& rows) const {
@@ -167,28 +192,34 @@ private:
 };
 
 void Teacher::read(const std::vector<Lesson>& lessons, TokenField field) const {
-    const auto grader = [&](std::span<Sample* const> samples, const TokenValues& values) {
-        fillWhereEmpty(samples, field, values.logprobs);
+    if (lessons.empty()) return;
+    const Team& team = model_.store().team();
+    std::vector<float> logprobs;
+    const auto grader = [&](std::span<Sample* const> /*samples*/, const TokenValues& values) {
+        logprobs.insert(logprobs.end(), values.logprobs.begin(), values.logprobs.end());
         return TokenValues();
     };
-    run(lessons, grader, Training::Off);
+    run(team.shareOf(std::span(lessons)), grader, Training::Off);
+    fillWhereEmpty(samplesOf(lessons), field, team.concatenate(std::move(logprobs)));
 }
 
 std::vector<int64_t> Teacher::teach(const std::vector<Lesson>& lessons, const Grader& grader) const {
     return run(lessons, grader, Training::On);
 }
 
-std::vector<int64_t> Teacher::run(const std::vector<Lesson>& lessons, const Grader& grader, Training training) const {
+std::vector<int64_t> Teacher::run(std::span<const Lesson> lessons, const Grader& grader, Training training) const {
     std::vector<int64_t> cut;
-    for (size_t first = 0; first < lessons.size();) {
-        size_t end = first + 1;
-        for (int64_t rows = lessonRows(lessons[first]); end < lessons.size(); ++end) {
-            rows += lessonRows(lessons[end]);
-            if (rows > settings_.microBatchTokens) break;
+    model_.store().passes().run(training, [&] {
+        for (size_t first = 0; first < lessons.size();) {
+            size_t end = first + 1;
+            for (int64_t rows = lessonRows(lessons[first]); end < lessons.size(); ++end) {
+                rows += lessonRows(lessons[end]);
+                if (rows > settings_.microBatchTokens) break;
+            }
+            Pack(*this, lessons.subspan(first, end - first), training).run(grader, end == lessons.size(), cut);
+            first = end;
         }
-        Pack(*this, std::span(lessons).subspan(first, end - first), training).run(grader, cut);
-        first = end;
-    }
+    });
     return cut;
 }
 

@@ -22,6 +22,8 @@ using TokenField = std::vector<float> Sample::*;
 /// Deals `values`, the samples' tokens end to end, to the samples whose `field` is still empty.
 void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values);
 
+std::vector<Sample*> samplesOf(std::span<const Lesson> lessons);
+
 /// For some samples' tokens, end to end.
 struct TokenValues {
     std::vector<float> logprobs;
@@ -46,16 +48,18 @@ public:
     Teacher(const Transformer& model, TeacherSettings settings, std::stop_token stop)
         : model_(model), settings_(settings), stop_(std::move(stop)) {}
 
-    /// Puts each sample's log-probabilities in its `field`, which must be empty.
+    /// Puts each sample's log-probabilities in its `field`, which must be empty. In a team, all pass the same lessons,
+    /// and each computes a share of them.
     void read(const std::vector<Lesson>& lessons, TokenField field) const;
 
-    /// Adds to the weights' gradients. Returns how many samples each micro-batch held.
+    /// Adds to the weights' gradients. Returns how many samples each micro-batch held. In a team, each passes its own
+    /// lessons, and the gradients are summed over all.
     std::vector<int64_t> teach(const std::vector<Lesson>& lessons, const Grader& grader) const;
 
 private:
     class Pack;
 
-    std::vector<int64_t> run(const std::vector<Lesson>& lessons, const Grader& grader, Training training) const;
+    std::vector<int64_t> run(std::span<const Lesson> lessons, const Grader& grader, Training training) const;
 
     const Transformer& model_;
     TeacherSettings settings_;

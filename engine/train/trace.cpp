@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "base/error.h"
 #include "base/hash.h"
 
 namespace cohort {
@@ -11,20 +12,33 @@ namespace {
 
 /// Each tensor's bits are summed as integers where they live. That is exact in any order, and moves one number a
 /// tensor.
-std::string hashWeights(const std::vector<Weight>& weights) {
+std::vector<int64_t> sumBits(const std::vector<Piece>& pieces) {
     std::vector<Tensor> sums;
-    for (const Weight& weight : weights) {
-        const Tensor flat = weight.master.view(-1);
+    for (const Piece& piece : pieces) {
+        const Tensor flat = piece.master.view(-1);
         const bool inPairs = flat.numel() % 2 == 0 && flat.storage_offset() % 2 == 0;
         sums.push_back(flat.view(inPairs ? at::kLong : at::kInt).sum());
     }
-    return Hash().add(toVector<int64_t>(at::stack(sums))).hex();
+    return toVector<int64_t>(at::stack(sums));
+}
+
+std::string hashWeights(const WeightStore& store) {
+    const std::vector<Json> sums = store.team().exchange(packed(sumBits(store.pieces())));
+    Hash hash;
+    for (size_t rank = 0; rank < sums.size(); ++rank) {
+        if (rank == 0 || !store.piecesAreWhole()) {
+            hash.add(unpacked<int64_t>(sums[rank]));
+        } else if (sums[rank] != sums.front()) {
+            throw failure("", concat("the weights of rank ", rank, " have parted from those of rank 0"),
+                          "give all workers the same kind of device, or set run.zero_stage to 1");
+        }
+    }
+    return hash.hex();
 }
 
 }  // namespace
 
-StepTrace traceStep(const std::vector<Group>& groups, const std::vector<Weight>& trainable,
-                    std::vector<int64_t> microBatches) {
+StepTrace traceStep(const std::vector<Group>& groups, const WeightStore& store, std::vector<int64_t> microBatches) {
     Hash prompts;
     Hash tokens;
     std::vector<double> rewards;
@@ -35,7 +49,7 @@ StepTrace traceStep(const std::vector<Group>& groups, const std::vector<Weight>&
             rewards.push_back(sample.reward.value_or(std::numeric_limits<double>::quiet_NaN()));
         }
     }
-    return {prompts.hex(), tokens.hex(), Hash().add(rewards).hex(), hashWeights(trainable), std::move(microBatches)};
+    return {prompts.hex(), tokens.hex(), Hash().add(rewards).hex(), hashWeights(store), std::move(microBatches)};
 }
 
 }  // namespace cohort

@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "model/weight.h"
+#include "model/shards/weight_store.h"
 #include "train/step_report.h"
 
 namespace cohort {
 
-StepTrace traceStep(const std::vector<Group>& groups, const std::vector<Weight>& trainable,
-                    std::vector<int64_t> microBatches);
+/// Throws if workers that should hold the same weights do not.
+StepTrace traceStep(const std::vector<Group>& groups, const WeightStore& store, std::vector<int64_t> microBatches);
 
 }  // namespace cohort

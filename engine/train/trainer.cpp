@@ -5,14 +5,23 @@
 #include <cmath>
 
 #include "base/generators.h"
+#include "base/pause_point.h"
+#include "base/work_thread.h"
 #include "model/model_files.h"
+#include "train/head_start.h"
 #include "train/out_of_memory.h"
 #include "train/rollout_metrics.h"
 #include "train/schedule.h"
+#include "train/sharing.h"
 #include "train/trace.h"
 
 namespace cohort {
 namespace {
+
+/// Reused activations cannot show that sampler and trainer disagree, so now and then the trainer computes its own.
+constexpr int64_t kStepsBetweenOwnPasses = 64;
+
+constexpr std::chrono::milliseconds kQuickRewards(20);
 
 /// Times the phases of a step.
 class Laps {
@@ -20,9 +29,10 @@ public:
     explicit Laps(Metrics& metrics) : metrics_(metrics) {}
 
     void end(const char* phase) {
-        const auto now = std::chrono::steady_clock::now();
-        metrics_[phase] = std::chrono::duration<double>(now - last_).count();
-        total_ += metrics_[phase];
+        const auto now = PausePoint::now();
+        const double seconds = std::chrono::duration<double>(now - last_).count();
+        metrics_[phase] += seconds;
+        total_ += seconds;
         last_ = now;
     }
 
@@ -31,7 +41,7 @@ public:
 private:
     Metrics& metrics_;
     double total_ = 0;
-    std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+    std::chrono::steady_clock::time_point last_ = PausePoint::now();
 };
 
 /// As TRL counts them: the prompt once for each sample.
@@ -43,16 +53,30 @@ int64_t countTokens(const std::vector<Group>& groups) {
     return tokens;
 }
 
+/// Returns how many groups it marked.
+int64_t dropGroupsWithoutSignal(std::span<Group> groups) {
+    int64_t count = 0;
+    for (Group& group : groups) count += (group.dropped = !hasSignal(group)) ? 1 : 0;
+    return count;
+}
+
+/// The first groups keep their addresses, which a recording holds.
+void appendGroups(std::vector<Group>& groups, std::vector<Group> more) {
+    if (groups.empty()) groups.swap(more);
+    std::move(more.begin(), more.end(), std::back_inserter(groups));
+}
+
 }  // namespace
 
 Trainer::Trainer(Transformer policy, std::optional<Transformer> reference, TrainerSettings settings)
     : policy_(std::move(policy)),
-      reference_(std::move(reference)),
+      reference_(std::move(reference), settings.objective.referenceSync.on),
       settings_(std::move(settings)),
       sampler_(policy_, settings_.rollout, std::move(settings_.vocabulary)),
-      optimizer_(policy_.trainableWeights(), settings_.optimizer) {}
+      optimizer_(policy_.store(), settings_.optimizer) {}
 
 StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std::stop_token& stop) {
+    const ObjectiveSettings& objective = settings_.objective;
     Progress next = progress_;
     StepReport report{.step = ++next.step};
     Metrics& metrics = report.metrics;
@@ -62,21 +86,39 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
     const bool samples = groups.empty();
     std::optional<RolloutRecording> recording;
     if (samples) {
-        groups = pickPrompts(prompts, next.promptsDrawn);
-        recording = sample(next, stop);
-        laps.end("sample_time");
-
-        metrics.merge(score(groups, progress_));
-        assignAdvantages(groups, settings_.rewardWeights, settings_.objective);
-        laps.end("reward_time");
-
         next.rolloutStep = next.step;
-        next.promptsDrawn += std::ssize(groups);
-        next.tokensSeen += countTokens(groups);
+        int64_t wanted = int64_t{settings_.rollout.promptsPerStep} * objective.updatesPerRollout;
+        // One round, unless groups without signal are to be replaced.
+        for (Progress soFar = progress_; wanted > 0; ++soFar.round) {
+            std::vector<Group> fresh = pickPrompts(prompts, next.promptsDrawn, wanted);
+            recording.reset();
+            recording = sample(fresh, soFar.round, next, stop);
+            laps.end("sample_time");
+
+            WorkThread scorer;
+            std::future<Metrics> scored = scorer.post([&] { return team().leads() ? score(fresh, soFar) : Metrics(); });
+            if (readsAhead()) readAhead(fresh, next, recording, stop);
+            if (recording) scoreAhead(fresh, *recording, scored, stop);
+            laps.end("update_time");
+
+            metrics.merge(scored.get());
+            shareScores(team(), fresh);
+            assignRewards(fresh, settings_.rewardWeights);
+            next.promptsDrawn += wanted;
+            next.tokensSeen += countTokens(fresh);
+            wanted = soFar.round < objective.resampleRounds ? dropGroupsWithoutSignal(fresh) : 0;
+            appendGroups(groups, std::move(fresh));
+            laps.end("reward_time");
+        }
+        assignAdvantages(groups, settings_.rewardWeights, objective);
     }
 
     GradientReport gradient = update(next, std::move(recording), stop);
-    report.trace = traceStep(groups, policy_.trainableWeights(), std::move(gradient.microBatches));
+    if (!gradient.allMasked) metrics.merge(next.controllers.update(objective, next.step, gradient.metrics));
+    team().committed([&] {
+        if (objective.referenceSync.dueAfter(next.step)) reference_.follow(policy_, objective.referenceSync.share);
+        report.trace = traceStep(groups, policy_.store(), std::move(gradient.microBatches));
+    });
     report.trace.halvings = next.halvings;
     laps.end("update_time");
 
@@ -86,15 +128,19 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
                     {"rollout_step", static_cast<double>(next.rolloutStep)},
                     {"num_tokens", static_cast<double>(next.tokensSeen)},
                     {"epoch", static_cast<double>(next.promptsDrawn) / static_cast<double>(prompts.count)}});
+    if (objective.resampleRounds > 0) {
+        metrics["dropped_groups"] =
+            static_cast<double>(std::count_if(groups.begin(), groups.end(), std::mem_fn(&Group::dropped)));
+    }
     if (samples) report.sampled = std::make_shared<const std::vector<Group>>(groups);
-    if (next.step - next.rolloutStep + 1 >= settings_.objective.numIterations) groups.clear();
+    if (next.step - next.rolloutStep + 1 >= objective.stepsPerRollout()) groups.clear();
     progress_ = std::move(next);
     return report;
 }
 
-std::vector<Group> Trainer::pickPrompts(const Prompts& prompts, int64_t drawn) {
+std::vector<Group> Trainer::pickPrompts(const Prompts& prompts, int64_t drawn, int64_t count) {
     std::vector<Group> groups;
-    for (int64_t place = drawn; place < drawn + settings_.rollout.promptsPerStep; ++place) {
+    for (int64_t place = drawn; team().leads() && place < drawn + count; ++place) {
         int64_t index = place % prompts.count;
         if (settings_.shuffle) {
             if (const int64_t epoch = place / prompts.count; epoch != orderEpoch_) {
@@ -105,24 +151,71 @@ std::vector<Group> Trainer::pickPrompts(const Prompts& prompts, int64_t drawn) {
         }
         groups.push_back(prompts.group(index));
     }
+    sharePrompts(team(), groups);
     return groups;
 }
 
-int64_t Trainer::rowsToRecord(const Progress& next) const {
-    if (next.halvings != Halvings()) return 0;
+int64_t Trainer::rowsToRecord(std::span<const Group> groups, const Progress& next) const {
+    const bool wholeStep = next.rollout.empty() && settings_.objective.updatesPerRollout == 1;
+    if (!wholeStep || next.halvings != Halvings() || next.step % kStepsBetweenOwnPasses == 0) return 0;
     const int64_t sampled = int64_t{settings_.rollout.groupSize} * (settings_.rollout.maxTokens - 1);
     int64_t rows = 0;
-    for (const Group& group : next.rollout) rows += std::ssize(group.promptTokens) + sampled;
+    for (const Group& group : groups) rows += std::ssize(group.promptTokens) + sampled;
     return std::min(rows, settings_.budget.recordedTokens(policy_.placement().device));
 }
 
-std::optional<RolloutRecording> Trainer::sample(Progress& next, const std::stop_token& stop) const {
-    const RandomKey key = RandomKey(settings_.seed, Purpose::Sampling).with(next.step);
-    return halveUntilItFits("sampling", settings_.budget.cacheTokens, next.halvings.sampling, [&] {
-        RolloutRecording recording{Recording(rowsToRecord(next))};
-        sampler_.sample(next.rollout, key, samplingRoom().halved(next.halvings.sampling), stop, &recording);
-        return recording.activations.whole() ? std::optional(std::move(recording)) : std::nullopt;
+std::optional<RolloutRecording> Trainer::sample(std::vector<Group>& groups, int round, Progress& next,
+                                                const std::stop_token& stop) const {
+    RandomKey key = RandomKey(settings_.seed, Purpose::Sampling).with(next.step);
+    if (round > 0) key = key.with("round").with(round);
+    std::optional<RolloutRecording> kept;
+    drawShare("sampling", groups, next.halvings.sampling, [&](std::span<Group> own, const SamplingRoom& room) {
+        kept.reset();
+        RolloutRecording recording{Recording(rowsToRecord(own, next))};
+        sampler_.sample(own, key, room, stop, &recording, own.data() - groups.data());
+        if (recording.activations.whole() && !own.empty()) kept = std::move(recording);
     });
+    return kept;
+}
+
+void Trainer::drawShare(const char* phase, std::span<Group> groups, int& halvings,
+                        const std::function<void(std::span<Group>, const SamplingRoom&)>& draw) const {
+    halveUntilItFits(team(), phase, settings_.budget.cacheTokens, halvings, [&] {
+        policy_.store().passes().runOnWholeWeights(
+            [&] { draw(team().shareOf(groups), samplingRoom().halved(halvings)); });
+    });
+    shareSamples(team(), groups);
+}
+
+void Trainer::readAhead(std::vector<Group>& groups, Progress& next, std::optional<RolloutRecording>& recording,
+                        const std::stop_token& stop) const {
+    const int before = next.halvings.update;
+    halveUntilItFits(team(), "the update", settings_.budget.microBatchTokens, next.halvings.update, [&] {
+        if (next.halvings.update != before) recording.reset();
+        readReference(*reference_.model(), groups, settings_.objective, teacherSettings(next.halvings.update), stop);
+    });
+}
+
+void Trainer::scoreAhead(const std::vector<Group>& groups, RolloutRecording& recording,
+                         const std::future<Metrics>& rewards, const std::stop_token& stop) const {
+    // Only rank 0 knows how long the rewards take, and split weights are not at hand between passes.
+    if (!team().alone() || policy_.placement().sharding.splitsWeights()) return;
+    // Quick rewards are worth a short wait, since they may spare a sample the whole update.
+    if (settings_.objective.rewardsEntropy() || rewards.wait_for(kQuickRewards) == std::future_status::ready) return;
+    const auto waiting = [&] { return rewards.wait_for(std::chrono::seconds(0)) != std::future_status::ready; };
+    try {
+        scoreWhileWaiting(policy_, groups, settings_.rollout.temperature, recording, waiting, stop);
+    } catch (const c10::OutOfMemoryError&) {
+        recording.scoresOf.clear();  // The update meets it again, and knows what to do.
+    }
+}
+
+TeacherSettings Trainer::teacherSettings(int halvings) const {
+    const Budget& budget = settings_.budget;
+    TeacherSettings teacher{settings_.rollout.temperature, budget.microBatchTokens >> halvings,
+                            budget.gradientCheckpointing};
+    if (halvings > 0 && !budget.gradientCheckpointing) teacher.gradientCheckpointing.reset();
+    return teacher;
 }
 
 GradientReport Trainer::update(Progress& next, std::optional<RolloutRecording> recording, const std::stop_token& stop) {
@@ -130,8 +223,10 @@ GradientReport Trainer::update(Progress& next, std::optional<RolloutRecording> r
     const Budget& budget = settings_.budget;
     const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
                         scheduleFactor(settings_.optimizer, progress_.step, settings_.scheduleSteps);
+    const int firstHalvings = next.halvings.update;
     // A pass leaves log-probabilities in the samples. Those of a failed one must not reach the next.
     std::optional<std::vector<Group>> untouched;
+    GradientReport report;
     const auto attempt = [&] {
         if (untouched) {
             next.rollout = *untouched;
@@ -139,19 +234,28 @@ GradientReport Trainer::update(Progress& next, std::optional<RolloutRecording> r
         } else {
             untouched = next.rollout;
         }
-        const int halvings = next.halvings.update;
-        TeacherSettings teacher{settings_.rollout.temperature, budget.microBatchTokens >> halvings,
-                                budget.gradientCheckpointing, recording ? &*recording : nullptr};
-        if (halvings > 0 && !budget.gradientCheckpointing) teacher.gradientCheckpointing.reset();
-        optimizer_.clearGradients();
-        return accumulateGradient(policy_, reference_, next.rollout,
-                                  {settings_.objective, teacher, settings_.rollout.maxTokens,
-                                   scaled ? next.lossScale.value : 1, sampler_.vocabularySize()},
-                                  stop);
+        TeacherSettings teacher = teacherSettings(next.halvings.update);
+        const int64_t done = next.step - next.rolloutStep;
+        // A replay knows only the last cut, so what was read ahead on a larger one is read again.
+        if (done == 0 && readsAhead() && next.halvings.update != firstHalvings)
+            readReference(*reference_.model(), next.rollout, settings_.objective, teacher, stop);
+        teacher.recording = recording ? &*recording : nullptr;
+
+        const int64_t part = done % settings_.objective.updatesPerRollout;
+        Group* first = afterKept(next.rollout, part * settings_.rollout.promptsPerStep);
+        Group* end = afterKept(next.rollout, (part + 1) * settings_.rollout.promptsPerStep);
+        if (done == 0)
+            keepForLater(policy_, reference_.model(), {end, next.rollout.data() + next.rollout.size()}, teacher, stop);
+        policy_.store().clearGradients();
+        report =
+            accumulateGradient(policy_, reference_.model(), {first, end},
+                               {next.controllers.applied(settings_.objective), teacher, settings_.rollout.maxTokens,
+                                scaled ? next.lossScale.value : 1, sampler_.vocabularySize(), done == 0},
+                               stop);
     };
 
     for (;;) {
-        GradientReport report = halveUntilItFits("the update", budget.microBatchTokens, next.halvings.update, attempt);
+        halveUntilItFits(team(), "the update", budget.microBatchTokens, next.halvings.update, attempt);
         // With no token to learn from, not even momentum may move the weights.
         const double norm = report.allMasked ? 0 : optimizer_.step(rate, scaled ? next.lossScale.value : 1);
         report.metrics.insert({{"grad_norm", norm}, {"learning_rate", rate}});
@@ -169,9 +273,11 @@ Evaluation Trainer::evaluate(const Prompts& prompts, const Scorer& score, const 
     Laps laps(metrics);
     std::vector<Group> groups;
     for (int64_t index = 0; index < prompts.count; ++index) groups.push_back(prompts.group(index));
+    sharePrompts(team(), groups);
     int halvings = progress_.halvings.sampling;
-    halveUntilItFits("evaluation", settings_.budget.cacheTokens, halvings,
-                     [&] { sampler_.greedy(groups, samplingRoom().halved(halvings), stop); });
+    drawShare("evaluation", groups, halvings,
+              [&](std::span<Group> own, const SamplingRoom& room) { sampler_.greedy(own, room, stop); });
+    if (!team().leads()) return {};
     metrics.merge(score(groups, progress_));
     assignAdvantages(groups, settings_.rewardWeights, settings_.objective);
     metrics.merge(rolloutMetrics(groups, settings_.rewardNames));
@@ -185,22 +291,22 @@ Evaluation Trainer::evaluate(const Prompts& prompts, const Scorer& score, const 
 void Trainer::save(const std::filesystem::path& folder, const std::string& baseModel) const {
     saveTrainedWeights(policy_, baseModel, folder);
     optimizer_.save(folder / "optimizer.safetensors");
-    GeneratorStates::capture(policy_.placement().device).save(folder / "rng_state.safetensors");
-    writeFileAtomically(folder / "state.json", dumpJson(progress_.toJson()) + '\n');
+    reference_.save(folder);
+    GeneratorStates::capture(policy_.placement().device).save(folder / "rng_state.safetensors", team());
+    if (team().leads()) writeFileAtomically(folder / "state.json", dumpJson(progress_.toJson()) + '\n');
 }
 
 void Trainer::load(const std::filesystem::path& folder) {
-    const WeightSource stored = trainedWeights(folder, policy_.config(), policy_.lora());
-    for (const Weight& weight : policy_.trainableWeights()) {
-        weight.assign(stored(weight.name, weight.asStored(weight.value).sizes()));
-    }
+    const bool leads = team().leads();
+    WeightStore& store = policy_.store();
+    loadPieces(team(), leads ? trainedWeights(folder, policy_.config(), policy_.lora()) : WeightSource(),
+               mastersOf(store.pieces()));
+    store.publish();
     optimizer_.load(folder / "optimizer.safetensors");
-    GeneratorStates::load(folder / "rng_state.safetensors").restore(policy_.placement().device);
-    progress_ = Progress::fromJson(readJsonFile(folder / "state.json"), (folder / "state.json").string());
-}
-
-Transformer referenceModel(const Transformer& policy, const ModelSource& source) {
-    return source.lora.rank > 0 ? policy.withFrozenAdapters() : Transformer(source, policy.placement(), Training::Off);
+    reference_.load(folder);
+    GeneratorStates::load(folder / "rng_state.safetensors", team()).restore(policy_.placement().device);
+    const Json state = team().fromLeader(leads ? readJsonFile(folder / "state.json") : Json());
+    progress_ = Progress::fromJson(state, (folder / "state.json").string());
 }
 
 }  // namespace cohort

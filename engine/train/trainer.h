@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -11,6 +12,7 @@
 #include "train/budget.h"
 #include "train/optimizer.h"
 #include "train/progress.h"
+#include "train/reference.h"
 #include "train/step_report.h"
 #include "train/update.h"
 
@@ -22,7 +24,8 @@ struct Prompts {
     std::function<Group(int64_t index)> group;
 };
 
-/// Fills each sample's text and scores, and returns any metrics of its own.
+/// Fills each sample's text and scores, and returns any metrics of its own. It may be called on another thread, while
+/// the trainer fills the samples' other fields.
 using Scorer = std::function<Metrics(std::vector<Group>& groups, const Progress& soFar)>;
 
 struct TrainerSettings {
@@ -38,10 +41,11 @@ struct TrainerSettings {
     Budget budget;
 };
 
-/// GRPO, one step at a time.
+/// GRPO, one step at a time. In a team, every worker has a trainer and makes the same calls, inside Team::together.
+/// Only rank 0's prompts, scorer and folders are used, and only its reports are complete.
 class Trainer {
 public:
-    /// `reference` is the model that KL is measured against. It is needed if beta is not 0.
+    /// `reference` is the model that KL is measured against. It is there if the objective needs one.
     Trainer(Transformer policy, std::optional<Transformer> reference, TrainerSettings settings);
     Trainer(const Trainer&) = delete;
     Trainer& operator=(const Trainer&) = delete;
@@ -69,16 +73,30 @@ public:
     void load(const std::filesystem::path& folder);
 
 private:
-    std::vector<Group> pickPrompts(const Prompts& prompts, int64_t drawn);
+    const Team& team() const { return policy_.placement().team; }
+    std::vector<Group> pickPrompts(const Prompts& prompts, int64_t drawn, int64_t count);
     SamplingRoom samplingRoom() const { return {settings_.budget.cacheTokens, settings_.budget.microBatchTokens}; }
-    int64_t rowsToRecord(const Progress& next) const;
-    std::optional<RolloutRecording> sample(Progress& next, const std::stop_token& stop) const;
+    int64_t rowsToRecord(std::span<const Group> groups, const Progress& next) const;
+    std::optional<RolloutRecording> sample(std::vector<Group>& groups, int round, Progress& next,
+                                           const std::stop_token& stop) const;
+
+    /// Has `draw` fill this worker's share of the groups, and fetches the others'.
+    void drawShare(const char* phase, std::span<Group> groups, int& halvings,
+                   const std::function<void(std::span<Group>, const SamplingRoom&)>& draw) const;
+
+    /// Whether the reference's pass is made while the rewards are awaited. Not where they may drop whole groups.
+    bool readsAhead() const { return reference_.model() && settings_.objective.resampleRounds == 0; }
+    void readAhead(std::vector<Group>& groups, Progress& next, std::optional<RolloutRecording>& recording,
+                   const std::stop_token& stop) const;
+    void scoreAhead(const std::vector<Group>& groups, RolloutRecording& recording, const std::future<Metrics>& rewards,
+                    const std::stop_token& stop) const;
+    TeacherSettings teacherSettings(int halvings) const;
 
     /// From the gradient to the new weights. Its metrics include the gradient's norm and the learning rate.
     GradientReport update(Progress& next, std::optional<RolloutRecording> recording, const std::stop_token& stop);
 
     Transformer policy_;
-    std::optional<Transformer> reference_;
+    Reference reference_;
     TrainerSettings settings_;
     Sampler sampler_;
     Optimizer optimizer_;
@@ -86,8 +104,5 @@ private:
     int64_t orderEpoch_ = -1;
     std::vector<int64_t> order_;  ///< The shuffle of orderEpoch_.
 };
-
-/// The model as it starts, frozen. Under LoRA it shares the policy's base weights. Call it before any training or load.
-Transformer referenceModel(const Transformer& policy, const ModelSource& source);
 
 }  // namespace cohort

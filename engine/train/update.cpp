@@ -1,46 +1,16 @@
 #include "train/update.h"
 
-#include <map>
+#include <cmath>
 
-#include "objective/advantages.h"
+#include "objective/controllers.h"
 #include "objective/loss.h"
+#include "train/look_ahead.h"
+#include "train/sharing.h"
 
 namespace cohort {
 namespace {
 
-template <typename Wants>
-std::vector<Lesson> lessonsWhere(std::vector<Group>& groups, const Wants& wanted) {
-    std::vector<Lesson> lessons;
-    for (Group& group : groups) {
-        Lesson lesson{&group.promptTokens};
-        for (Sample& sample : group.samples) {
-            if (wanted(sample)) lesson.samples.push_back(&sample);
-        }
-        if (!lesson.samples.empty()) lessons.push_back(std::move(lesson));
-    }
-    return lessons;
-}
-
-using RowOf = std::map<const Sample*, StepWeights::Row>;
-
-std::pair<StepSize, RowOf> weighStep(const std::vector<Group>& groups, const UpdateSettings& settings) {
-    std::vector<std::vector<SampleFacts>> facts;
-    for (const Group& group : groups) {
-        auto& row = facts.emplace_back();
-        for (const Sample& sample : group.samples) {
-            row.push_back(
-                {sample.advantage, std::ssize(sample.tokens), sample.entropy, sample.finish == FinishReason::Length});
-        }
-    }
-    const auto step = StepWeights::of(facts, settings.maxTokens, settings.vocabulary, settings.objective);
-    RowOf rows;
-    for (size_t g = 0; g < groups.size(); ++g) {
-        for (size_t s = 0; s < facts[g].size(); ++s) rows[&groups[g].samples[s]] = step.rows[g][s];
-    }
-    return {step.size, rows};
-}
-
-LossInput lossInput(std::span<Sample* const> samples, const TokenValues& values, const RowOf& rows) {
+LossInput lossInput(std::span<Sample* const> samples, const TokenValues& values, const StepSamples& step) {
     LossInput input{.logprobs = values.logprobs, .entropy = values.entropy};
     const auto extend = [](std::vector<float>& all, const std::vector<float>& more) {
         all.insert(all.end(), more.begin(), more.end());
@@ -50,8 +20,8 @@ LossInput lossInput(std::span<Sample* const> samples, const TokenValues& values,
         extend(input.referenceLogprobs, sample->referenceLogprobs);
         extend(input.sampledEntropy, sample->entropy);
         input.lengths.push_back(std::ssize(sample->tokens));
-        input.advantages.push_back(sample->advantage);
-        input.weights.push_back(rows.at(sample).weight);
+        input.advantages.push_back(step.rows.at(sample).advantage);
+        input.weights.push_back(step.rows.at(sample).weight);
     }
     return input;
 }
@@ -61,59 +31,139 @@ std::vector<float> timesScale(std::vector<float> slopes, double scale) {
     return slopes;
 }
 
-}  // namespace
+/// What a worker's micro-batches add up to.
+struct Tally {
+    Metrics summed;
+    std::vector<int64_t> microBatches;
+    // How far the trainer's log-probabilities are from the sampler's, under the same weights.
+    double gapSum = 0;
+    double gapMost = 0;
+    double gapCount = 0;
 
-void assignAdvantages(std::vector<Group>& groups, const std::vector<double>& rewardWeights,
-                      const ObjectiveSettings& settings) {
-    std::vector<GroupScores> scores;
-    for (const Group& group : groups) {
-        GroupScores& row = scores.emplace_back();
-        for (const Sample& sample : group.samples) row.push_back(sample.scores);
-    }
-    const auto values = advantages(scores, rewardWeights, settings);
-    for (size_t g = 0; g < groups.size(); ++g) {
-        for (size_t s = 0; s < values[g].size(); ++s) {
-            Sample& sample = groups[g].samples[s];
-            sample.reward = weightedReward(sample.scores, rewardWeights);
-            sample.advantage = values[g][s];
+    void addGaps(std::span<Sample* const> samples, const std::vector<float>& trainers) {
+        auto next = trainers.begin();
+        for (const Sample* sample : samples) {
+            for (const float samplers : sample->logprobs) {
+                const double gap = std::abs(double{samplers} - *next++);
+                gapSum += gap;
+                gapMost = std::max(gapMost, gap);
+                ++gapCount;
+            }
         }
     }
+
+    Tally ofWhole(const Team& team) const {
+        if (team.alone()) return *this;
+        Tally all;
+        for (const Json& theirs : team.exchange(Json::array({summed, microBatches, gapSum, gapMost, gapCount}))) {
+            for (const auto& [name, share] : theirs.at(0).get<Metrics>()) all.summed[name] += share;
+            all.microBatches.insert(all.microBatches.end(), theirs.at(1).begin(), theirs.at(1).end());
+            all.gapSum += theirs.at(2).get<double>();
+            all.gapMost = std::max(all.gapMost, theirs.at(3).get<double>());
+            all.gapCount += theirs.at(4).get<double>();
+        }
+        return all;
+    }
+
+    Metrics metrics() const {
+        Metrics all = summed;
+        if (gapCount == 0) return all;
+        all["sampling/sampling_logp_difference/mean"] = gapSum / gapCount;
+        all["sampling/sampling_logp_difference/max"] = gapMost;
+        return all;
+    }
+};
+
+/// The workers' `own` lessons, end to end, are `all`.
+void shareField(const Team& team, const std::vector<Lesson>& all, const std::vector<Lesson>& own, TokenField field) {
+    if (team.alone()) return;
+    std::vector<float> values;
+    for (const Sample* sample : samplesOf(own))
+        values.insert(values.end(), (sample->*field).begin(), (sample->*field).end());
+    fillWhereEmpty(samplesOf(all), field, team.concatenate(std::move(values)));
+}
+
+}  // namespace
+
+void readReference(const Transformer& reference, std::span<Group> groups, const ObjectiveSettings& objective,
+                   const TeacherSettings& settings, const std::stop_token& stop) {
+    std::vector<Lesson> lessons;
+    for (Group& group : groups) {
+        Lesson lesson{&group.promptTokens};
+        for (Sample& sample : group.samples) {
+            sample.referenceLogprobs.clear();
+            if (!objective.maskTruncated || sample.finish != FinishReason::Length) lesson.samples.push_back(&sample);
+        }
+        if (!lesson.samples.empty()) lessons.push_back(std::move(lesson));
+    }
+    Teacher(reference, settings, stop).read(lessons, &Sample::referenceLogprobs);
 }
 
 GradientReport accumulateGradient(const Transformer& policy, const std::optional<Transformer>& reference,
-                                  std::vector<Group>& groups, const UpdateSettings& settings,
+                                  std::span<Group> groups, const UpdateSettings& settings,
                                   const std::stop_token& stop) {
-    const ObjectiveSettings& objective = settings.objective;
-    StepSize size;
-    RowOf rows;
-    std::tie(size, rows) = weighStep(groups, settings);
+    ObjectiveSettings objective = settings.objective;
+    StepSamples step = StepSamples::of(groups, settings.maxTokens, settings.vocabulary, objective);
+    const auto counts = [&](const Sample& sample) { return step.rows.contains(&sample); };
 
-    const bool withKl = objective.beta != 0;
+    const bool withKl = objective.needsReference();
     if (withKl) {
         const auto unread = lessonsWhere(
-            groups, [&](const Sample& sample) { return !rows.at(&sample).masked && sample.referenceLogprobs.empty(); });
+            groups, [&](const Sample& sample) { return counts(sample) && sample.referenceLogprobs.empty(); });
         Teacher(reference.value(), settings.teacher, stop).read(unread, &Sample::referenceLogprobs);
     }
 
+    GradientReport report{.allMasked = step.size.tokens == 0};
+    if (objective.isListwise() || objective.alphaRule.on()) {
+        const LookAhead ahead(policy, lessonsWhere(groups, counts), settings.asSampled, settings.teacher, stop);
+        if (objective.isListwise()) {
+            report.metrics = ahead.applyListwise(step, objective);
+        } else {
+            report.metrics["maxent_alpha"] = objective.maxentAlpha *= alphaFactor(objective.alphaRule, ahead.meanKl());
+        }
+    }
+
     // The loss of no samples has every metric, at 0.
-    GradientReport report{.metrics = computeLoss({}, size, objective).metrics, .allMasked = size.tokens == 0};
+    Tally tally{computeLoss({}, step.size, objective).metrics};
     const auto grade = [&](std::span<Sample* const> samples, const TokenValues& values) {
         // The old policy is the trainer's own first pass, so the first update's ratio is 1 on any device.
         fillWhereEmpty(samples, &Sample::oldLogprobs, values.logprobs);
-        const Loss loss = computeLoss(lossInput(samples, values, rows), size, objective);
+        if (settings.asSampled) tally.addGaps(samples, values.logprobs);
+        const Loss loss = computeLoss(lossInput(samples, values, step), step.size, objective);
         if (withKl) fillWhereEmpty(samples, &Sample::kl, loss.kl);
-        for (const auto& [name, share] : loss.metrics) report.metrics[name] += share;
+        for (const auto& [name, share] : loss.metrics) tally.summed[name] += share;
         return TokenValues{timesScale(loss.dLogprobs, settings.lossScale),
                            timesScale(loss.dEntropy, settings.lossScale)};
     };
     // Without a KL term or a bonus, a sample with no advantage has exactly no loss and no gradient.
-    const auto lessons = lessonsWhere(groups, [&](const Sample& sample) {
-        return !rows.at(&sample).masked && (withKl || objective.rewardsEntropy() || sample.advantage != 0);
-    });
+    const auto teaches = [&](const Sample& sample) {
+        return counts(sample) && (withKl || objective.rewardsEntropy() || step.rows.at(&sample).advantage != 0);
+    };
+    const Team& team = policy.store().team();
+    const auto own = lessonsWhere(groupsToTrain(team, groups), teaches);
     TeacherSettings teacher = settings.teacher;
     teacher.withEntropy = objective.rewardsEntropy();
-    report.microBatches = Teacher(policy, teacher, stop).teach(lessons, grade);
+    tally.microBatches = Teacher(policy, teacher, stop).teach(own, grade);
+
+    const auto all = lessonsWhere(groups, teaches);
+    shareField(team, all, own, &Sample::oldLogprobs);
+    if (withKl) shareField(team, all, own, &Sample::kl);
+    tally = tally.ofWhole(team);
+    report.metrics.merge(tally.metrics());  // A listwise loss, already there, stays.
+    report.microBatches = std::move(tally.microBatches);
     return report;
+}
+
+void keepForLater(const Transformer& policy, const std::optional<Transformer>& reference, std::span<Group> groups,
+                  const TeacherSettings& settings, const std::stop_token& stop) {
+    const std::vector<Lesson> lessons = lessonsWhere(groups, [](const Sample&) { return true; });
+    const LookAhead ahead(policy, lessons, true, settings, stop);
+    if (!reference) return;
+    const auto unread = lessonsWhere(groups, [](const Sample& sample) { return sample.referenceLogprobs.empty(); });
+    Teacher(*reference, settings, stop).read(unread, &Sample::referenceLogprobs);
+    for (const Lesson& lesson : lessons) {
+        for (Sample* sample : lesson.samples) sample->kl = ahead.kl(*sample);
+    }
 }
 
 }  // namespace cohort

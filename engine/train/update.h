@@ -6,7 +6,7 @@
 
 #include "base/metrics.h"
 #include "objective/objective_settings.h"
-#include "train/teacher.h"
+#include "train/step_samples.h"
 
 namespace cohort {
 
@@ -16,6 +16,7 @@ struct UpdateSettings {
     int64_t maxTokens = 0;
     double lossScale = 1;    ///< Multiplies the gradient, not the reported loss.
     int64_t vocabulary = 0;  ///< The ids that can be sampled.
+    bool asSampled = false;  ///< No update has been made since the groups were sampled.
 };
 
 struct GradientReport {
@@ -24,14 +25,18 @@ struct GradientReport {
     bool allMasked = false;
 };
 
-/// Sets each sample's reward and advantage from its scores.
-void assignAdvantages(std::vector<Group>& groups, const std::vector<double>& rewardWeights,
-                      const ObjectiveSettings& settings);
+/// The reference's log-probabilities of every sample that may count, whatever its reward. It touches no sample's text
+/// or scores, which another thread may be filling.
+void readReference(const Transformer& reference, std::span<Group> groups, const ObjectiveSettings& objective,
+                   const TeacherSettings& settings, const std::stop_token& stop);
 
-/// Adds the gradient of one step's loss to the policy's weights. `reference` is needed if beta is not 0.
+/// Adds the gradient of one step's loss to the policy's weights. `reference` is there if the objective needs one.
 /// On the first pass over a sample, records its old and reference log-probabilities and its KL.
 GradientReport accumulateGradient(const Transformer& policy, const std::optional<Transformer>& reference,
-                                  std::vector<Group>& groups, const UpdateSettings& settings,
-                                  const std::stop_token& stop);
+                                  std::span<Group> groups, const UpdateSettings& settings, const std::stop_token& stop);
+
+/// Records the same for groups that were just sampled and will be trained on only after the policy has moved.
+void keepForLater(const Transformer& policy, const std::optional<Transformer>& reference, std::span<Group> groups,
+                  const TeacherSettings& settings, const std::stop_token& stop);
 
 }  // namespace cohort

@@ -28,7 +28,7 @@ private Q_SLOTS:
         QVERIFY(report.dump().find("hf_secret") == std::string::npos);
         const Json& items = report.at("items");
         for (const char* id : {"cpu", "vectors", "memory", "disk", "gpus", "driver", "nvml", "libtorch", "cuda_runtime",
-                               "cublas", "cudnn", "nccl", "gloo", "qt", "tls", "python", "hub_cache"}) {
+                               "cublas", "cudnn", "nccl", "gloo", "qt", "tls", "arrow", "python", "hub_cache"}) {
             const Json& item = items.at(id);
             QVERIFY2(item.at("needed_for").is_string(), id);
             QVERIFY2(item.at(item.at("status") == "ok" ? "value" : "how_to_get").is_string(), id);
@@ -37,6 +37,32 @@ private Q_SLOTS:
         QVERIFY(items.at("libtorch").at("status") == "ok");
         const Json& cache = items.at("hub_cache");
         QVERIFY(cache.at("models") == 1 && cache.at("used_bytes") == 1234 && cache.at("token") == true);
+    }
+
+    void theSelfTestsVerdictReachesRunsAndTheirManifests() {
+        const Scratch scratch;
+        writeQuickProject(scratch);
+        const Variables cache{{"XDG_CACHE_HOME", scratch / "cache"}};
+        const Arguments settings{"run.device=cpu", "run.steps=1"};
+        VERIFY_EXIT(runWith(scratch, cache, {"train", "p.yaml", "--out", "sound"}, settings), 0);
+        QVERIFY(readFile(scratch / "sound/manifest.json").find("replaced_kernels") == std::string::npos);
+
+        const auto file = std::filesystem::directory_iterator(scratch / "cache/cohort/self-test")->path();
+        Json verdict = readJsonFile(file);
+        verdict["failed"] = {{"norm", "it is off"}};
+        writeJsonFile(file, verdict);
+        VERIFY_EXIT(runWith(scratch, cache, {"train", "p.yaml", "--out", "run"}, settings), 0,
+                    "warning: the norm kernel failed its self-test");
+        QVERIFY(readJsonFile(scratch / "run/manifest.json")["starts"][0]["environment"]["replaced_kernels"] == "norm");
+
+        const Result probed = runWith(scratch, cache, {"probe", "--self-test", "--device", "cpu", "--json"});
+        VERIFY_EXIT(probed, 0);
+        const Json test = Json::parse(probed.out).at("self_test");
+        QVERIFY(test.at("passed") == true && test.at("checks").at(0).at("status") == "ok");
+        VERIFY_EXIT(runWith(scratch, cache, {"resume", "run", "--steps", "2"}), 0, "replaced_kernels: norm → (none)");
+        QVERIFY(runCohort(scratch, {"diff", "sound", "run"}).out.find("norm, then (none) after step 1") !=
+                std::string::npos);
+        VERIFY_EXIT(runCohort(scratch, {"probe", "--self-test", "--device", "gpu"}), 2, "no device \"gpu\"");
     }
 
     void anOldDriverAndAnOldPythonAreExplained() {
@@ -69,6 +95,17 @@ private Q_SLOTS:
         VERIFY_EXIT(runWith(scratch, {{"COHORT_DISABLE", "cuda"}}, {"p.yaml"}, {"run.device=cuda"}), 2, "run.device",
                     "COHORT_DISABLE");
         VERIFY_EXIT(runWith(scratch, {{"COHORT_DISABLE", "cdua"}}, {"p.yaml"}), 2, "COHORT_DISABLE", "cdua", "nvml");
+    }
+
+    void hiddenKernelsGiveWayToTheirReferences() {
+        const Scratch scratch;
+        const Variables hidden{{"COHORT_DISABLE", "cuda,kernels"}};
+        QVERIFY(reportWith(scratch, hidden).at("workarounds").dump().find("reference-kernels") != std::string::npos);
+        writeQuickProject(scratch);
+        VERIFY_EXIT(runWith(scratch, hidden, {"train", "p.yaml", "--out", "plain"}), 0);
+        VERIFY_EXIT(runWith(scratch, {{"COHORT_DISABLE", "cuda"}}, {"train", "p.yaml", "--out", "fast"}), 0);
+        QVERIFY(readFile(scratch / "plain/manifest.json").find(R"("kernels": "reference")") != std::string::npos);
+        QVERIFY(readFile(scratch / "plain/trace.jsonl") != readFile(scratch / "fast/trace.jsonl"));
     }
 
     void watchingCheckingAndLoggingReachTheWorkerAndChangeNoBit() {

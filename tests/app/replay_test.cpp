@@ -37,9 +37,48 @@ private Q_SLOTS:
             QCOMPARE(readJsonFile(scratch / ("fork" + step) / "manifest.json").at("parent").at("step").get<int>(),
                      std::stoi(step));
         }
+        // Nor does the run's own random state change a bit.
+        VERIFY_EXIT(runCohort(scratch, {"export", "run", "--format", "rng", "--step", "2", "--out", "own.json"}), 0);
+        VERIFY_EXIT(runCohort(scratch, {"fork", "run", "--step", "2", "--out", "own", "--random-state", "own.json"}),
+                    0);
+        VERIFY_SAME_RUN(scratch / "own", scratch / "run");
         VERIFY_EXIT(runCohort(scratch, {"diff", "run", "fork3"}), 0, "settings: the same", "the same up to step 6");
         VERIFY_EXIT(runCohort(scratch, {"fork", "run", "--step", "3", "--out", "x"}, {"rollout.temperature=0.5"}), 2,
                     "rollout.temperature", "last step of a rollout");
+    }
+
+    void aForkGoesOnWithASavedRandomState() {
+        const Scratch scratch;
+        // At a rate of 0 the runs keep the same weights, so that only their prompts and draws can part them.
+        trainParent(scratch, {"optimizer.learning_rate=0"});
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "other"},
+                              {"optimizer.learning_rate=0", "seed=7", "rollout.prompts_per_step=3"}),
+                    0);
+        VERIFY_EXIT(runCohort(scratch, {"export", "other", "--format", "rng", "--step", "2", "--out", "dice.json"}), 0,
+                    "after step 2: seed 7, 6 prompts drawn");
+        const auto fork = [&](const std::string& step, const Arguments& settings) {
+            return runCohort(scratch, {"fork", "run", "--step", step, "--out", "fork", "--random-state", "dice.json"},
+                             settings);
+        };
+        VERIFY_EXIT(fork("4", {}), 2, "after step 2", "fork at step 2");
+        VERIFY_EXIT(fork("2", {"seed=8"}), 2, "its own seed");
+        VERIFY_EXIT(fork("2", {"rollout.prompts_per_step=3", "run.steps=4"}), 0);
+        std::filesystem::rename(scratch / "dice.json", scratch / "kept.json");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "fork", "--steps", "6"}), 0);
+        VERIFY_EXIT(runCohort(scratch, {"verify", "fork"}), 0, "steps 3 to 6 match");
+        for (const std::string file : {"rollouts/step-000003.jsonl", "rollouts/step-000006.jsonl",
+                                       "checkpoints/step-000006/rng_state.safetensors"}) {
+            QVERIFY(readFile(scratch / "fork" / file) == readFile(scratch / "other" / file));
+            QVERIFY(readFile(scratch / "fork" / file) != readFile(scratch / "run" / file));
+        }
+        QCOMPARE(readFile(scratch / "fork/inputs/random_state.json"), readFile(scratch / "kept.json"));
+
+        std::filesystem::remove_all(scratch / "fork");
+        Json state = readJsonFile(scratch / "kept.json");
+        state["generators"]["cpu"]["base64"] = "AAAA";
+        scratch.write("dice.json", dumpJson(state));
+        VERIFY_EXIT(fork("2", {}), 2, "dice.json", "damaged");
+        QVERIFY(!std::filesystem::exists(scratch / "fork"));
     }
 
     void aForkTakesNewSettingsAndKeepsTheDraws() {

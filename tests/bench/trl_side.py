@@ -1,4 +1,7 @@
-"""Trains a workload with TRL, and writes a JSON line a step to metrics.jsonl in the output folder."""
+"""Trains a workload with TRL, and writes a JSON line a step to metrics.jsonl in the output folder.
+
+The first step only warms up, on a few tokens.
+"""
 
 import argparse
 import json
@@ -12,7 +15,7 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, TrainerCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
-from workloads import GROUP_SIZE, LEARNING_RATE, LORA_ALPHA, MODEL, WORKLOADS, place_in_group
+from workloads import LEARNING_RATE, LORA_ALPHA, Workload, place_in_group
 
 
 class Stopwatch(TrainerCallback):
@@ -29,22 +32,43 @@ class Stopwatch(TrainerCallback):
         self.seconds.append(time.perf_counter() - self.began)
 
 
+class AfterWarmUp(TrainerCallback):
+    def __init__(self, trainer: GRPOTrainer, new_tokens: int) -> None:
+        self.generation = trainer.generation_config
+        self.new_tokens = new_tokens
+
+    def on_step_end(self, *args: Any, **kwargs: Any) -> None:
+        self.generation.min_new_tokens = self.generation.max_new_tokens = self.new_tokens
+
+
+def report_instructions() -> None:
+    """MKL and oneDNN print theirs at the first call that they log."""
+    print("ATen uses", torch.backends.cpu.get_cpu_capability(), flush=True)
+    matrix = torch.ones(64, 64)
+    mkl: Any = torch.backends.mkl
+    onednn: Any = torch.backends.mkldnn
+    with mkl.verbose(mkl.VERBOSE_ON), onednn.verbose(onednn.VERBOSE_ON):
+        (matrix @ matrix).to_mkldnn().relu()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("workload", type=json.loads, help="the fields of a Workload, as JSON")
     parser.add_argument("out", type=Path)
     parser.add_argument("--device", required=True)
     parser.add_argument("--dtype", required=True)
     for name in ("--steps", "--threads", "--micro-batch"):
         parser.add_argument(name, type=int, required=True)
     options = parser.parse_args()
-    workload = WORKLOADS[options.workload]
+    workload = Workload(**options.workload)
+    warm_up = workload.warm_up()
     torch.set_num_threads(options.threads)
 
     # Trained weights stay in fp32, as in Cohort. PEFT sees to that for an adapter.
     bf16 = options.dtype == "bf16"
     lora = LoraConfig(r=workload.lora_rank, lora_alpha=LORA_ALPHA, target_modules="all-linear")
-    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype="bfloat16" if bf16 and workload.lora_rank else "float32")
+    dtype = "bfloat16" if bf16 and workload.lora_rank else "float32"
+    model = AutoModelForCausalLM.from_pretrained(workload.model, dtype=dtype)
     stopwatch = Stopwatch()
     rewards: list[Any] = [place_in_group]
     trainer = GRPOTrainer(
@@ -54,10 +78,11 @@ def main() -> None:
             output_dir=str(options.out),
             max_steps=options.steps,
             per_device_train_batch_size=options.micro_batch,
-            gradient_accumulation_steps=workload.prompts * GROUP_SIZE // options.micro_batch,
-            num_generations=GROUP_SIZE,
+            gradient_accumulation_steps=workload.samples // options.micro_batch,
+            num_generations=workload.group_size,
             max_completion_length=workload.new_tokens,
-            generation_kwargs={"min_new_tokens": workload.new_tokens},
+            generation_kwargs={"min_new_tokens": warm_up.new_tokens, "max_new_tokens": warm_up.new_tokens},
+            shuffle_dataset=False,
             beta=workload.beta,
             learning_rate=LEARNING_RATE,
             use_cpu=options.device == "cpu",
@@ -67,11 +92,13 @@ def main() -> None:
             save_strategy="no",
             report_to=[],
         ),
-        train_dataset=Dataset.from_list(workload.rows(options.steps)),
+        train_dataset=Dataset.from_list(warm_up.rows(1) + workload.rows(options.steps - 1)),
         peft_config=lora if workload.lora_rank else None,
         callbacks=[stopwatch],
     )
+    trainer.add_callback(AfterWarmUp(trainer, workload.new_tokens))
     trainer.train()
+    report_instructions()
     lines = zip(trainer.state.log_history, stopwatch.seconds, strict=False)
     text = "".join(json.dumps({**line, "step_time": seconds}) + "\n" for line, seconds in lines)
     (options.out / "metrics.jsonl").write_text(text)

@@ -1,10 +1,9 @@
 """What both sides of the benchmark are asked to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-GROUP_SIZE = 8
 LORA_ALPHA = 32
 LEARNING_RATE = 1e-6
 
@@ -14,13 +13,28 @@ class Workload:
     prompts: int
     prompt_tokens: int
     new_tokens: int
+    group_size: int = 8
     lora_rank: int = 16
     beta: float = 0.0
+    model: str = MODEL
+
+    @property
+    def samples(self) -> int:
+        return self.prompts * self.group_size
+
+    @property
+    def counted_tokens(self) -> int:
+        """What a step adds to `num_tokens`, which counts a prompt once for each of its samples."""
+        return self.samples * (self.prompt_tokens + self.new_tokens)
 
     def rows(self, steps: int) -> list[dict[str, str]]:
         """Strings of digits. To this model's tokenizer, each digit is one token."""
         count = self.prompts * steps
         return [{"prompt": str(7 ** (1000 + row))[: self.prompt_tokens]} for row in range(count)]
+
+    def warm_up(self) -> "Workload":
+        """Runs the same code and makes the same optimizer state, in a fraction of the time."""
+        return replace(self, prompt_tokens=4, new_tokens=4)
 
 
 WORKLOADS = {
@@ -32,5 +46,10 @@ WORKLOADS = {
 
 
 def place_in_group(completions: Sequence[str], **_: object) -> list[float]:
-    """No sample gets its group's mean, so none can be skipped."""
-    return [float(index % GROUP_SIZE) for index in range(len(completions))]
+    """In a group of even size no sample gets the mean, so none can be skipped."""
+    return [float(index) for index in range(len(completions))]
+
+
+def no_signal(completions: Sequence[str], **_: object) -> list[float]:
+    """Spares the update where only sampling is timed."""
+    return [0.0] * len(completions)

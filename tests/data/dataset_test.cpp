@@ -64,7 +64,7 @@ void DatasetTest::readsFilesAsPeopleSaveThem() {
         QCOMPARE(dataset.row(1).where, std::string("train.jsonl:4"));
         QCOMPARE(dataset.row(1).index, 1);
         QVERIFY(!dataset.row(1).answer);
-        QVERIFY(dataset.bytes() == content);
+        QVERIFY(dataset.files().front().bytes == content);
         QCOMPARE(join(dataset.columnNames()), std::string("prompt, answer"));
     }
 }
@@ -144,7 +144,7 @@ void DatasetTest::namesTheCauseForOtherFormats() {
     VERIFY_BAD_INPUT(openText("{\"prompt\": \"a\"}\n{\"prompt\": \"b").row(1), "train.jsonl:2", "not valid JSON");
 
     const testing::Scratch scratch;
-    VERIFY_BAD_INPUT(Dataset::open({(scratch / "openai/gsm8k").string()}, {}, Dataset::Use::Train), "Hub datasets");
+    VERIFY_BAD_INPUT(Dataset::open({(scratch / "openai/gsm8k").string()}, {}, Dataset::Use::Train), "hub dataset");
     VERIFY_BAD_INPUT(Dataset::open({(scratch / "a.jsonl").string()}, {}, Dataset::Use::Eval), "no such file",
                      "data.eval");
     VERIFY_BAD_INPUT(Dataset::open({scratch.path().string()}, {}, Dataset::Use::Train), "folder");
@@ -223,7 +223,8 @@ void DatasetTest::builtinSplitsAreDisjointWhateverTheColumnSettings() {
         auto prompts = promptsOf(train);
         prompts.merge(promptsOf(test));
         QCOMPARE(std::ssize(prompts), train.size() + test.size());
-        QVERIFY(Dataset::open({task, "test"}, {}, Dataset::Use::Train).bytes() == test.bytes());
+        QVERIFY(Dataset::open({task, "test"}, {}, Dataset::Use::Train).files().front().bytes ==
+                test.files().front().bytes);
     }
     VERIFY_BAD_INPUT(Dataset::open({"builtin:sums"}, {}, Dataset::Use::Train), "builtin:arithmetic");
     VERIFY_BAD_INPUT(Dataset::open({"builtin:copy", "dev"}, {}, Dataset::Use::Train), "train or test");

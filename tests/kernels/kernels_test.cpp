@@ -1,5 +1,4 @@
 // Each fast kernel and its reference, against plain fp64 formulas that autograd derives, on every instruction set.
-#include <ATen/Parallel.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/layer_norm.h>
@@ -9,158 +8,75 @@
 
 #include "kernels/activation.h"
 #include "kernels/attention.h"
-#include "kernels/cpu/dispatch.h"
 #include "kernels/draw.h"
+#include "kernels/graph.h"
 #include "kernels/log_probs.h"
 #include "kernels/matmul.h"
+#include "kernels/moves.h"
 #include "kernels/norm.h"
+#include "kernels/on_every_set.h"
 #include "kernels/rope.h"
-#include "support/tensor_testing.h"
-
-namespace cohort::cpu {
-extern const Routines kSixteenLanes;
-}
+#include "support/plain_attention.h"
 
 namespace cohort::testing {
 
-class KernelsTest : public QObject {
+class KernelsTest : public OnEverySet {
     Q_OBJECT
-
-    static constexpr double kFp32 = 5e-6;
-
-    static std::vector<const cpu::Routines*> instructionSets() {
-        auto sets = cpu::supportedRoutines();
-        sets.push_back(&cpu::kSixteenLanes);
-        return sets;
-    }
 
     static Tensor leaf(const Tensor& values) { return values.to(at::kDouble).requires_grad_(); }
 
-    /// A matrix of this shape that is a window into a larger one, stored by rows or by columns.
-    static Tensor window(int64_t rows, int64_t columns, bool byColumns, uint64_t seed,
-                         at::ScalarType type = at::kFloat) {
-        if (byColumns) return window(columns, rows, false, seed, type).t();
-        return randomTensor({rows, columns + 3}, seed).to(type).narrow(1, 1, columns);
-    }
-
-    static Tensor plainAttention(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& queries,
-                                 const Tensor& cache) {
-        std::vector<Tensor> outputs;
-        for (const Span& span : spans) {
-            const Tensor seen = at::cat({cache.narrow(0, span.shared.first, span.shared.count),
-                                         cache.narrow(0, span.past.first, span.past.count + span.count)});
-            const auto heads = [&](const Tensor& rows) {
-                return rows.reshape({rows.size(0), -1, shape.headSize}).transpose(0, 1);
-            };
-            const int64_t before = seen.size(0) - span.count;
-            Tensor mask = seen.new_ones({span.count, seen.size(0)}, at::kBool).tril(before);
-            if (shape.window > 0) mask = mask.triu(before - shape.window + 1);
-            const auto shared = [&](const Tensor& rows) {
-                return heads(rows).repeat_interleave(shape.heads / shape.kvHeads, 0);
-            };
-            Tensor scores =
-                heads(queries.narrow(0, span.row, span.count)).matmul(shared(seen.chunk(2, 1)[0]).mT()) * shape.scale;
-            if (shape.cap > 0) scores = (scores / shape.cap).tanh() * shape.cap;
-            const Tensor out =
-                scores.masked_fill(mask.logical_not(), -1e300).softmax(-1).matmul(shared(seen.chunk(2, 1)[1]));
-            outputs.push_back(out.transpose(0, 1).flatten(1));
-        }
-        return at::cat(outputs);
+    static Draws drawn(decltype(drawTokens)& draw, const Tensor& logits, const DrawRule& rule, const Tensor& uniforms) {
+        const auto ones = [&](at::ScalarType type) { return uniforms.new_ones(uniforms.sizes(), type); };
+        Draws draws{ones(at::kLong), ones(at::kFloat), ones(at::kFloat)};
+        draw(logits, rule, {uniforms, ones(at::kLong)}, draws);
+        return draws;
     }
 
     /// The share of evenly spaced draws that each token gets.
-    static Tensor drawShares(decltype(drawTokens)& draw, const std::vector<double>& probabilities, DrawRule rule) {
+    static Tensor drawShares(decltype(drawTokens)& draw, const Tensor& probabilities, DrawRule rule) {
         constexpr int kDraws = 2000;
-        std::vector<double> uniforms(kDraws);
-        for (int i = 0; i < kDraws; ++i) uniforms[i] = (i + 0.5) / kDraws;
-        if (rule.vocabulary == 0) rule.vocabulary = std::ssize(probabilities);
-        std::vector<double> shares(probabilities.size());
-        for (const Draw& drawn :
-             draw(toTensor(probabilities).log().to(at::kFloat).repeat({kDraws, 1}), rule, uniforms)) {
-            shares[drawn.token] += 1.0 / kDraws;
-        }
-        return toTensor(shares);
+        if (rule.vocabulary == 0) rule.vocabulary = probabilities.numel();
+        const Tensor uniforms = (at::arange(kDraws, at::kDouble) + 0.5) / kDraws;
+        const Tensor tokens =
+            drawn(draw, probabilities.log().to(at::kFloat).repeat({kDraws, 1}), rule, uniforms).tokens;
+        return tokens.bincount({}, probabilities.numel()).to(at::kDouble) / kDraws;
     }
 
 private Q_SLOTS:
-    void initTestCase_data() {
-        QTest::addColumn<int>("set");
-        const auto sets = instructionSets();
-        for (int i = 0; i < std::ssize(sets); ++i) QTest::newRow(sets[i]->name) << i;
-    }
-
-    void init() {
-        QFETCH_GLOBAL(int, set);
-        cpu::useRoutines(*instructionSets()[set]);
-        at::set_num_threads(2);
-    }
-
-    void cleanupTestCase() { cpu::useRoutines(*cpu::supportedRoutines().front()); }
-
-    void multipliesOddShapesInEveryLayout() {
-        for (uint64_t trial = 0; trial < 96; ++trial) {
-            const RandomKey key(trial, Purpose::Task);
-            const auto size = [&](int index, int64_t large) {
-                return 1 + key.below(index, key.below(index + 3, 3) == 0 ? large : 40);
-            };
-            const int64_t m = size(0, 200), n = size(1, 400), k = size(2, 1700);
-            const Tensor a = window(m, k, (trial & 1U) != 0, trial);
-            const Tensor b = window(k, n, (trial & 2U) != 0, trial + 100,
-                                    std::array{at::kFloat, at::kBFloat16, at::kHalf}[trial / 4 % 3]);
-            const Into mode = (trial & 8U) != 0 ? Into::Add : Into::Replace;
-            for (const auto multiply : {cpu::multiplyInto, reference::multiplyInto}) {
-                const Tensor whole = randomTensor({m, n + 2}, trial + 200);
-                const Tensor expected = whole.to(at::kDouble);
-                expected.narrow(1, 1, n)
-                    .mul_(mode == Into::Add ? 1 : 0)
-                    .add_(a.to(at::kDouble).mm(b.to(at::kDouble)), 0.5);
-                multiply(whole.narrow(1, 1, n), mode, a, b, 0.5);
-                VERIFY_CLOSE(whole, expected, kFp32);
-            }
+    void movesRowsAndRoundsThemAsLibTorchDoes() {
+        const Tensor rows = window(3, 37, false, 1), indices = toTensor(std::vector<int64_t>{4, 0, 2});
+        // Two ties, a value that overflows, and a NaN whose low bits would carry.
+        rows[0].narrow(0, 0, 4).copy_(
+            toTensor(std::vector{0x3F808000, 0x3F818000, 0x7F7FFFFF, 0x7FFFFFFF}).view(at::kFloat));
+        for (const auto type : {at::kFloat, at::kBFloat16}) {
+            const Tensor table = randomTensor({5, 37}, 2).to(type),
+                         expected = table.index_copy(0, indices, rows.to(type));
+            scatterRows(table, indices, rows);
+            QVERIFY(table.allclose(expected, 0, 0, /*equal_nan=*/true));
+            QVERIFY(gatherRows(table, indices, at::kFloat).allclose(rows.to(type).to(at::kFloat), 0, 0, true));
+            QVERIFY_THROWS_EXCEPTION(c10::IndexError, gatherRows(table, indices + 1, at::kFloat));
         }
     }
 
-    void widensEveryFp16Value() {
-        const Tensor all = at::arange(-32768, 32768, at::kShort).view(at::kHalf);
-        const Tensor widened = at::empty({65536});
-        // In pieces of 11, so that each routine's tail gets its share.
-        for (int64_t first = 0; first < 65536; first += 11) {
-            cpu::routines().widenFp16(static_cast<const uint16_t*>(all.const_data_ptr()) + first,
-                                      widened.data_ptr<float>() + first, std::min<int64_t>(11, 65536 - first));
-        }
-        QVERIFY(widened.allclose(all.to(at::kFloat), 0, 0, /*equal_nan=*/true));
-    }
-
-    void multipliesByCodesAsByWhatTheyStandFor() {
-        for (uint64_t trial = 0; trial < 36; ++trial) {
-            const RandomKey key(trial, Purpose::Task);
-            const int64_t m = 1 + key.below(0, 50), n = 1 + key.below(1, 150), k = 1 + key.below(2, 1000);
-            const Quantization how{std::array{"int8", "nf4", "fp4"}[trial % 3], trial / 3 % 2 == 1};
-            const QuantizedMatrix stored = quantize(randomTensor({n, trial / 12 == 0 ? 832 : k}, trial), how);
-            const QuantizedMatrix b = trial / 6 % 2 == 0 ? stored : stored.t();
-            const Tensor a = window(m, b.sizes()[0], false, trial + 1),
-                         out = randomTensor({m, b.sizes()[1]}, trial + 2);
-            const Tensor expected = out + a.to(at::kDouble).mm(dequantize(b).to(at::kDouble));
-            multiplyInto(out, Into::Add, a, b);
-            VERIFY_CLOSE(out, expected, kFp32);
-        }
-    }
-
-    void aRowOfAProductHasTheSameBitsInAnyBatchOnAnyThreads() {
-        const Tensor x = randomTensor({300, 900}, 1);
-        const Tensor weight = randomTensor({130, 900}, 2).to(at::kBFloat16);
-        const auto scaledSum = [&](int64_t first, int64_t rows) {
-            Tensor out = x.narrow(0, first, rows).narrow(1, 0, 130).clone();
-            multiplyInto(out, Into::Add, x.narrow(0, first, rows), weight.t(), 0.3);
-            return out;
+    void aGraphReplaysOnWhatItsInputsHoldNow() {
+        const Tensor x = randomTensor({9, 70}, 1), weight = randomTensor({300, 70}, 2), bias = randomTensor({150}, 3);
+        const Tensor out = at::empty({9, 150});
+        const auto body = [&] {
+            const Tensor y = addRows(activate(Activation::SwiGlu, matrixProduct(x, weight.t())), bias);
+            scaleRows(y, 3);
+            copyRows(out, y);
         };
-        const Tensor all = scaledSum(0, 300);
-        for (const int threads : {1, 3}) {
+        const Graph::Capture capture = Graph::capture(at::kCPU, body);
+        QVERIFY2(capture.graph, capture.refusal.c_str());
+        for (const int threads : {1, 2, 5}) {
             at::set_num_threads(threads);
-            for (const int rows : {1, 7, 16, 50}) {
-                QVERIFY(scaledSum(5, rows).equal(all.narrow(0, 5, rows)));
-            }
+            x.copy_(randomTensor(x.sizes(), 10 + threads));
+            capture.graph->replay([] {});
+            const auto halves = x.to(at::kDouble).mm(weight.to(at::kDouble).t()).chunk(2, 1);
+            VERIFY_CLOSE(out, (halves[0] * halves[0].sigmoid() * halves[1] + bias) * 3, kFp32);
         }
+        const Graph::Capture refused = Graph::capture(at::kCPU, [&] { activate(Activation::Gelu, x); });
+        QVERIFY(!refused.graph && refused.refusal.find("GELU") != std::string::npos);
     }
 
     void normalises() {
@@ -168,13 +84,13 @@ private Q_SLOTS:
         for (const NormKind kind : {NormKind::Rms, NormKind::Layer}) {
             const Tensor input = leaf(x);
             const Tensor expected = kind == NormKind::Rms
-                                        ? at::rms_norm(input, {37}, weight.to(at::kDouble), 1e-2)
-                                        : at::layer_norm(input, {37}, weight.to(at::kDouble), {}, 1e-2);
+                                        ? at::rms_norm(input, {37}, weight.to(at::kDouble) + 1, 1e-2)
+                                        : at::layer_norm(input, {37}, weight.to(at::kDouble) + 1, {}, 1e-2);
             expected.backward(dy.to(at::kDouble));
-            VERIFY_CLOSE(normalize(kind, x, weight, 1e-2), expected, kFp32);
-            VERIFY_CLOSE(reference::normalize(kind, x, weight, 1e-2), expected, kFp32);
-            VERIFY_CLOSE(normalizeBackward(kind, dy, x, weight, 1e-2), input.grad(), kFp32);
-            VERIFY_CLOSE(reference::normalizeBackward(kind, dy, x, weight, 1e-2), input.grad(), kFp32);
+            VERIFY_CLOSE(normalize({kind, 1e-2, 1}, x, weight), expected, kFp32);
+            VERIFY_CLOSE(reference::normalize({kind, 1e-2, 1}, x, weight), expected, kFp32);
+            VERIFY_CLOSE(normalizeBackward({kind, 1e-2, 1}, dy, x, weight), input.grad(), kFp32);
+            VERIFY_CLOSE(reference::normalizeBackward({kind, 1e-2, 1}, dy, x, weight), input.grad(), kFp32);
         }
     }
 
@@ -237,6 +153,7 @@ private Q_SLOTS:
         QTest::addColumn<int>("reach");
         QTest::newRow("plain") << 0.0 << 0;
         QTest::newRow("capped, in a window") << 0.8 << 4;
+        QTest::newRow("in a window that cuts the prompt") << 0.0 << 11;
     }
 
     void attendsToASharedPromptAndItsOwnPast() {
@@ -308,6 +225,7 @@ private Q_SLOTS:
 
     void drawsByEachRule() {
         const std::vector<double> p{0.1, 0.4, 0.05, 0.3, 0.15};
+        const auto ids = [](int64_t id) { return toTensor(std::vector{id}); };
         const std::vector<std::pair<DrawRule, std::vector<double>>> cases{
             {{}, p},
             {{.temperature = 0.5}, {0.01, 0.16, 0.0025, 0.09, 0.0225}},
@@ -315,24 +233,34 @@ private Q_SLOTS:
             {{.topP = 0.75}, {0, 4, 0, 3, 1.5}},
             {{.topK = 3, .topP = 0.75}, {0, 4, 0, 3, 0}},
             {{.minP = 0.2}, {1, 4, 0, 3, 1.5}},
-            {{.topK = 2, .banned = {1}}, {0, 0, 0, 3, 1.5}},
+            {{.topK = 2, .banned = ids(1)}, {0, 0, 0, 3, 1.5}},
+            {{.banned = ids(3)}, {1, 4, 0.5, 0, 1.5}},
+            {{.minP = 0.5, .vocabulary = 1}, {1, 0, 0, 0, 0}},
             {{.vocabulary = 3}, {1, 4, 0.5, 0, 0}},
-            {{.temperature = 0.001, .banned = {1}}, {0, 0, 0, 1, 0}},
+            {{.temperature = 0.001, .banned = ids(1)}, {0, 0, 0, 1, 0}},
         };
         for (const auto draw : {cpu::drawTokens, reference::drawTokens}) {
             for (const auto& [rule, weights] : cases) {
-                VERIFY_CLOSE(drawShares(*draw, p, rule), toTensor(weights) / toTensor(weights).sum(), 3e-3);
+                VERIFY_CLOSE(drawShares(*draw, toTensor(p), rule), toTensor(weights) / toTensor(weights).sum(), 3e-3);
             }
         }
+    }
+
+    void drawsFromALongVocabularyByItsRunningSum() {
+        const Tensor logits = randomTensor({40, 1301}, 1, 3),
+                     uniforms = (randomTensor({40}, 2).to(at::kDouble) + 1) / 2;
+        const Tensor expected = (logits.to(at::kDouble).softmax(1).cumsum(1) <= uniforms.unsqueeze(1)).sum(1);
+        QVERIFY(drawn(drawTokens, logits, {.vocabulary = 1301}, uniforms).tokens.equal(expected));
     }
 
     void reportsLogProbabilityAndEntropyBeforeAnyFilter() {
         const Tensor logits = randomTensor({1, 1301}, 1, 6);
         const Tensor logprobs = (logits[0].to(at::kDouble) / 0.7).log_softmax(0);
         for (const auto draw : {cpu::drawTokens, reference::drawTokens}) {
-            const Draw drawn = draw(logits, {.temperature = 0.7, .topK = 5, .vocabulary = 1000}, {0.6}).front();
-            QVERIFY(std::abs(drawn.logprob - logprobs[drawn.token].item<double>()) < 1e-5);
-            QVERIFY(std::abs(drawn.entropy + (logprobs.exp() * logprobs).sum().item<double>()) < 1e-5);
+            const Draws draws =
+                drawn(*draw, logits, {.temperature = 0.7, .topK = 5, .vocabulary = 1000}, toTensor(std::vector{0.6}));
+            VERIFY_CLOSE(draws.logprobs, logprobs.index_select(0, draws.tokens), kFp32);
+            VERIFY_CLOSE(draws.entropy, -(logprobs.exp() * logprobs).sum(0, true), kFp32);
         }
     }
 };

@@ -5,4 +5,6 @@
 namespace cohort::cpu {
 extern const Routines kSixteenLanes;
 const Routines kSixteenLanes = routinesNamed("sixteen lanes");
+extern const Routines kSixteenPairs;
+const Routines kSixteenPairs = routinesNamed("sixteen pairs", kProducts<OfPairs>);
 }  // namespace cohort::cpu

@@ -1,5 +1,9 @@
+#include <numeric>
+
 #include "base/json.h"
 #include "objective/advantages.h"
+#include "objective/controllers.h"
+#include "objective/listwise.h"
 #include "objective/loss.h"
 #include "support/tensor_testing.h"
 
@@ -39,9 +43,15 @@ class ObjectiveTest : public QObject {
                 .topEntropyQuantile = config.value("top_entropy_quantile", 1.0),
                 .offPolicyThreshold = optional("off_policy_mask_threshold"),
                 .xdrTau = optional("xdr_tau"),
+                .xdrAdaptive = config.value("xdr_mode_adaptive", false),
+                .seed = {config.value("seed_grpo_alpha", config.value("seed_entropy_alpha", 0.0))},
                 .entropyCoef = config.value("entropy_coef", 0.0),
                 .maxentAlpha = config.value("maxent_alpha", 0.0),
                 .policyEntropyCoef = config.value("policy_entropy_coef", 0.0)};
+    }
+
+    static double total(const Json& row) {
+        return std::accumulate(row.begin(), row.end(), 0.0, [](double sum, double x) { return sum + x; });
     }
 
 private Q_SLOTS:
@@ -73,17 +83,20 @@ private Q_SLOTS:
         const Json all = cases();
         const Json& in = all["inputs"];
         const auto entropy = in["entropy"].get<std::vector<std::vector<float>>>();
-        QCOMPARE(all["loss_cases"].size(), 26U);
+        QCOMPARE(all["loss_cases"].size(), 29U);
         for (const Json& worked : all["loss_cases"]) {
             const ObjectiveSettings settings = settingsOf(worked["config"]);
             const char* old = worked["config"].value("on_policy", false) ? "logp" : "old_logp";
             std::vector<std::vector<SampleFacts>> facts(3);
-            for (size_t i = 0; i < 12; ++i)
+            for (size_t i = 0; i < 12; ++i) {
+                const Json& key = in["answer_keys"][i];
                 facts[i / 4].push_back(
-                    {worked["advantages"][i], std::ssize(entropy[i]), entropy[i], in["truncated"][i]});
+                    {worked["advantages"][i], std::ssize(entropy[i]), entropy[i], in["truncated"][i], total(in[old][i]),
+                     key.is_null() ? std::string_view() : key.get_ref<const std::string&>(), in["rewards"][i] == 1});
+            }
             const auto step = StepWeights::of(facts, in["max_completion_length"], in["vocab_size"], settings);
             for (const size_t piece : {12, 5}) {
-                double total = 0;
+                double sum = 0;
                 std::vector<float> gradient, expected;
                 LossInput input;
                 for (size_t i = 0; i < 12; ++i) {
@@ -100,13 +113,90 @@ private Q_SLOTS:
                     }
                     if ((i + 1) % piece != 0 && i != 11) continue;
                     const Loss loss = computeLoss(std::exchange(input, {}), step.size, settings);
-                    total += loss.metrics.at("loss");
+                    sum += loss.metrics.at("loss");
                     gradient.insert(gradient.end(), loss.dLogprobs.begin(), loss.dLogprobs.end());
                 }
-                QVERIFY2(std::abs(total - worked["loss"].get<double>()) < 1e-7, worked["name"].dump().c_str());
+                QVERIFY2(std::abs(sum - worked["loss"].get<double>()) < 1e-7, worked["name"].dump().c_str());
                 VERIFY_CLOSE(toTensor(gradient), toTensor(expected), 1e-5);
             }
         }
+    }
+
+    void listwiseLossesMatchTheWorkedCases() {
+        const Json all = cases();
+        const Json& in = all["inputs"];
+        std::vector<std::vector<ListwiseSample>> groups(3);
+        for (size_t i = 0; i < 12; ++i) {
+            groups[i / 4].push_back({in["rewards"][i], std::ssize(in["logp"][i]), total(in["logp"][i]),
+                                     total(in["old_logp"][i]), total(in["ref_logp"][i])});
+        }
+        QCOMPARE(all["listwise_cases"].size(), 3U);
+        for (const Json& worked : all["listwise_cases"]) {
+            const Json& config = worked["config"];
+            const ListwiseLoss loss = listwiseLoss(
+                groups, {.beta = config["beta"],
+                         .listwise = {config["maxent_tau"], config["maxent_q_temperature"], config["maxent_q_epsilon"],
+                                      config["maxent_length_normalize_ref"], config["maxent_length_normalize_policy"],
+                                      config["maxent_listwise_skip_zero_variance_groups"],
+                                      config["maxent_use_clip_objective"]}});
+            VERIFY_CLOSE(flat(loss.targets), flat(worked["weights"]), 1e-12);
+            for (const char* name : {"loss", "weight_entropy"})
+                QCOMPARE(loss.metrics.at(name), worked[name].get<double>());
+            for (size_t i = 0; i < 12; ++i) {
+                for (const double slope : worked["dloss_dlogp"][i])
+                    QVERIFY(std::abs(loss.slopes[i / 4][i % 4] - slope) < 1e-7);
+            }
+        }
+    }
+
+    void controllersMatchTheWorkedCases() {
+        const Json all = cases()["controller_cases"];
+        const Json& tau = all["tau"];
+        const Json& beta = all["beta"];
+        const ObjectiveSettings settings{
+            .beta = beta["start"],
+            .listwise = {tau["start"]},
+            .tauControl = {.target = tau["target"].get<double>(),
+                           .rate = tau["lr"],
+                           .least = tau["min"],
+                           .most = tau["max"]},
+            .betaControl = {beta["kl_target"], beta["kl_horizon"], beta["kl_ctl_step_size"]}};
+        Controllers controllers;
+        for (size_t i = 0; i < 3; ++i) {
+            controllers.update(settings, tau["global_steps"][i],
+                               {{"weight_entropy", tau["measured"][i]}, {"kl", beta["measured"]}});
+            QCOMPARE(controllers.applied(settings).listwise.tau, tau["tau_after"][i].get<double>());
+            if (i == 0) QCOMPARE(controllers.applied(settings).beta, beta["beta_after"].get<double>());
+        }
+        ObjectiveSettings forked = settings;
+        forked.beta = 0.5;
+        QCOMPARE(controllers.applied(forked).beta, 0.5);
+    }
+
+    void metaControllersFollowAMovingTargetWithinTheirBounds() {
+        const ObjectiveSettings settings{
+            .beta = 0.1,
+            .tauControl = {.firstTarget = 1, .lastTarget = 0.6, .horizon = 4, .metaRate = 0.5, .least = 0.2},
+            .betaControl = {.target = 0.05, .metaRate = 2, .metaCap = 0.01},
+            .metaInterval = 2};
+        Controllers controllers;
+        const std::vector<double> taus{0.5, 0.4, 0.4, 0.2, 0.2, 0.2};
+        const std::vector<double> betas{0.1, 0.12, 0.12, 0.14, 0.14, 0.16};
+        for (int step = 1; step <= 6; ++step) {
+            controllers.update(settings, step, {{"weight_entropy", 1}, {"kl", 3}});
+            QCOMPARE(controllers.applied(settings).listwise.tau, taus[step - 1]);
+            QCOMPARE(controllers.applied(settings).beta, betas[step - 1]);
+        }
+    }
+
+    void alphaFollowsTheKl() {
+        const AlphaRule rule{.raises = true, .lowers = true, .threshold = 0.08, .gain = 0.5, .mostFactor = 1.4};
+        QCOMPARE(alphaFactor(rule, 0.04), 1.25);
+        QCOMPARE(alphaFactor(rule, 0), 1.4);
+        QCOMPARE(alphaFactor(rule, 0.12), 0.8);
+        QCOMPARE(alphaFactor(rule, 9), 0.5);
+        QCOMPARE(alphaFactor({.disables = true}, 0.05), 0.0);
+        QCOMPARE(alphaFactor({.disables = true}, 0.03), 1.0);
     }
 
     void equalRewardsGiveExactlyNoAdvantage() {

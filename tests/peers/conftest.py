@@ -32,6 +32,13 @@ class Cohort:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
+    def refusal(self, *arguments, status=2):
+        """What it says about bad input."""
+        command = [BUILD / "bin/cohort", "--no-gui", *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stderr
+        return done.stderr
+
     def lines(self, *arguments):
         return [json.loads(line) for line in self.run(*arguments).split("\n") if line]
 

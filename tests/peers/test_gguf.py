@@ -96,7 +96,7 @@ class Export:
         self.model = str(model)
         project = {
             "name": "phi3 or not",
-            "model": {"name": self.model},
+            "model": {"name": self.model, "dtype": "fp32"},
             "lora": {"rank": 4},
             "rewards": [{"type": "regex", "pattern": "^.{0,3}[a-m]|[a-m]$"}],
             "rollout": {"prompts_per_step": 1, "max_tokens": 8, "temperature": 2, "stop_ids": [70]},

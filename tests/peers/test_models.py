@@ -1,5 +1,7 @@
 """Log-probabilities against Transformers and PEFT, and the run's event file against TensorBoard."""
 
+import json
+
 import pytest
 import torch
 from peft import PeftModel
@@ -37,7 +39,7 @@ def load(name):
 @pytest.mark.parametrize(
     "name", ["llama", "llama3", "gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"]
 )
-def test_log_probabilities(cohort, tiny_models, name):
+def test_log_probabilities(cohort, tiny_models, name, monkeypatch):
     name = str(tiny_models.get(name, name))
     cohort.write_project(model={"name": name, "dtype": "fp32"}, run={"device": "cpu"})
     rows = cohort.write_rows("rows.jsonl", ROWS)
@@ -47,12 +49,17 @@ def test_log_probabilities(cohort, tiny_models, name):
     print(f"{name}: {gap:.1e}")
     assert gap < 1e-3
 
-    # On the CPU, bf16 rounds the matrices and nothing else.
+    # On the CPU, bf16 rounds the matrices; and what they multiply, only with AVX-512's bf16 instruction.
     for parameter in model.parameters():
         if parameter.dim() == 2:
             parameter.data = parameter.data.bfloat16().float()
-    scored = cohort.lines("score", "project.yaml", rows, "--set", "model.dtype=bf16", "--set", "model.attention=eager")
-    assert largest_gap(model, tokenizer, scored) < 1e-3
+    in_bf16 = ["score", "project.yaml", rows, "--set", "model.dtype=bf16", "--set", "model.attention=eager"]
+    if json.loads(cohort.run("probe", "--json"))["items"]["vectors"]["kernels"] == "avx512-bf16":
+        gap = largest_gap(model, tokenizer, cohort.lines(*in_bf16))
+        print(f"{name}, multiplied in bf16: {gap:.1e}")
+        assert gap < 0.2
+        monkeypatch.setenv("COHORT_DISABLE", "avx512")
+    assert largest_gap(model, tokenizer, cohort.lines(*in_bf16)) < 1e-3
 
 
 @pytest.mark.parametrize("name", ["llama", "llama3", "gpt2"])

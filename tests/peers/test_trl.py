@@ -29,9 +29,12 @@ METRICS = [
     "clip_ratio/region_mean",
     "cispo_clip_ratio",
     "policy_loss",
+    "entropy_coef",
 ]
 BY_SEQUENCE = {"importance_sampling_level": "sequence", "num_iterations": 2}
 EACH_FIRST = {"multi_objective_aggregation": "normalize_then_sum"}
+ADAPTIVE = {"use_adaptive_entropy": True, "entropy_target": 20.0, "entropy_coef_delta": 0.2, "entropy_coef_max": 0.5}
+SYNCED = {"beta": 0.5, "sync_ref_model": True, "ref_model_sync_steps": 2}
 
 
 class Replaying(GRPOTrainer):
@@ -76,10 +79,12 @@ def relative_gap(actual, expected):
         ("llama", 4, {"loss_type": "vespo", "num_iterations": 2, "off_policy_mask_threshold": 0.03}, {}),
         ("gemma3", 4, {"loss_type": "luspo", "epsilon": 0.02, "delta": 1.03, "beta": 0.2, **BY_SEQUENCE}, {}),
         ("gemma2", 0, {"loss_type": "bnpo", "top_entropy_quantile": 0.4, "entropy_coef": 0.5, **EACH_FIRST}, {}),
+        ("llama", 4, {"loss_type": "grpo", "updates_per_rollout": 2, "beta": 0.2, "epsilon": 0.02, **ADAPTIVE}, {}),
+        ("llama", 0, {"scale_rewards": "batch", **SYNCED}, {}),
         (SMOL, 16, {"beta": 0.04}, {"learning_rate": 1e-3, "adam_epsilon": 1e-2}),
     ],
 )
-def test_losses_gradients_and_updates(cohort, tiny_models, name, rank, objective, optimizer):
+def test_losses_gradients_and_updates(cohort, tiny_models, monkeypatch, name, rank, objective, optimizer):
     steps, group_size, max_tokens = (2, 3, 6) if name == SMOL else (4, 6, 14)
     # TRL pads prompts on the left and gives no position ids, which shifts GPT-2's learned positions.
     rows = [{"prompt": f"Count {i}" + " on" * (0 if name == "gpt2" else i), "limit": 2 + i} for i in range(8)]
@@ -112,6 +117,9 @@ def test_losses_gradients_and_updates(cohort, tiny_models, name, rank, objective
 
     functions = runpy.run_path(str(cohort.folder / "rewards.py"))
     recorder = Recorder()
+    objective = {key.replace("updates_per_rollout", "steps_per_generation"): value for key, value in objective.items()}
+    # TRL deals a rollout's samples out at random; Cohort keeps groups whole.
+    monkeypatch.setattr("trl.trainer.grpo_trainer.shuffle_sequence_dict", lambda batch: batch)
     trainer = Replaying(
         AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32),
         reward_funcs=[functions["variety"], functions["size"]],

@@ -96,6 +96,12 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(both("preset=gspo", "loss_type=vespo"), "objective.epsilon", "objective.preset");
         VERIFY_BAD_INPUT(both("scale_rewards=none", "multi_objective_aggregation=normalize_then_sum"), "scale_rewards");
         VERIFY_BAD_INPUT(both("entropy_coef=0.1", "maxent_alpha=0.1"), "maxent_alpha", "entropy_coef");
+        VERIFY_BAD_INPUT(both("preset=maxent_listwise", "xdr_tau=1"), "objective.xdr_tau", "maxent_listwise");
+        VERIFY_BAD_INPUT(both("preset=maxent_listwise", "maxent_tau_lr=1"), "maxent_target_weight_entropy is not set");
+        VERIFY_BAD_INPUT(both("beta=0.1", "kl_target=0.1"), "objective.kl_target", "kl_horizon");
+        VERIFY_BAD_INPUT(both("beta=0.1", "sync_ref_model=true"), "objective.sync_ref_model", "lora.rank");
+        VERIFY_BAD_INPUT(with("objective.sync_ref_model=true"), "no reference");
+        VERIFY_BAD_INPUT(both("use_adaptive_entropy=true", "entropy_coef_min=2"), "entropy_coef_max (1)");
         QCOMPARE(both("loss_type=sapo", "epsilon=0.2").objective.lossType, std::string("sapo"));
     }
 
@@ -205,7 +211,8 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(load(kFullExample, {"data.eval_fraction=0.1"}), "data.eval_fraction and data.eval");
         VERIFY_BAD_INPUT(load(kFullExample, {"data.split_seed=1"}), "data.split_seed", "data.eval_fraction");
         VERIFY_BAD_INPUT(with("data.train=builtin:sums"), "builtin:arithmetic");
-        VERIFY_BAD_INPUT(with("data.train={path: openai/gsm8k, config: main}"), "hub datasets");
+        VERIFY_BAD_INPUT(with("data.train={path: 'builtin:copy', config: main}"), "has no config");
+        VERIFY_BAD_INPUT(with("data.train={path: openai/gsm8k, split: 'train[:101%]'}"), "not a split");
         VERIFY_BAD_INPUT(with("name=../up"), "folder");
     }
 
@@ -214,6 +221,9 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(load("model: {name: m}\ndata: {}"), "p.yaml:2", "data.train is missing");
         VERIFY_BAD_INPUT(load("model: {name: m}\ndata: {train: t}"), "rewards is missing");
         VERIFY_BAD_INPUT(with("rewards=[]"), "at least one");
+        VERIFY_BAD_INPUT(with("rewards=[{type: http}]"), "rewards.http.url is missing");
+        VERIFY_BAD_INPUT(with("rewards=[{type: http, url: 'http://me:pw@localhost'}]"), "password", "token_env");
+        VERIFY_BAD_INPUT(with("rewards=[{type: http, token_env: sk-123}]"), "name of an environment variable");
         VERIFY_BAD_INPUT(with("rewards=[math]"), "{type: math");
         VERIFY_BAD_INPUT(with("rewards=[{weight: 1}]"), "rewards.type is missing");
         VERIFY_BAD_INPUT(with("rewards=[{type: maths}]"), "one of math");
@@ -384,6 +394,17 @@ private Q_SLOTS:
             VERIFY_BAD_INPUT(writeExample(name, file), "already exists");
         }
         VERIFY_BAD_INPUT(writeExample("none", folder_ / "none.yaml"), "arithmetic");
+    }
+
+    void anExampleBringsItsCodeAndKeepsTheUsers() {
+        const auto code = folder_ / "with code" / "rewards.py";
+        writeExample("python-reward", folder_ / "with code" / "a.yaml");
+        QCOMPARE(readFile(code), readFile(COHORT_SOURCE_DIR "/resources/examples/rewards.py"));
+        writeExample("python-reward", folder_ / "with code" / "b.yaml");
+        writeFileAtomically(code, "mine");
+        VERIFY_BAD_INPUT(writeExample("python-reward", folder_ / "with code" / "c.yaml"), "rewards.py",
+                         "already exists");
+        QVERIFY(readFile(code) == "mine" && !std::filesystem::exists(folder_ / "with code" / "c.yaml"));
     }
 
     void theReferencePageIsUpToDate() {

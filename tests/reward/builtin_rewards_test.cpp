@@ -35,6 +35,31 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(scoreWith({.type = "regex", .pattern = "("}, "", {}), "rewards.regex.pattern");
     }
 
+    void shapedRewardsKeepTheCheckersVerdict() {
+        for (const char* type : {"cosine", "length"}) {
+            const Score right = scoreWith({.type = type}, "It is 2.", "2");
+            QVERIFY(right.right == true && right.answer == "2");
+            const Score wrong = scoreWith({.type = type}, "It is 3.", "2");
+            QVERIFY(wrong.right == false && wrong.answer == "3");
+            QVERIFY(!scoreWith({.type = type}, "It is 3.", std::nullopt).right);
+        }
+    }
+
+    void withoutACheckerTheFirstRewardJudges() {
+        const RewardSettings cat{.type = "regex", .weight = 0.1, .pattern = "cat"};
+        const Score boxed = scoreWith(cat, "<answer>dog</answer> or \\boxed{ a {cat} } then", {});
+        QVERIFY(boxed.right == true && boxed.answer == "a {cat}");
+        const Score hashed = scoreWith(cat, "\\boxed{1}\n#### a dog\nBye", {});
+        QVERIFY(hashed.right == false && hashed.answer == "a dog");
+        QCOMPARE(scoreWith(cat, "<answer> cat", {}).answer, std::string("cat"));
+        QCOMPARE(scoreWith(cat, "cat 12", {}).answer, std::string());
+
+        const Row row{.prompt = "?", .answer = "2"};
+        const auto scores =
+            RewardSet({cat, {.type = "math"}}, 0, {}).score(std::vector<Completion>{{&row, "cat 3"}}, {});
+        QVERIFY(!scores[0][0].right && scores[0][1].right == false);
+    }
+
     void onlyRewardsThatReadTheAnswerNeedItsColumn() {
         Row row{.where = "a.jsonl:2", .columns = {{"prompt", "?"}, {"solution", "4"}}};
         RewardSet({{.type = "regex", .pattern = "a"}}, 0, {}).check(row, {});

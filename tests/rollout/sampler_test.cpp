@@ -1,5 +1,10 @@
+#include <ATen/Parallel.h>
+
 #include <set>
 
+#include "base/pause_point.h"
+#include "rollout/allocations.h"
+#include "rollout/slot_pool.h"
 #include "support/tiny_training.h"
 
 namespace cohort::testing {
@@ -22,12 +27,69 @@ private Q_SLOTS:
     void drawsDoNotDependOnTheBatch() {
         const RolloutSettings settings{.groupSize = 5, .maxTokens = 30, .stopIds = {1, 2, 3, 4, 5, 6, 7, 8, 9}};
         const auto together = samplesOf(model_, settings);
-        const auto apart = samplesOf(model_, settings, byteVocabulary(), 1);
-        for (size_t i = 0; i < together.size(); ++i) {
-            QCOMPARE(apart[i].tokens, together[i].tokens);
-            QCOMPARE(apart[i].logprobs, together[i].logprobs);
+        for (const int64_t budget : {1, 75, 140}) {
+            const auto apart = samplesOf(model_, settings, byteVocabulary(), budget);
+            for (size_t i = 0; i < together.size(); ++i) {
+                QCOMPARE(apart[i].tokens, together[i].tokens);
+                QCOMPARE(apart[i].logprobs, together[i].logprobs);
+            }
         }
         QVERIFY(together[0].tokens != together[1].tokens);
+    }
+
+    void aWaitingSampleTakesThePlaceOfOneThatEnds() {
+        // With the reference attention there is no graph, so each pass meets the pause point equally often.
+        const Transformer model(adaptedSource(2), {.plainAttention = true}, Training::Off);
+        int64_t meetings = 0;
+        const PausePoint counter([&] { ++meetings; });
+        std::vector<Group> groups{{0, randomTokens(5, 1)}};
+        Sampler(model, {.groupSize = 40, .maxTokens = 90, .stopIds = {1, 2, 3, 4, 5, 6, 7, 8, 9}}, byteVocabulary())
+            .sample(groups, RandomKey(1, Purpose::Sampling), {5 + 4 * 90, 100}, {});
+        std::multiset<int64_t> freeAfter{0, 0, 0, 0};
+        for (const Sample& sample : groups[0].samples) {
+            freeAfter.insert(freeAfter.extract(freeAfter.begin()).value() + std::ssize(sample.tokens) - 1);
+        }
+        const int64_t layers = model.config().layers;
+        QCOMPARE(meetings, layers + *freeAfter.rbegin() * (layers + 1));
+    }
+
+    void slotsThatAreGivenBackJoinTheirNeighbours() {
+        const RandomKey key(1, Purpose::Task);
+        SlotPool pool(100);
+        std::string used(100, '.');
+        std::vector<Slots> held;
+        for (uint64_t turn = 0; turn < 2000; ++turn) {
+            if (!held.empty() && key.below(turn, 2) == 0) {
+                std::swap(held.back(), held[key.with(1).below(turn, std::ssize(held))]);
+                pool.giveBack(held.back());
+                used.replace(held.back().first, held.back().count, held.back().count, '.');
+                held.pop_back();
+                continue;
+            }
+            const int64_t count = 1 + key.with(2).below(turn, 30);
+            const std::optional<Slots> taken = pool.take(count);
+            QCOMPARE(taken ? static_cast<size_t>(taken->first) : std::string::npos, used.find(std::string(count, '.')));
+            if (taken) used.replace(held.emplace_back(*taken).first, count, count, '#');
+        }
+    }
+
+    void decodingATokenAllocatesNothing() {
+        // One thread, since each grows its working memory when it first needs it.
+        const int threads = at::get_num_threads();
+        at::set_num_threads(1);
+        const Sampler sampler(model_, {.maxTokens = 40, .minTokens = 40, .topP = 0.9, .topK = 50}, byteVocabulary());
+        int64_t allocations = 0;
+        for (int round = 0; round < 2; ++round) {
+            Group group{0, randomTokens(5, 1)};
+            const auto next = sampler.stream(group, RandomKey(1, Purpose::Sampling), {});
+            const int64_t atStart = allocationCount();
+            QVERIFY(next() && next() && allocationCount() > atStart);
+            const int64_t before = allocationCount();
+            for (int token = 2; token < 39; ++token) next();
+            allocations = allocationCount() - before;
+        }
+        at::set_num_threads(threads);
+        QCOMPARE(allocations, 0);
     }
 
     void stopIdsAreTheUnionOfEverySource() {

@@ -99,7 +99,7 @@ inline Trainer makeTrainer(const ModelSource& source, const TrainerSettings& set
                            const Placement& placement = {}) {
     Transformer policy(source, placement, Training::On);
     std::optional<Transformer> reference;
-    if (settings.objective.beta != 0) reference = referenceModel(policy, source);
+    if (settings.objective.needsReference()) reference = referenceModel(policy, source);
     return {std::move(policy), std::move(reference), settings};
 }
 

@@ -70,6 +70,19 @@ private Q_SLOTS:
         QVERIFY(!plain.fastBf16 && plain.freeMemory == 0 && plain.totalMemory == 80'000'000'000);
     }
 
+    void workersTakeTheUsableGpusInTurn() {
+        GpuSurvey survey;
+        survey.gpus = {{.index = 0}, {.index = 1}, {.index = 2, .obstacle = Obstacle()}, {.index = 3}};
+        const c10::Device second(c10::kCUDA, 1);
+        QCOMPARE(workerDevice(second, 1, false, survey), "cuda:3");
+        QCOMPARE(workerDevice(c10::kCPU, 5, false, survey), "cpu");
+        VERIFY_BAD_INPUT(workerDevice(second, 2, true, survey), "3 workers", "cuda:1, cuda:3");
+        // Slurm can give each task its own GPU, as its only one.
+        survey.gpus.resize(1);
+        QCOMPARE(workerDevice({c10::kCUDA, 0}, 3, true, survey), "cuda:0");
+        VERIFY_BAD_INPUT(workerDevice({c10::kCUDA, 0}, 1, false, survey), "run.workers");
+    }
+
     void indicesCountWithinTheVisibleDevices() {
         QCOMPARE(chosen("auto", sources()), std::string("cuda:0"));
         QCOMPARE(chosen("cpu", sources()), std::string("cpu"));

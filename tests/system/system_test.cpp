@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "base/switches.h"
+#include "kernels/cuda/available.h"
 #include "support/testing.h"
 #include "support/variables.h"
 #include "system/memory.h"
@@ -93,9 +94,10 @@ private Q_SLOTS:
         for (const bool gpu : {false, true}) {
             QCOMPARE(listed({gpu, false}, "keep-freed-memory"), 1);
             QCOMPARE(listed({gpu, false}, "cpu-device"), gpu ? 0 : 1);
-            for (const char* id :
-                 {"cublas-workspace", "deterministic-algorithms", "reference-kernels", "no-gpu-metrics"})
+            for (const char* id : {"cublas-workspace", "deterministic-algorithms", "fp32-sums", "no-gpu-metrics"})
                 QCOMPARE(listed({gpu, false}, id), gpu ? 1 : 0);
+            QCOMPARE(listed({gpu, false}, "no-cuda-kernels"), gpu && !cuda::isBuilt() ? 1 : 0);
+            QCOMPARE(listed({gpu, false}, "reference-kernels"), 0);
         }
         QCOMPARE(listed({true, true}, "no-gpu-metrics"), 0);
     }

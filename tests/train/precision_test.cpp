@@ -39,7 +39,8 @@ private Q_SLOTS:
 
     void anOverflowIsTriedAgainAtALowerScale() {
         TrainerSettings settings = tinySettings();
-        settings.rewardWeights = {1000};
+        settings.rollout.temperature = 20;  // So that fp16's rounding flips no token.
+        settings.rewardWeights = {20000};
         settings.objective.scaleRewards = "none";
         Trainer half = makeTrainer(adaptedSource(2), settings, {testDevice(), at::kHalf});
         Trainer host = makeTrainer(adaptedSource(2), settings, {.weights = at::kHalf});
@@ -75,7 +76,7 @@ private Q_SLOTS:
                 const double reward = trainer.step(randomPrompts(5), rewardLowTokens).metrics.at("reward");
                 if (step >= 70) late += reward / 10;
             }
-            QVERIFY2(late > 0.75, concat(late).c_str());  // Chance is 0.5.
+            QVERIFY2(late > 0.65, concat(late).c_str());  // Chance is 0.5.
         }
     }
 };

@@ -2,7 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
-#include <ATen/native/CPUFallback.h>
+#include <ATen/native/ForeachUtils.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/from_blob.h>
@@ -12,6 +12,11 @@
 #include <torch/library.h>
 
 #include <cstring>
+
+#include "kernels/cuda/launcher.h"
+#include "train/device_graph.h"
+#include "train/flash_stand_in.h"
+#include "train/host_runner.h"
 
 namespace cohort::testing {
 namespace {
@@ -29,7 +34,11 @@ struct DeviceAllocator : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override {
         void* memory = c10::alloc_cpu(bytes + 1);
         std::memset(memory, 0xFF, bytes);  // NaN, so that reading what was never written shows.
-        return {flipped(memory), memory, c10::free_cpu, kDevice};
+        if (DeviceGraph::open() == nullptr) return {flipped(memory), memory, c10::free_cpu, kDevice};
+        using Share = std::shared_ptr<void>;
+        auto* share = new Share(memory, c10::free_cpu);
+        DeviceGraph::open()->keep(*share, bytes);
+        return {flipped(memory), share, [](void* owned) { delete static_cast<Share*>(owned); }, kDevice};
     }
     void copy_data(void* to, const void* from, size_t bytes) const override {  // NOLINT(readability-identifier-naming)
         std::memcpy(flipped(to), flipped(from), bytes);
@@ -40,6 +49,14 @@ struct DeviceHooks : at::PrivateUse1HooksInterface {
     bool isBuilt() const override { return true; }
     bool isAvailable() const override { return true; }
     bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return false; }
+};
+
+struct DeviceRunner : cuda::Runner {
+    bool serves(at::Device /*device*/) const override { return true; }
+    void* address(void* data) const override { return flipped(data); }
+    void run(at::Device /*device*/, const cuda::AnyKernel& kernel, const cuda::Grid& grid) const override {
+        DeviceGraph::submit([=] { runKernelOnHost(kernel, grid); });
+    }
 };
 
 c10::Allocator* deviceAllocator() {
@@ -67,7 +84,8 @@ at::Tensor emptyStridedOnDevice(at::IntArrayRef size, at::IntArrayRef stride, st
 }
 
 at::Tensor copyAcross(const at::Tensor& from, const at::Tensor& to, bool /*nonBlocking*/) {
-    onHost(to).copy_(onHost(from));
+    if (from.is_cpu() || to.is_cpu()) DeviceGraph::forbidWhileOpen("a copy to or from the host");
+    DeviceGraph::submit([=] { onHost(to).copy_(onHost(from)); });
     return to;
 }
 
@@ -86,20 +104,30 @@ at::Tensor copyAndResize(const at::Tensor& from, const at::Tensor& to) {
     return copyAcross(from, resizeOnDevice(to, from.sizes(), {}), false);
 }
 
+/// The CPU's operator takes any layout.
+void checkFusedOptimizer(c10::ArrayRef<c10::IValue> arguments) {
+    const auto list = [&](size_t index) { return arguments[index].toTensorVector(); };
+    TORCH_CHECK(at::native::check_fast_path_restrictions({list(0), list(1), list(2), list(3)}),
+                "a fused optimizer needs dense tensors of one type and layout");
+    for (const at::Tensor& step : list(5)) TORCH_CHECK(step.scalar_type() == at::kFloat && !step.is_cpu());
+}
+
 /// Like CUDA, it takes a single CPU number beside its own tensors, and nothing else from the CPU.
 void runOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const auto check = [&](const at::Tensor& tensor) {
         TORCH_CHECK(!tensor.defined() || !tensor.is_cpu() || tensor.dim() == 0, op.schema().name(),
                     " got tensors on two devices");
     };
-    for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
+    const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
+    if (op.schema().name() == "aten::_fused_adamw_") checkFusedOptimizer(arguments);
+    for (const c10::IValue& argument : arguments) {
         if (argument.isTensor()) check(argument.toTensor());
         if (!argument.isList()) continue;
         for (const c10::IValue& element : argument.toListRef()) {
             if (element.isTensor()) check(element.toTensor());
         }
     }
-    at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+    DeviceGraph::submit(op, stack);
 }
 
 }  // namespace
@@ -121,8 +149,13 @@ c10::Device testDevice() {
         operators.impl("as_strided", at::native::as_strided_tensorimpl);
         operators.impl("view", at::native::view);
         operators.impl("_reshape_alias", at::native::_reshape_alias);
+        addFlashStandIns(operators);
         static auto others = MAKE_TORCH_LIBRARY_IMPL(_, PrivateUse1);
         others.fallback(torch::CppFunction::makeFromBoxedFunction<runOnHost>());
+
+        static const DeviceRunner runner;
+        cuda::useRunner(kType, runner);
+        cuda::useRecorder(DeviceGraph::recorder());
         return true;
     }();
     static_cast<void>(registered);

@@ -47,13 +47,14 @@ private Q_SLOTS:
         settings.rollout.stopIds = randomTokens(40, 1);
         for (const int rank : {0, 2}) {
             // The recording holds all of a step, all of some steps only, or never a whole one.
-            for (const int tokens : {256, 20, 4}) {
+            for (const int tokens : {256, 10, 2}) {
+                const Placement placement{.weights = rank == 0 && tokens == 10 ? at::kFloat : at::kBFloat16};
                 settings.budget.microBatchTokens = tokens;
                 settings.budget.gradientCheckpointing = false;
                 const ModelSource source = adaptedSource(rank, tokens == 256 ? unusualConfigs()[2] : tinyConfig());
-                Trainer reusing = makeTrainer(source, settings);
+                Trainer reusing = makeTrainer(source, settings, placement);
                 settings.budget.gradientCheckpointing = true;
-                Trainer recomputing = makeTrainer(source, settings);
+                Trainer recomputing = makeTrainer(source, settings, placement);
                 train(reusing, 6);
                 train(recomputing, 6);
                 QVERIFY(flattened(reusing.policy(), &Weight::master)
@@ -113,10 +114,8 @@ private Q_SLOTS:
             };
             for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf}) {
                 for (const int rank : {0, 3}) add(rank, type, "");
+                for (const char* quantization : {"int8", "nf4", "fp4"}) add(3, type, quantization);
             }
-            add(3, at::kBFloat16, "nf4");
-            add(3, at::kHalf, "int8");
-            add(3, at::kFloat, "fp4");
         }
     }
 

@@ -91,6 +91,52 @@ private Q_SLOTS:
         }
     }
 
+    void theListwiseGradientIsItsLossesSlope() {
+        const Transformer policy(adaptedSource(2), {}, Training::On);
+        std::vector<Group> groups{scoredGroup({1, 2, 9, 5}, {1, 0, 0.5, 0}), scoredGroup({3, 4, 2}, {0, {}, 1}, 2)};
+        const ObjectiveSettings objective{.lossType = "maxent_listwise",
+                                          .listwise = {.meanPolicy = true, .clips = true}};
+        assignAdvantages(groups, {1}, objective);
+        const auto loss = [&] {
+            return accumulateGradient(policy, {}, groups, {objective, {1, 12}, 9}, {}).metrics.at("loss");
+        };
+        loss();
+        const Weight weight = policy.trainableWeights().back();
+        const Tensor gradient = weight.grad.clone();
+        const auto length = gradient.norm().item<double>();
+        weight.master.add_(gradient, 0.004 / length);
+        const double ahead = loss();
+        weight.master.add_(gradient, -0.008 / length);
+        QVERIFY(std::abs((ahead - loss()) / 0.008 / length - 1) < 0.02);
+    }
+
+    void aFailedSampleOrADroppedGroupIsAsIfNeverSampled() {
+        const std::vector<Group> clean{scoredGroup({4, 2, 9}, {1, 0, 0.5})};
+        std::vector<Group> spoilt{scoredGroup({3, 3}, {7, 7}, 2), scoredGroup({4, 2, 9, 6}, {1, 0, 0.5, std::nullopt})};
+        spoilt[0].dropped = true;
+        spoilt[1].samples[3].scores[0].failed = true;
+        for (const auto& type : lossTypes()) {
+            const UpdateSettings settings{{.lossType = type, .beta = 0.1, .scaleRewards = "batch"}, {1, 100}, 9};
+            QVERIFY(gradientOf(adaptedSource(2), spoilt, settings)
+                        .gradient.equal(gradientOf(adaptedSource(2), clean, settings).gradient));
+        }
+        const Metrics metrics = rolloutMetrics(spoilt, {"r"});
+        QCOMPARE(metrics.at("rewards/r/failed"), 1.0);
+        QCOMPARE(metrics.at("rewards/r/missing"), 0.0);
+    }
+
+    void theEntropyBonusFollowsTheStepsOwnKl() {
+        const std::vector<Group> groups{scoredGroup({4, 2, 9}, {1, 0, 0.5})};
+        const auto outcome = [&](const ObjectiveSettings& objective) {
+            return gradientOf(adaptedSource(2), groups, {objective, {1, 8}, 9, 1, 257});
+        };
+        const Outcome following =
+            outcome({.maxentAlpha = 1, .alphaRule = {.lowers = true, .threshold = 1e-3, .leastFactor = 0}});
+        const double alpha = 1e-3 / following.report.metrics.at("kl");
+        QVERIFY(alpha < 0.9 && std::abs(following.report.metrics.at("maxent_alpha") / alpha - 1) < 1e-5);
+        VERIFY_CLOSE(following.gradient, outcome({.maxentAlpha = alpha}).gradient, 1e-5);
+    }
+
     void checkpointingAndPlainAttentionGiveTheSameGradient() {
         const std::vector<Group> groups{scoredGroup({1, 2, 9, 30}, {1, 0, 0.5, 0.2})};
         for (const ModelConfig& config : unusualConfigs()) {
@@ -151,7 +197,9 @@ private Q_SLOTS:
         };
         const Weight weight = WeightLoader{source, {.weights = at::kBFloat16}, true}.matrix("w", 1, 1);
         const auto start = weight.value.item<double>();
-        Optimizer optimizer({weight}, {});
+        WeightStore store({}, false);
+        store.adopt({weight});
+        Optimizer optimizer(store, {});
         for (int step = 1; step <= 200; ++step) {
             weight.grad.fill_(-1);
             optimizer.step(1e-6);
@@ -163,7 +211,7 @@ private Q_SLOTS:
     void aGradientThatIsNotFiniteIsNeverApplied() {
         const Transformer policy(adaptedSource(2), {}, Training::On);
         const Tensor before = flattened(policy, &Weight::master);
-        Optimizer optimizer(policy.trainableWeights(), {.weightDecay = 0.1});
+        Optimizer optimizer(policy.store(), {.weightDecay = 0.1});
         std::vector<Group> groups{scoredGroup({1, 1}, {1, 0})};
         assignAdvantages(groups, {1}, {});
         groups[0].samples[1].oldLogprobs = {-110};
@@ -184,6 +232,7 @@ private Q_SLOTS:
         VERIFY_CLOSE(factors("constant_with_warmup", 0.3), listed({0, 0.5, 1, 1, 1, 1, 1}), 1e-12);
         VERIFY_CLOSE(factors("linear", 1), listed({0, 1, 0.75, 0.5, 0.25, 0.25, 0.25}), 1e-12);
         VERIFY_CLOSE(factors("cosine", 2), listed({0, 0.5, 1, 0.75, 0.25, 0.25, 0.25}), 1e-12);
+        QCOMPARE(scheduleFactor({.schedule = "cosine", .floor = 0.1}, 2, 4), 0.55);
     }
 };
 

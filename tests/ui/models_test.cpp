@@ -1,13 +1,14 @@
-#include <QAbstractItemModelTester>
+#include <QSignalSpy>
 #include <QTextDocumentFragment>
 
-#include <algorithm>
 #include <cmath>
+#include <fstream>
+#include <latch>
 
 #include "base/random.h"
-#include "scripted_window.h"
-#include "ui/models/completions_model.h"
-#include "ui/models/dashboard.h"
+#include "run/records.h"
+#include "run/run_folder.h"
+#include "window_testing.h"
 
 namespace cohort::testing {
 
@@ -15,56 +16,90 @@ class ModelsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void smoothingIsAWeightedMeanOfThePast() {
-        // (2 + 4/2) / (1 + 1/2), then (9 + 2/2 + 4/4) / (1 + 1/2 + 1/4).
-        const MetricPoints result = smoothed({{1, 4}, {2, 2}, {5, 9}}, 0.5);
-        QCOMPARE(result[0].value, 4.0);
-        QCOMPARE(result[1].value, 4 / 1.5);
-        QCOMPARE(result[2].value, 11 / 1.75);
-        QCOMPARE(result[2].step, 5.0);
-    }
-
-    void thinningKeepsOrderEndsAndExtremes() {
-        const auto lower = [](const MetricPoint& a, const MetricPoint& b) { return a.value < b.value; };
-        const auto notLater = [](const MetricPoint& a, const MetricPoint& b) { return b.step <= a.step; };
-        for (uint64_t seed = 0; seed < 200; ++seed) {
-            const RandomKey key(seed, Purpose::Task);
-            MetricPoints points(1 + key.with(0).below(0, 300));
-            for (size_t i = 0; i < points.size(); ++i) points[i] = {static_cast<double>(i), key.uniform(i)};
-            const size_t buckets = 1 + key.with(0).below(1, 60);
-            const MetricPoints thin = thinned(points, buckets);
-            QVERIFY(thin.size() <= 2 * buckets + 2);
-            QVERIFY(std::adjacent_find(thin.begin(), thin.end(), notLater) == thin.end());
-            QCOMPARE(thin.front().step, points.front().step);
-            QCOMPARE(thin.back().step, points.back().step);
-            QCOMPARE(std::ranges::max(thin, lower).step, std::ranges::max(points, lower).step);
-            QCOMPARE(std::ranges::min(thin, lower).step, std::ranges::min(points, lower).step);
+    /// Against the JSON library, with the file growing by pieces that end anywhere.
+    void theTailReadsWhatTheJsonParserReads() {
+        const Scratch scratch;
+        const RandomKey key(1, Purpose::Task);
+        std::string text;
+        for (int64_t step = 0; step < 300; ++step) {
+            Metrics metrics;
+            for (const char* name : {"loss", "a \"b\":\\", "語/mean", "num_tokens", "kl"}) {
+                const RandomKey own = key.with(name).with(step);
+                if (own.uniform(0) < 0.8) metrics[name] = (own.uniform(1) - 0.5) * std::pow(10, own.below(2, 24) - 12);
+            }
+            if (step % 7 == 0) metrics["kl"] = NAN;
+            text += metricsLine(step, metrics);
         }
+        MetricsTail tail(scratch / "metrics.jsonl");
+        MetricTable table = tail.read().added;
+        for (size_t done = 0; done < text.size();) {
+            const std::string piece = text.substr(done, 1 + key.below(done, 900));
+            std::ofstream(scratch / "metrics.jsonl", std::ios::app) << piece;
+            done += piece.size();
+            table.append(tail.read().added);
+        }
+        std::map<int64_t, Metrics> read;
+        for (const auto& [name, column] : table.columns) {
+            for (size_t i = 0; i < column.steps.size(); ++i) read[column.steps[i]][name] = column.values[i];
+        }
+        for (const auto& [step, metrics] : readMetrics(scratch / "metrics.jsonl").steps)
+            QCOMPARE(metricsLine(step, read[step]), metricsLine(step, metrics));
+        QCOMPARE(table.lastStep, 299);
+
+        scratch.write("metrics.jsonl",
+                      text.substr(0, text.find("{\"step\":5")) + "{\"step\":5,\"loss\":oops}\n" + text);
+        const MetricsTail::News news = tail.read();
+        QVERIFY(news.afresh);
+        QCOMPARE(news.added.lastStep, 4);
     }
 
-    void aBurstOfStepsIsOneChange() {
-        RunModel run;
-        run.begin();
-        int changes = 0;
-        connect(&run, &RunModel::changed, this, [&] { ++changes; });
-        for (int step = 1; step <= 1000; ++step) run.apply(event::StepFinished{step, 1000, {{"reward", 1}}, 0});
-        QCOMPARE(changes, 0);
-        QTRY_COMPARE(changes, 1);
-        QCOMPARE(std::ssize(run.state().history.series("reward").points), 1000);
+    void aRunThatAnotherWriterHoldsIsFollowed() {
+        const TestWindow ui;
+        const auto folder = ui.fakeRun("other", 3, [](int64_t step) { return Metrics{{"reward", step}}; });
+        RunCatalog& runs = ui.bench().runs;
+        ui.showRuns({folder});
+        {
+            const RunFolder writer = RunFolder::open(folder);
+            std::ofstream(writer.metrics(), std::ios::app) << metricsLine(4, {{"reward", 9}});
+            QTRY_COMPARE(runs.current()->metrics.column("reward").values, (std::vector<double>{1, 2, 3, 9}));
+            QTRY_COMPARE(runs.current()->summary.status(), RunSummary::Status::Running);
+        }
+        QTRY_COMPARE(runs.current()->summary.status(), RunSummary::Status::Unfinished);
+        QCOMPARE(runs.current()->summary.latest.at("reward"), 9.0);
+        std::filesystem::remove_all(folder);
+        QTRY_VERIFY(runs.runs().empty());
     }
 
-    void headlineComparesTheFirstEvaluationWithTheLast() {
-        RunState run;
-        QCOMPARE(headlineFigures(run)[0].value, "–");
-        run.history.add(0, {{"eval_reward", 0.25}});
-        QCOMPARE(headlineFigures(run)[1].value, "–");
-        run.history.add(1, {{"step_time", 1}, {"eval_reward", NAN}});
-        run.history.add(2, {{"step_time", 2}, {"eval_reward", 0.75}});
-        const HeadlineFigures figures = headlineFigures(run);
-        QCOMPARE(figures[0].value, "0.25");
-        QCOMPARE(figures[1].value, "0.75");
-        QCOMPARE(figures[1].detail, "+0.5 at step 2");
-        QCOMPARE(figures[2].value, "1.5 s");
+    void aStaleResultIsDropped() {
+        Task task;
+        std::vector<int> heard;
+        std::latch begun(1);
+        const auto slow = [&](const JobContext& context) {
+            begun.count_down();
+            while (!context.stop.stop_requested()) std::this_thread::yield();
+            return 1;
+        };
+        const auto hear = [&](int value) { heard.push_back(value); };
+        task.start(slow, hear);
+        begun.wait();
+        task.start([](const JobContext&) { return 2; }, hear);
+        task.start([](const JobContext&) { return 3; }, hear);
+        QTRY_VERIFY(!task.busy());
+        QCOMPARE(heard, std::vector{3});
+        task.start([](const JobContext&) -> int { throw badInput("here", "no good", "mend it"); }, hear);
+        QTRY_COMPARE(task.error(), "here: no good; mend it");
+    }
+
+    void aBurstOfStepsIsFewChanges() {
+        JobQueue jobs([](const Command&, const JobContext& context) {
+            for (int step = 1; step <= 5000; ++step) context.send(event::StepFinished{step, 5000});
+            return event::Finished();
+        });
+        const QSignalSpy changes(&jobs, &JobQueue::changed);
+        jobs.add("Burst", command::Probe());
+        QTRY_VERIFY(!jobs.state().busy());
+        QCOMPARE(jobs.state().step, 5000);
+        QVERIFY(changes.size() < 100);
     }
 
     void figuresIgnoreTheLocale() {
@@ -82,30 +117,6 @@ private Q_SLOTS:
     void aLongLineIsCutBetweenCharacters() {
         const QString line = oneLine(("a" + QString("語").repeated(500)).toStdString());
         QVERIFY(line.endsWith("語…"));
-    }
-
-    void completionsFormATreeOfGroups() {
-        CompletionsModel model;
-        const QAbstractItemModelTester tester(&model);
-        Sample unscored = scoredSample("", 0, 0, "");
-        unscored.reward.reset();
-        unscored.scores = {{{}, ""}, {0.5, "tidy"}};
-        const Sample cut = scoredSample("it is\n4", 1, 0.5, "right", 64, FinishReason::Length);
-        model.setCompletions(completionsOf(3, {{0, {}, "system\nBe brief.\n2+2?\nanswer:", {cut, unscored}},
-                                               {1, {}, "system\nBe brief.\n3+3?\nanswer:", {}}}),
-                             {"math", "style"});
-        const auto rowText = [&](int row, const QModelIndex& above) {
-            QStringList cells;
-            for (int i = 0; i < model.columnCount(); ++i) cells << model.index(row, i, above).data().toString();
-            return cells.join('|');
-        };
-        QCOMPARE(rowText(1, {}), "… 3+3? ↵ answer:||||");
-        QCOMPARE(rowText(0, model.index(0, 0)), "it is ↵ 4|1|+0.5|64, cut off|right");
-        QCOMPARE(rowText(1, model.index(0, 0)), "(blank)|none|0|3|math: none · style: tidy");
-        QCOMPARE(model.details(model.index(0, 0)).back().text, "system\nBe brief.\n2+2?\nanswer:");
-
-        model.setCompletions(completionsOf(4, {{0, {}, "", {}}, {1, {}, "\n", {}}}), {});
-        QCOMPARE(model.rowCount(), 2);
     }
 };
 

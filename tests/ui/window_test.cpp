@@ -1,20 +1,23 @@
+#include <QAbstractButton>
+#include <QClipboard>
 #include <QDesktopServices>
 #include <QDropEvent>
-#include <QFileDialog>
 #include <QLabel>
-#include <QLineEdit>
 #include <QMenu>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QProgressBar>
-#include <QPushButton>
+#include <QSplitter>
 #include <QStatusBar>
 #include <QTabWidget>
 
-#include "scripted_window.h"
+#include "support/variables.h"
+#include "ui/models/preferences.h"
+#include "window_testing.h"
 
 namespace cohort::testing {
 
+/// The frame: opening, starting, the status bar, and closing.
 class WindowTest : public QObject {
     Q_OBJECT
 
@@ -24,22 +27,7 @@ public Q_SLOTS:
     void recordUrl(const QUrl& url) { opened_ << url.toLocalFile(); }
 
 private:
-    static void answer(const ScriptedWindow& ui, QMessageBox::ButtonRole role) {
-        const auto& box = ui.find<QMessageBox>();
-        for (QAbstractButton* button : box.buttons()) {
-            if (box.buttonRole(button) == role) button->click();
-        }
-        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
-    }
-
-    static void chooseFile(const ScriptedWindow& ui, const std::filesystem::path& file) {
-        QDialog& dialog = ui.find<QFileDialog>();
-        dialog.findChild<QLineEdit*>("fileNameEdit")->setText(toQString(file));
-        dialog.accept();
-        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
-    }
-
-    static bool drop(const ScriptedWindow& ui, const std::filesystem::path& file) {
+    static bool drop(const TestWindow& ui, const std::filesystem::path& file) {
         QMimeData dragged;
         dragged.setUrls({QUrl::fromLocalFile(toQString(file))});
         QDragEnterEvent enter({9, 9}, Qt::CopyAction, &dragged, Qt::LeftButton, {});
@@ -50,162 +38,203 @@ private:
         return true;
     }
 
+    static std::string withPython(const std::string& python) {
+        std::string text = kGoodProject;
+        return text.replace(text.find("{type: math}"), 12,
+                            "{type: python, file: r.py, function: f, python: " + python + "}");
+    }
+
     QStringList opened_;
 
 private Q_SLOTS:
-    void aNewcomerIsToldToPressStart() {
-        const ScriptedWindow ui;
-        const QString text = visibleText(*ui.window);
-        for (const char* part : {"Press Start", "builtin:tiny", "builtin:arithmetic", "LoRA rank 16", "math", "120"}) {
-            QVERIFY2(text.contains(part), part);
-        }
-        QVERIFY(ui.action("start").isEnabled());
-        QVERIFY(!ui.action("stop").isEnabled());
-        QVERIFY(!ui.action("openRunFolder").isEnabled());
-    }
-
-    void aPlanIsShownAsTextAndCanBeCancelled() {
-        ScriptedWindow ui(kGoodProject, {"seed=3"});
-        const auto plan = std::get<command::Plan>(ui.begin([&] { ui.action("plan").trigger(); }));
-        QCOMPARE(plan.project.overrides, std::vector<std::string>{"seed=3"});
-        ui.send(event::Output{"<b>weights</b> 289 MB"});
-        const QPointer<QDialog> dialog = &ui.find<QDialog>("job");
-        QTRY_VERIFY(visibleText(*dialog).contains("<b>weights</b> 289 MB"));
-        dialog->close();
-        QVERIFY(ui.stopRequested() && dialog->isVisible());
-        ui.finish({Outcome::Stopped});
-        QTRY_VERIFY(dialog.isNull());
-    }
-
-    void aRunIsExportedOnceItHasEnded() {
-        ScriptedWindow ui;
-        const auto& menu = ui.find<QMenu>("exports");
-        ui.startRun();
-        ui.sendStep(1, {{"reward", 1}});
-        QVERIFY(!menu.isEnabled() && !ui.action("probe").isEnabled());
-        ui.finish();
-        QVERIFY(menu.isEnabled());
-        menu.actions().at(3)->trigger();
-        const auto job = std::get<command::Export>(ui.begin([&] { chooseFile(ui, ui.scratch / "my model"); }));
-        QCOMPARE(job.run.path, ui.scratch / "runs/sums-001");
-        QCOMPARE(concat(job.format, ' ', job.dtype.value_or(""), ' ', job.out.filename().string()),
-                 std::string("gguf q8_0 my model.gguf"));
-        ui.finish({Outcome::BadInput, "the disk is full"});
-        QTRY_VERIFY(visibleText(ui.find<QDialog>("job")).contains("Error: the disk is full"));
+    void twoClicksLeadToARun() {
+        ScriptedWindow ui("");
+        QVERIFY(!ui.action("start").isEnabled());
+        ui.picture("start");
+        ui.find<QAbstractButton>("example-tiny").click();
+        QCOMPARE(ui.start().project.path.filename().string(), std::string("tiny.yaml"));
+        QVERIFY(ui.action("runsPage").isChecked());
+        ui.action("startPage").trigger();
+        QCOMPARE(ui.find<QAbstractButton>("recent").accessibleName(), "tiny");
     }
 
     void aBadProjectDisablesStartUntilMended() {
-        const ScriptedWindow ui(concat(kGoodProject, "rollout: {group_sise: 4}\n"));
-        QVERIFY(visibleText(ui.find<QWidget>("projectProblem")).contains("group_sise"));
+        const ScriptedWindow ui(concat(kGoodProject, "lora: {rnak: 4}\n"));
         QVERIFY(!ui.action("start").isEnabled());
-        QVERIFY(ui.action("start").toolTip().contains("group_sise"));
-
+        QVERIFY(ui.action("start").toolTip().contains("rnak"));
         ui.scratch.write("project.yaml", kGoodProject);
         QTest::keyClick(ui.window.get(), Qt::Key_F5);
-        QVERIFY(!ui.find<QWidget>("projectProblem").isVisible());
         QVERIFY(ui.action("start").isEnabled());
     }
 
-    void startReadsTheFileAgain() {
-        ScriptedWindow ui;
-        ui.scratch.write("project.yaml", concat(kGoodProject, "lora: {rank: 7}\n"));
-        QVERIFY(ui.start().project.path == ui.scratch / "project.yaml");
-        QVERIFY(visibleText(*ui.window).contains("LoRA rank 7"));
+    void workersNeedGloo() {
+        const ScopedVariables hidden(Variables{{"COHORT_DISABLE", "gloo"}});
+        const ScriptedWindow ui(kGoodProject);
+        ui.action("systemPage").trigger();
+        QTRY_VERIFY_WITH_TIMEOUT(ui.action("copyReport").isEnabled(), 60'000);
+        QVERIFY(ui.action("start").isEnabled());
+        ui.bench().project.open(ui.scratch / "project.yaml", {"run.workers=2"});
+        QVERIFY(!ui.action("start").isEnabled());
+        QVERIFY(ui.action("start").toolTip().contains("COHORT_DISABLE"));
+    }
+
+    void whatTheComputerLacksDisablesStart() {
+        const ScriptedWindow ui(withPython("./nowhere/python"));
+        ui.action("systemPage").trigger();
+        QTRY_VERIFY_WITH_TIMEOUT(ui.action("copyReport").isEnabled(), 60'000);
+        ui.picture("system");
+        QVERIFY(!ui.action("start").isEnabled());
+        QVERIFY(visibleText(ui.find<QWidget>("obstacle")).contains("rewards.f.python"));
+        QVERIFY(visibleText(ui.find<QWidget>("system")).contains("LibTorch"));
+        ui.action("copyReport").trigger();
+        QVERIFY(QGuiApplication::clipboard()->text().contains("LibTorch"));
+
+        ui.bench().project.open(ui.scratch.write("project.yaml", kGoodProject), {"run.device=cuda:63"});
+        QVERIFY(ui.action("start").toolTip().contains("cuda:63"));
+        ui.bench().project.open(ui.scratch / "project.yaml");
+        QVERIFY(ui.action("start").isEnabled());
+    }
+
+    void codeNeedsTrustOnceForWhatItNames() {
+        ScriptedWindow ui(withPython("/bin/false"));
+        ui.action("start").trigger();
+        QVERIFY(ui.find<QMessageBox>().text().contains("r.py with /bin/false"));
+        ui.answer("Cancel");
+        QVERIFY(!ui.bench().jobs.state().busy());
+        ui.action("start").trigger();
+        ui.begin([&] { ui.answer("Trust"); });
+        ui.finish();
+        ui.start();
         ui.finish();
 
-        ui.scratch.write("project.yaml", "model: [");
+        ui.bench().project.setText(withPython("/bin/true"));
         ui.action("start").trigger();
-        QVERIFY(ui.find<QWidget>("projectProblem").isVisible());
-        QVERIFY(!ui.action("stop").isEnabled());
+        QVERIFY(!ui.bench().jobs.state().busy());
+        QVERIFY(ui.find<QMessageBox>().text().contains("/bin/true"));
+    }
+
+    void aQueuedRunKeepsTheSettingsThatItWasQueuedWith() {
+        ScriptedWindow ui;
+        ui.startRun();
+        for (const char* seed : {"seed: 1\n", "seed: 2\n"}) {
+            ui.bench().project.setText(concat(kGoodProject, seed));
+            ui.action("start").trigger();
+        }
+        QCOMPARE(readFile(ui.scratch / "project.yaml"), concat(kGoodProject, "seed: 2\n"));
+        ui.action("stop").trigger();
+        ui.finish({Outcome::Stopped});
+        QVERIFY(visibleText(*ui.window->statusBar()).contains("2 jobs held"));
+        const auto next = std::get<command::Train>(ui.begin([&] { ui.bench().jobs.release(); }));
+        QCOMPARE(next.project.text.value_or(""), concat(kGoodProject, "seed: 1\n"));
+    }
+
+    void editsAreNeverLostUnasked() {
+        const ScriptedWindow ui;
+        const std::string edited = concat(kGoodProject, "seed: 1\n");
+        ui.bench().project.setText(edited);
+        QVERIFY(ui.window->isWindowModified());
+        QVERIFY(drop(ui, ui.scratch.write("other.yaml", kGoodProject)));
+        ui.answer("Cancel");
+        QCOMPARE(ui.bench().project.text(), edited);
+
+        ui.scratch.write("project.yaml", "# from an editor\n");
+        QVERIFY(!ui.window->close());
+        ui.answer("Save");
+        QCOMPARE(readFile(ui.scratch / "project.yaml"), std::string("# from an editor\n"));
+        ui.answer("Replace");
+        QCOMPARE(readFile(ui.scratch / "project.yaml"), edited);
+        QVERIFY(!ui.window->isVisible());
     }
 
     void overridesStayWithTheirProject() {
         ScriptedWindow ui(kGoodProject, {"lora.rank=4"});
-        QVERIFY(visibleText(*ui.window).contains("LoRA rank 4"));
         QVERIFY(ui.start().project.overrides == std::vector<std::string>{"lora.rank=4"});
-        const auto other = ui.scratch.write("other.yaml", kGoodProject);
-        QVERIFY(!drop(ui, other));
         ui.finish();
-
         QVERIFY(!drop(ui, ui.scratch.write("model.safetensors", "")));
-        QVERIFY(drop(ui, other));
-        QVERIFY(ui.find<QWidget>("welcome").isVisible());
+        QVERIFY(drop(ui, ui.scratch.write("other.yaml", kGoodProject)));
         const command::Train train = ui.start();
-        QVERIFY(train.project.path == other);
+        QVERIFY(train.project.path == ui.scratch / "other.yaml");
         QVERIFY(train.project.overrides.empty());
     }
 
     void opensAndCreatesProjects() {
         const ScriptedWindow ui;
         ui.action("open").trigger();
-        chooseFile(ui, ui.scratch.write("other.yaml", kGoodProject));
-        QVERIFY(visibleText(*ui.window).contains("other.yaml"));
+        ui.chooseFile(ui.scratch.write("other.yaml", kGoodProject));
+        QCOMPARE(ui.bench().project.file(), ui.scratch / "other.yaml");
 
         QAction* example = ui.find<QMenu>("examples").actions().constFirst();
         example->trigger();
-        chooseFile(ui, ui.scratch / "fresh");
-        QVERIFY(visibleText(*ui.window).contains("fresh.yaml"));
-        QVERIFY(ui.action("start").isEnabled());
-
+        ui.chooseFile(ui.scratch / "fresh");
+        QCOMPARE(recentProjects().front(), ui.scratch / "fresh.yaml");
         example->trigger();
-        chooseFile(ui, ui.scratch / "other.yaml");
+        ui.chooseFile(ui.scratch / "other.yaml");
         QVERIFY(ui.find<QMessageBox>().text().contains("other.yaml"));
         QCOMPARE(readFile(ui.scratch / "other.yaml"), std::string(kGoodProject));
-    }
 
-    void handsTheFileAndTheRunFolderToTheDesktop() {
-        ScriptedWindow ui;
-        ui.startRun();
-        QTRY_VERIFY(ui.action("openRunFolder").isEnabled());
         QDesktopServices::setUrlHandler("file", this, "recordUrl");
         ui.action("edit").trigger();
-        ui.action("openRunFolder").trigger();
         QDesktopServices::unsetUrlHandler("file");
-        QCOMPARE(opened_,
-                 QStringList({toQString(ui.scratch / "project.yaml"), toQString(ui.scratch / "runs/sums-001")}));
+        QCOMPARE(opened_, QStringList{toQString(ui.scratch / "fresh.yaml")});
+    }
+
+    void aRecipeIsOfferedForImport() {
+        const ScriptedWindow ui;
+        QVERIFY(drop(ui, ui.scratch.write("grpo.yaml",
+                                          "model_name_or_path: a/b\ndataset_name: c/d\nmax_steps: 9\n"
+                                          "use_peft: true\nreward_funcs: [accuracy_reward]\n")));
+        auto& dialog = ui.find<QDialog>("import");
+        QVERIFY(visibleText(dialog).contains("lora_dropout"));
+        ui.picture("import", &dialog);
+        dialog.accept();
+        QCOMPARE(ui.bench().project.file(), ui.scratch / "grpo-cohort.yaml");
+        QCOMPARE(ui.bench().project.project().value().run.steps, 9);
     }
 
     void statusFollowsDownloadsAndSteps() {
         ScriptedWindow ui;
         const auto status = [&] { return visibleText(*ui.window->statusBar()); };
+        auto& progress = *ui.window->statusBar()->findChild<QProgressBar*>();
         ui.start();
         ui.send(event::Activity{"Downloading model.safetensors", 3'000'000'000, 12'000'000'000});
         QTRY_VERIFY(status().contains("Downloading model.safetensors: 3.0 GB of 12 GB"));
-        QCOMPARE(ui.find<QProgressBar>().text(), "25%");
+        QCOMPARE(progress.text(), "25%");
+        QVERIFY(ui.find<QWidget>("cancelJob").isVisible());
 
         ui.send(event::RunStarted{ui.scratch / "runs/sums-001", 0, 120, "CPU, 2 threads, bf16", {"math"}});
         ui.send(event::Activity{"Sampling"});
-        ui.sendStep(60, {});
+        const std::vector<Group> groups{{.samples = {{.tokens = Tokens(30)}, {.tokens = Tokens(20)}}}};
+        ui.send(event::Completions{60, false, std::make_shared<const std::vector<Group>>(groups)});
+        ui.send(event::StepFinished{60, 120, {{"step_time", 2}, {"peak_memory_bytes", 1.5e9}}, 75});
         QTRY_VERIFY(status().contains("Step 60 of 120, 1:15 left"));
-        for (const char* part : {"Sampling", "CPU, 2 threads, bf16", "runs/sums-001"}) QVERIFY(status().contains(part));
-        QCOMPARE(ui.find<QProgressBar>().text(), "50%");
+        for (const char* part : {"Sampling", "CPU, 2 threads, bf16", "25 tokens/s, 1.5 GB"})
+            QVERIFY2(status().contains(part), part);
+        QCOMPARE(progress.text(), "50%");
     }
 
-    void stopAsksTheEngineAndWaits() {
+    void stopAndPauseAreAcknowledgedBeforeTheEngineAnswers() {
         ScriptedWindow ui;
         ui.startRun();
+        ui.action("pause").trigger();
+        QVERIFY(visibleText(*ui.window->statusBar()).contains("Pausing"));
         ui.action("stop").trigger();
         QVERIFY(ui.stopRequested());
         QVERIFY(visibleText(*ui.window->statusBar()).contains("Stopping"));
-        QVERIFY(!ui.action("start").isEnabled());
         ui.finish({Outcome::Stopped, "Stopped at step 3"});
-        QVERIFY(ui.action("start").isEnabled());
-        QVERIFY(!ui.find<QWidget>("runProblem").isVisible());
+        QVERIFY(!ui.find<QWidget>("jobProblem").isVisible());
     }
 
     void closingDuringARunAsksThenWaits() {
         ScriptedWindow ui;
         ui.startRun();
         QVERIFY(!ui.window->close());
-        answer(ui, QMessageBox::RejectRole);
+        ui.answer("Cancel");
         QVERIFY(!ui.stopRequested());
 
         ui.action("quit").trigger();
-        answer(ui, QMessageBox::AcceptRole);
+        ui.answer("Stop and Quit");
         QVERIFY(ui.stopRequested());
         QVERIFY(!ui.window->close());
-        ui.sendStep(7, {});
-        QTRY_VERIFY(visibleText(*ui.window).contains("Step 7 of 120"));
         ui.finish({Outcome::Stopped, ""});
         QVERIFY(!ui.window->isVisible());
     }
@@ -214,9 +243,9 @@ private Q_SLOTS:
         ScriptedWindow ui;
         ui.startRun();
         ui.window->close();
-        answer(ui, QMessageBox::AcceptRole);
+        ui.answer("Stop and Quit");
         ui.finish({Outcome::Failed, "the disk is full"});
-        QVERIFY(visibleText(*ui.window).contains("the disk is full"));
+        QVERIFY(visibleText(ui.find<QWidget>("jobProblem")).contains("the disk is full"));
         QVERIFY(ui.window->close());
     }
 
@@ -229,35 +258,28 @@ private Q_SLOTS:
         QVERIFY(ui.window->isVisible());
     }
 
-    void aFailedRunShowsItsMessageUntilTheNextStart() {
-        ScriptedWindow ui;
-        ui.start();
-        ui.finish({Outcome::BadInput, "train.jsonl:14: no column \"<b>question</b>\""});
-        QVERIFY(visibleText(ui.find<QWidget>("runProblem")).contains("train.jsonl:14: no column \"<b>question</b>\""));
-        ui.start();
-        QVERIFY(!ui.find<QWidget>("runProblem").isVisible());
-    }
-
     void theLogCountsWarnings() {
         ScriptedWindow ui;
         ui.startRun();
         ui.send(event::Message{event::Message::Level::Warning, "<i>3 rows</i> were left out"});
         ui.finish();
-        auto& tabs = ui.find<QTabWidget>();
-        QVERIFY(tabs.tabText(1).endsWith("(1 warning)"));
-        tabs.setCurrentIndex(1);
+        ui.action("logTab").trigger();
+        const auto& tabs = ui.find<QTabWidget>("runTabs");
+        QCOMPARE(tabs.tabText(tabs.currentIndex()), "Log (1)");
         QVERIFY(visibleText(tabs).contains("Warning: <i>3 rows</i> were left out"));
     }
 
-    void noLabelReadsMarkup() {
-        ScriptedWindow ui(kGoodProject, {"model.revision=<h1>x</h1>"});
-        ui.startRun({"<b>a</b>", "b"});
-        ui.finish();
-        QVERIFY(visibleText(*ui.window).contains("<h1>x</h1>"));
-        ui.action("about").trigger();
-        for (const QLabel* label : ui.window->findChildren<QLabel*>()) {
-            QVERIFY2(label->text().isEmpty() || label->textFormat() == Qt::PlainText, qPrintable(label->text()));
-        }
+    void theLayoutIsRemembered() {
+        const ScriptedWindow ui;
+        ui.action("runsPage").trigger();
+        ui.find<QSplitter>("runsAcross").setSizes({444, 800});
+        const int width = ui.find<QSplitter>("runsAcross").sizes().front();
+        ui.window->close();
+        MainWindow next;
+        next.resize(ui.window->size());
+        next.show();
+        next.workbench().show(Page::Runs);
+        QTRY_COMPARE(next.findChild<QSplitter*>("runsAcross")->sizes().front(), width);
     }
 };
 

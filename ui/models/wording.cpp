@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/strings.h"
+
 namespace cohort {
 
 QString formatFigure(double value) {
@@ -32,6 +34,23 @@ QString plainToolTip(const QString& text) {
     if (text.isEmpty()) return {};
     const QString shown = text.size() > kMostCharacters ? text.left(kMostCharacters) + "…" : text;
     return "<p style='white-space: pre-wrap'>" + shown.toHtmlEscaped() + "</p>";
+}
+
+QString menuText(QString text) {
+    return text.replace('&', "&&").replace('\t', ' ');
+}
+
+QString describeActivity(const event::Activity& activity) {
+    if (activity.totalBytes == 0) return oneLine(activity.text) + "…";
+    return oneLine(
+        concat(activity.text, ": ", formatBytes(activity.doneBytes), " of ", formatBytes(activity.totalBytes)));
+}
+
+QString problemOf(const event::Finished& finished) {
+    using Outcome = event::Finished::Outcome;
+    if (finished.outcome == Outcome::Done || finished.outcome == Outcome::Stopped) return {};
+    if (!finished.message.empty()) return toQString(finished.message);
+    return finished.outcome == Outcome::Differs ? "A difference was found." : "No reason was given.";
 }
 
 }  // namespace cohort

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "runner/events.h"
+
 namespace cohort {
 
 /// A heading with plain text under it: the unit of the project summary and of a completion's details.
@@ -42,5 +44,13 @@ QString oneLine(std::string_view text);
 
 /// Qt reads a tooltip as markup if it looks like markup. This one shows `text` exactly.
 QString plainToolTip(const QString& text);
+
+/// For a menu entry, a button or a tab, where an ampersand would mark a key.
+QString menuText(QString text);
+
+QString describeActivity(const event::Activity& activity);
+
+/// Empty if the job was done or stopped.
+QString problemOf(const event::Finished& finished);
 
 }  // namespace cohort

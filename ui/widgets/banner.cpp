@@ -3,6 +3,7 @@
 #include <QAbstractTextDocumentLayout>
 #include <QBoxLayout>
 #include <QPlainTextEdit>
+#include <QScrollBar>
 #include <QToolButton>
 #include <QtMath>
 
@@ -25,6 +26,10 @@ Banner::Banner(const QString& title, const QList<QAction*>& remedies) : Card(Kin
     connect(
         text_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this,
         [this](const QSizeF& size) { fitLines(qRound(size.height())); }, Qt::QueuedConnection);
+    // It says nothing when a line wraps, but then the text can be scrolled.
+    connect(
+        text_->verticalScrollBar(), &QScrollBar::rangeChanged, this,
+        [this] { fitLines(qRound(text_->document()->size().height())); }, Qt::QueuedConnection);
     fitLines(1);
 
     auto* words = new QVBoxLayout;
@@ -37,12 +42,7 @@ Banner::Banner(const QString& title, const QList<QAction*>& remedies) : Card(Kin
     row->setSpacing(kCardGap);
     row->addWidget(new GlyphView(Glyph::Problem, 22), 0, Qt::AlignTop);
     row->addLayout(words, 1);
-    for (QAction* remedy : remedies) {
-        auto* button = new QToolButton;
-        button->setDefaultAction(remedy);
-        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-        row->addWidget(button, 0, Qt::AlignTop);
-    }
+    for (QAction* remedy : remedies) row->addWidget(actionButton(remedy), 0, Qt::AlignTop);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     hide();
 }

@@ -1,7 +1,9 @@
 #include "ui/widgets/parts.h"
 
+#include <QBoxLayout>
 #include <QHelpEvent>
 #include <QPainter>
+#include <QToolButton>
 #include <QToolTip>
 
 #include "ui/models/wording.h"
@@ -32,6 +34,27 @@ void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
     const bool fits = sizeHint().width() <= width();
     QPainter(this).drawText(area, static_cast<int>(alignment()) | Qt::TextSingleLine,
                             fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, area.width()));
+}
+
+Heading::Heading(const QString& text, double scale) : ElidedLabel(text) {
+    setFont(scaledFont(scale, QFont::Bold));
+}
+
+QToolButton* actionButton(QAction* action, bool withText) {
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setToolButtonStyle(withText ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
+    button->setAutoRaise(!withText);
+    button->setFocusPolicy(Qt::TabFocus);
+    return button;
+}
+
+QHBoxLayout* buttonRow(const QList<QAction*>& actions) {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(6);
+    for (QAction* action : actions) row->addWidget(actionButton(action));
+    row->addStretch();
+    return row;
 }
 
 GlyphView::GlyphView(Glyph glyph, int side) : icon_(iconOf(glyph)) {

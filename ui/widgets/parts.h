@@ -4,6 +4,9 @@
 
 #include "ui/widgets/icons.h"
 
+class QHBoxLayout;
+class QToolButton;
+
 namespace cohort {
 
 /// A label that never reads its text as markup. Every label in the window is one.
@@ -25,6 +28,17 @@ protected:
     bool event(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
 };
+
+class Heading : public ElidedLabel {
+public:
+    explicit Heading(const QString& text, double scale = 1);
+};
+
+/// A button that follows the action. Tab reaches it. Without `withText` it is a flat icon.
+QToolButton* actionButton(QAction* action, bool withText = true);
+
+/// Such buttons side by side, at the left.
+QHBoxLayout* buttonRow(const QList<QAction*>& actions);
 
 class GlyphView : public QWidget {
 public:

@@ -1,9 +1,12 @@
 #include "ui/widgets/theme.h"
 
 #include <QApplication>
-#include <QSettings>
+#include <QFontDatabase>
 
 #include <array>
+
+#include "ui/models/preferences.h"
+#include "ui/widgets/style.h"
 
 namespace cohort {
 namespace {
@@ -40,12 +43,12 @@ QPalette themePalette(bool dark) {
 }
 
 constexpr std::array kThemeNames{"system", "light", "dark"};
-constexpr auto kSettingsName = "cohort";
 constexpr auto kThemeKey = "theme";
 
 }  // namespace
 
 void applyTheme(Theme theme) {
+    if (dynamic_cast<WorkbenchStyle*>(QApplication::style()) == nullptr) QApplication::setStyle(new WorkbenchStyle);
     QApplication::setPalette(theme == Theme::System ? QPalette() : themePalette(theme == Theme::Dark));
     // Faint labels use this role, and Qt's own colour for it is too pale to read.
     QPalette palette = QApplication::palette();
@@ -54,7 +57,7 @@ void applyTheme(Theme theme) {
 }
 
 Theme savedTheme() {
-    const QString name = QSettings(kSettingsName, kSettingsName).value(kThemeKey).toString();
+    const QString name = preferences().value(kThemeKey).toString();
     for (size_t i = 0; i < kThemeNames.size(); ++i) {
         if (name == kThemeNames.at(i)) return static_cast<Theme>(i);
     }
@@ -62,13 +65,12 @@ Theme savedTheme() {
 }
 
 void saveTheme(Theme theme) {
-    QSettings(kSettingsName, kSettingsName).setValue(kThemeKey, QString(kThemeNames.at(static_cast<size_t>(theme))));
+    preferences().setValue(kThemeKey, QString(kThemeNames.at(static_cast<size_t>(theme))));
 }
 
 Colors::Colors(const QPalette& palette)
     : text(palette.color(QPalette::Active, QPalette::Text)), surface(palette.color(QPalette::Active, QPalette::Base)) {
-    const bool dark = surface.lightness() < text.lightness();
-    const auto pick = [dark](QRgb onLight, QRgb onDark) { return QColor(dark ? onDark : onLight); };
+    const auto pick = [this](QRgb onLight, QRgb onDark) { return QColor(isDark() ? onDark : onLight); };
     faint = blend(surface, text, 0.64F);
     border = blend(surface, text, 0.17F);
     grid = blend(surface, text, 0.08F);
@@ -77,6 +79,15 @@ Colors::Colors(const QPalette& palette)
     good = pick(0x087F5B, 0x4CC9A0);
     bad = pick(0xC0362C, 0xF2867D);
     warning = pick(0x9A6200, 0xE3B341);
+}
+
+QColor Colors::series(int index) const {
+    // Okabe and Ito's colours, then Paul Tol's, which readers with any common colour blindness can tell apart.
+    constexpr std::array<QRgb, kSeriesColors> kOnLight{0x0F6FC0, 0xD55E00, 0x009E73, 0xCC79A7, 0xE69F00,
+                                                       0x56B4E9, 0x332288, 0x882255, 0x999933, 0x555555};
+    constexpr std::array<QRgb, kSeriesColors> kOnDark{0x56B4E9, 0xF0793A, 0x22C499, 0xDD8FBB, 0xF0E442,
+                                                      0x4477DD, 0xB8A9F5, 0xCC5566, 0xAAAA44, 0xCCCCCC};
+    return {(isDark() ? kOnDark : kOnLight).at(index % kSeriesColors)};
 }
 
 QColor blend(const QColor& base, const QColor& tint, float share) {
@@ -93,6 +104,12 @@ QFont scaledFont(double scale, QFont::Weight weight) {
         font.setPixelSize(qRound(font.pixelSize() * scale));
     }
     font.setWeight(weight);
+    return font;
+}
+
+QFont fixedFont() {
+    QFont font = QApplication::font();
+    font.setFamilies({QFontDatabase::systemFont(QFontDatabase::FixedFont).family(), "monospace"});
     return font;
 }
 

@@ -26,6 +26,12 @@ struct Colors {
     QColor good;
     QColor bad;
     QColor warning;
+
+    bool isDark() const { return surface.lightness() < text.lightness(); }
+
+    /// For the curves of several runs. The first is `curve`; they repeat after kSeriesColors.
+    QColor series(int index) const;
+    static constexpr int kSeriesColors = 10;
 };
 
 /// `base`, moved towards `tint` by `share`.
@@ -33,5 +39,7 @@ QColor blend(const QColor& base, const QColor& tint, float share);
 
 /// The application's font at another size and weight.
 QFont scaledFont(double scale, QFont::Weight weight = QFont::Normal);
+
+QFont fixedFont();
 
 }  // namespace cohort

@@ -16,6 +16,11 @@ std::vector<const Routines*> supportedRoutines() {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl")) {
         supported.push_back(&kAvx512);
+        // On AMD's cores a bf16 dot product does twice the work of a multiply-add in the same time. On Intel's it does
+        // no more.
+        const bool faster = __builtin_cpu_is("amd");
+        if (__builtin_cpu_supports("avx512bf16"))
+            supported.insert(faster ? supported.begin() : supported.end(), &kAvx512Bf16);
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) supported.push_back(&kAvx2);
 #endif

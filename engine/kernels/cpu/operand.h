@@ -32,7 +32,7 @@ struct Operand {
     int64_t columnStride;
     int64_t elementBits;
     at::ScalarType type;
-    const Codes* codes = nullptr;
+    Codes codes{};  ///< If the type is kByte.
 
     static Operand of(const Tensor& t) {
         const at::ScalarType type = t.scalar_type();
@@ -50,8 +50,7 @@ struct Operand {
                 type};
     }
 
-    /// `codes` must outlive it.
-    static Operand of(const QuantizedMatrix& m, const Codes& codes) {
+    static Operand of(const QuantizedMatrix& m) {
         const Operand stored{static_cast<char*>(m.codes.data_ptr()),
                              0,
                              m.rows,
@@ -60,7 +59,7 @@ struct Operand {
                              1,
                              m.codeBits(),
                              at::kByte,
-                             &codes};
+                             codesOf(m)};
         return m.transposed ? stored.transposed() : stored;
     }
 
@@ -83,13 +82,25 @@ struct Operand {
 
     /// One of its rows, which must be contiguous, as fp32.
     void readRow(const Routines& isa, int64_t row, float* to) const {
-        if (codes != nullptr) return isa.decode(*codes, index(row, 0), to, columns);
+        if (type == at::kByte) return isa.decode(codes, index(row, 0), to, columns);
         if (isFloat()) {
             std::memcpy(to, address(row, 0), columns * sizeof(float));
             return;
         }
         (type == at::kHalf ? isa.widenFp16 : isa.widenBf16)(reinterpret_cast<const uint16_t*>(address(row, 0)), to,
                                                             columns);
+    }
+
+    /// The other way, for fp32 and bf16.
+    void writeRow(const Routines& isa, int64_t row, const float* from) const {
+        if (type == at::kBFloat16) return isa.narrowBf16(from, reinterpret_cast<uint16_t*>(address(row, 0)), columns);
+        TORCH_CHECK(isFloat(), "cannot write rows of ", type);
+        std::memcpy(address(row, 0), from, columns * sizeof(float));
+    }
+
+    int64_t checkedRow(int64_t row) const {
+        TORCH_CHECK_INDEX(row >= 0 && row < rows, "there is no row ", row, " among ", rows);
+        return row;
     }
 };
 

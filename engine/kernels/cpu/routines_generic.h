@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cpu/products.h"
 #include "kernels/cpu/routines.h"
 #include "kernels/cpu/simd.h"
 #include "kernels/cpu/widening.h"
@@ -9,50 +10,6 @@
 namespace cohort::cpu {
 // NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
 namespace {
-
-/// Two vectors of sums a row fill three quarters of the registers.
-constexpr int kTileRows = kLanes == 16 ? 12 : 6;
-
-/// Each sum runs over the depth in order, whatever the tile's shape. That is why a row of a product has the same bits
-/// in any batch and on any number of threads.
-template <int Vectors>
-void multiplyTile(const Tile& tile) {
-    constexpr int64_t kFetchEvery = 16;
-    Floats sums[kTileRows][Vectors] = {};
-    const float* b = tile.b;
-    const int64_t aStride = tile.aStride;
-    for (int64_t start = 0; start < tile.depth; start += kFetchEvery) {
-        const char* ahead = tile.ahead + start / 8 * tile.aheadElementBits;
-#pragma GCC unroll 12
-        for (int row = 0; row < kTileRows; ++row) __builtin_prefetch(ahead + row * tile.aheadStride, 0, 2);
-
-        const float* end = tile.a + (start + kFetchEvery < tile.depth ? start + kFetchEvery : tile.depth);
-        for (const float* a = tile.a + start; a < end; ++a, b += static_cast<int64_t>(Vectors) * kLanes) {
-            Floats columns[Vectors];
-#pragma GCC unroll 2
-            for (int64_t v = 0; v < Vectors; ++v) columns[v] = load(b + v * kLanes);
-#pragma GCC unroll 12
-            for (int row = 0; row < kTileRows; ++row) {
-                const Floats factor = splat(a[row * aStride]);
-#pragma GCC unroll 2
-                for (int v = 0; v < Vectors; ++v) sums[row][v] += factor * columns[v];
-            }
-        }
-    }
-    const Tile out = tile;  // A copy, which the stores below cannot alias.
-    // Without a branch, so that the compiler fuses every one of these sums, or none.
-    static constexpr float kZeros[2 * kLanes] = {};
-    const float* base = out.accumulate ? out.c : kZeros;
-    const int64_t baseStride = out.accumulate ? out.cStride : 0;
-#pragma GCC unroll 12
-    for (int row = 0; row < kTileRows; ++row) {
-#pragma GCC unroll 2
-        for (int64_t v = 0; v < Vectors; ++v) {
-            const Floats before = load(base + row * baseStride + v * kLanes);
-            store(out.c + row * out.cStride + v * kLanes, before + out.alpha * sums[row][v]);
-        }
-    }
-}
 
 void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride) {
     const auto oneByOne = [&](int64_t firstRow, int64_t endRow, int64_t firstColumn) {
@@ -83,52 +40,6 @@ void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns,
         oneByOne(row, row + 4, column);
     }
     oneByOne(row, rows, 0);
-}
-
-/// Calls `body.operator()<N>(first)` on fours, then ones, of [0, count): four chains of sums hide each other's latency.
-template <typename Body>
-COHORT_INLINE void inFours(int64_t count, const Body& body) {
-    int64_t first = 0;
-    for (; first + 4 <= count; first += 4) body.template operator()<4>(first);
-    for (; first < count; ++first) body.template operator()<1>(first);
-}
-
-void dotRows(const float* x, const Rows& given, float* out) {
-    const Rows rows = given;
-    inFours(rows.count, [&]<int Count>(int64_t first) {
-        Floats sums[Count] = {};
-        sweep(rows.width, [&](auto part) {
-            const Floats value = part.get(x);
-#pragma GCC unroll 4
-            for (int i = 0; i < Count; ++i) sums[i] += value * part.get(rows.first + (first + i) * rows.stride);
-        });
-#pragma GCC unroll 4
-        for (int i = 0; i < Count; ++i) out[first + i] = sumLanes(sums[i]);
-    });
-}
-
-void sumRows(const float* weights, const Rows& given, float* out) {
-    const Rows rows = given;
-    inFours(rows.count, [&]<int Count>(int64_t first) {
-        Floats factors[Count];
-#pragma GCC unroll 4
-        for (int i = 0; i < Count; ++i) factors[i] = splat(weights[first + i]);
-        sweep(rows.width, [&](auto part) {
-            Floats sum = part.get(out);
-#pragma GCC unroll 4
-            for (int i = 0; i < Count; ++i) sum += factors[i] * part.get(rows.first + (first + i) * rows.stride);
-            part.put(out, sum);
-        });
-    });
-}
-
-void addToRows(const float* weights, const float* x, const Rows& given) {
-    const Rows rows = given;
-    for (int64_t i = 0; i < rows.count; ++i) {
-        float* row = rows.first + i * rows.stride;
-        const Floats factor = splat(weights[i]);
-        sweep(rows.width, [&](auto part) { part.put(row, part.get(row) + factor * part.get(x)); });
-    }
 }
 
 SoftmaxSums exponentiate(const float* x, float factor, float* out, int64_t count) {
@@ -164,10 +75,25 @@ void scale(float* x, float factor, int64_t count) {
     sweep(count, [&](auto part) { part.put(x, part.get(x) * factor); });
 }
 
-void centre(const float* x, float* out, int64_t count) {
+void add(float* x, const float* added, int64_t count) {
+    sweep(count, [&](auto part) { part.put(x, part.get(x) + part.get(added)); });
+}
+
+float total(const float* x, int64_t count) {
     Floats sum{};
     sweep(count, [&](auto part) { sum += part.get(x); });
-    const float mean = sumLanes(sum) / static_cast<float>(count);
+    return sumLanes(sum);
+}
+
+void softmaxBackward(const float* p, float* d, float factor, int64_t count) {
+    Floats along{};
+    sweep(count, [&](auto part) { along += part.get(p) * part.get(d); });
+    const float mean = sumLanes(along);
+    sweep(count, [&](auto part) { part.put(d, part.get(p) * (part.get(d) - mean) * factor); });
+}
+
+void centre(const float* x, float* out, int64_t count) {
+    const float mean = total(x, count) / static_cast<float>(count);
     sweep(count, [&](auto part) { part.put(out, part.get(x) - mean); });
 }
 
@@ -177,17 +103,20 @@ float inverseRms(const float* x, float epsilon, int64_t count) {
     return 1 / __builtin_sqrtf(sumLanes(squares) / static_cast<float>(count) + epsilon);
 }
 
-void rmsNorm(const float* x, const float* weight, float epsilon, float* out, int64_t count) {
-    const float inverse = inverseRms(x, epsilon, count);
-    sweep(count, [&](auto part) { part.put(out, part.get(x) * inverse * part.get(weight)); });
+void rmsNorm(const float* x, const NormWeights& weights, float* out, int64_t count) {
+    const NormWeights w = weights;
+    const float inverse = inverseRms(x, w.epsilon, count);
+    sweep(count, [&](auto part) { part.put(out, part.get(x) * inverse * (part.get(w.weight) + w.offset)); });
 }
 
-void rmsNormBackward(const float* dy, const float* x, const float* weight, float epsilon, float* dx, int64_t count) {
-    const float inverse = inverseRms(x, epsilon, count);
+void rmsNormBackward(const float* dy, const float* x, const NormWeights& weights, float* dx, int64_t count) {
+    const NormWeights w = weights;
+    const float inverse = inverseRms(x, w.epsilon, count);
+    const auto scaled = [&](auto part) { return part.get(dy) * (part.get(w.weight) + w.offset); };
     Floats along{};
-    sweep(count, [&](auto part) { along += part.get(dy) * part.get(weight) * part.get(x); });
+    sweep(count, [&](auto part) { along += scaled(part) * part.get(x); });
     const float pull = sumLanes(along) * inverse * inverse / static_cast<float>(count);
-    sweep(count, [&](auto part) { part.put(dx, (part.get(dy) * part.get(weight) - part.get(x) * pull) * inverse); });
+    sweep(count, [&](auto part) { part.put(dx, (scaled(part) - part.get(x) * pull) * inverse); });
 }
 
 void swiglu(const float* gateUp, float* out, int64_t count) {
@@ -260,21 +189,25 @@ void rotate(float* x, const float* cos, const float* sin, float direction, int64
     });
 }
 
-constexpr Routines routinesNamed(const char* name) {
+constexpr Routines routinesNamed(const char* name, Products pairs = {}) {
     return {.name = name,
-            .lanes = kLanes,
-            .tileRows = kTileRows,
-            .wideTile = multiplyTile<2>,
-            .narrowTile = multiplyTile<1>,
+            .panelWidth = kPanelWidth,
+            .floats = kProducts<OfFloats>,
+            .pairs = pairs,
+            .dotsWithBf16 = multiplyDots<OfWidenedPairs>,
+            .splitPairs = splitPairs,
+            .joinPairs = joinPairs,
+            .spread = spread,
+            .narrowBf16 = narrowBf16,
             .widenBf16 = widenBf16,
             .widenFp16 = widenFp16,
             .decode = decode,
             .transpose = transpose,
-            .dotRows = dotRows,
-            .sumRows = sumRows,
-            .addToRows = addToRows,
             .exponentiate = exponentiate,
+            .softmaxBackward = softmaxBackward,
             .scale = scale,
+            .add = add,
+            .total = total,
             .centre = centre,
             .rmsNorm = rmsNorm,
             .rmsNormBackward = rmsNormBackward,

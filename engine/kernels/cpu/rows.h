@@ -2,17 +2,15 @@
 
 #include <ATen/Parallel.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/tensors.h"
 #include "kernels/cpu/dispatch.h"
+#include "kernels/cpu/program.h"
 
 namespace cohort::cpu {
-
-/// Whether the CPU kernels take this tensor as their activations. Everything else goes to the references.
-inline bool handles(const Tensor& activations) {
-    return activations.is_cpu() && activations.scalar_type() == at::kFloat;
-}
 
 /// An fp32 matrix whose rows are contiguous, as plain pointers.
 class Matrix {
@@ -35,14 +33,35 @@ private:
     int64_t stride_;
 };
 
-/// Calls `body(row)` for each row, on several threads if there is enough work to repay the hand-off.
+/// Calls `body(row)` for each row, on several threads if there is enough work to repay the hand-off. As for runTasks,
+/// the body must hold copies.
 template <typename Body>
 void forEachRow(const Matrix& matrix, const Body& body) {
-    constexpr int64_t kLeastValuesPerThread = 8192;
-    at::parallel_for(0, matrix.rows(), kLeastValuesPerThread / matrix.width() + 1, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) body(row);
+    constexpr int64_t kLeastValuesPerTask = 4096;
+    const int64_t rows = matrix.rows();
+    const int64_t most = std::min<int64_t>(rows, int64_t{2} * at::get_num_threads());
+    const int64_t tasks = std::min(most, std::max<int64_t>(rows * matrix.width() / kLeastValuesPerTask, 1));
+    runTasks(tasks, [=](int64_t task) {
+        for (int64_t row = rows * task / tasks; row < rows * (task + 1) / tasks; ++row) body(row);
     });
 }
+
+/// A thread's working memory. It grows to what is asked of it, and then keeps what it held no longer.
+class Scratch {
+public:
+    float* atLeast(int64_t count) {
+        const auto lines = static_cast<size_t>(divideUp(count, kLine));
+        if (lines > lines_.size()) lines_ = std::vector<Line>(std::bit_ceil(lines));
+        return reinterpret_cast<float*>(lines_.data());
+    }
+
+private:
+    static constexpr int64_t kLine = 16;
+    struct alignas(64) Line {
+        std::array<float, kLine> values;
+    };
+    std::vector<Line> lines_;
+};
 
 /// The one formula for sampler and trainer, so that they agree to the bit.
 inline float logProbability(float logit, float scale, const SoftmaxSums& sums) {

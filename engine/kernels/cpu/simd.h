@@ -3,6 +3,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
+
 // Vectors of COHORT_LANES floats, for the file that builds one instruction set's routines. Everything has internal
 // linkage, so the linker can never hand one set's code to another.
 
@@ -14,6 +18,7 @@ constexpr int kLanes = COHORT_LANES;
 
 using Floats = float __attribute__((vector_size(kLanes * 4)));
 using Ints = int32_t __attribute__((vector_size(kLanes * 4)));
+using Words = uint32_t __attribute__((vector_size(kLanes * 4)));
 using Quad = float __attribute__((vector_size(16)));
 
 #define COHORT_INLINE inline __attribute__((always_inline))
@@ -23,15 +28,42 @@ COHORT_INLINE Floats splat(float value) {
 }
 
 template <typename Vector = Floats>
-COHORT_INLINE Vector load(const float* from) {
+COHORT_INLINE Vector load(const void* from) {
     Vector value;
     std::memcpy(&value, from, sizeof value);
     return value;
 }
 
 template <typename Vector>
-COHORT_INLINE void store(float* to, Vector value) {
+COHORT_INLINE void store(void* to, Vector value) {
     std::memcpy(to, &value, sizeof value);
+}
+
+/// 0, 1, 2 and so on.
+COHORT_INLINE Ints laneNumbers() {
+    Ints lane{};
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) lane[i] = i;
+    return lane;
+}
+
+/// a · b + c. Left to the compiler, some copies of a loop could be fused and others not.
+COHORT_INLINE Floats multiplyAdd(Floats a, Floats b, Floats c) {
+#if COHORT_LANES == 16 && defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, c);
+#elif COHORT_LANES == 8 && defined(__AVX2__)
+    return _mm256_fmadd_ps(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/// Keeps the compiler from loading a value again for each use.
+COHORT_INLINE Floats inRegister(Floats value) {
+#ifdef __AVX2__
+    asm volatile("" : "+v"(value));
+#endif
+    return value;
 }
 
 /// A whole vector's worth of an array.
@@ -45,12 +77,36 @@ struct Whole {
 struct Rest {
     int64_t at;
     int64_t count;
-    Floats get(const float* array, float fill = 0) const {
+#if COHORT_LANES == 16 && defined(__AVX512F__)
+    COHORT_INLINE __mmask16 mask() const {
+        return static_cast<__mmask16>((1U << count) - 1);
+    }
+    COHORT_INLINE Floats get(const float* array, float fill = 0) const {
+        return _mm512_mask_loadu_ps(splat(fill), mask(), array + at);
+    }
+    COHORT_INLINE void put(float* array, Floats value) const {
+        _mm512_mask_storeu_ps(array + at, mask(), value);
+    }
+#else
+    COHORT_INLINE Floats get(const float* array, float fill = 0) const {
+#if COHORT_LANES == 8 && defined(__AVX2__)
+        const Ints mask = laneNumbers() < static_cast<int>(count);
+        return mask ? _mm256_maskload_ps(array + at, reinterpret_cast<__m256i>(mask)) : splat(fill);
+#else
         Floats value = splat(fill);
         std::memcpy(&value, array + at, count * sizeof(float));
         return value;
+#endif
     }
-    void put(float* array, Floats value) const { std::memcpy(array + at, &value, count * sizeof(float)); }
+    COHORT_INLINE void put(float* array, Floats value) const {
+        // Some processors take dozens of cycles for a masked store.
+        const auto* lanes = reinterpret_cast<const float*>(&value);
+#pragma GCC unroll 16
+        for (int i = 0; i < kLanes - 1; ++i) {
+            if (i < count) array[at + i] = lanes[i];
+        }
+    }
+#endif
 };
 
 /// Calls `body(part)` for each Whole and the Rest of [0, count).
@@ -61,12 +117,47 @@ COHORT_INLINE void sweep(int64_t count, const Body& body) {
     if (at < count) body(Rest{at, count - at});
 }
 
+COHORT_INLINE Quad sumQuads(Floats value) {
+#if COHORT_LANES == 16
+    const auto half = __builtin_shufflevector(value, value, 0, 1, 2, 3, 4, 5, 6, 7) +
+                      __builtin_shufflevector(value, value, 8, 9, 10, 11, 12, 13, 14, 15);
+#else
+    const Floats half = value;
+#endif
+#if COHORT_LANES >= 8
+    return __builtin_shufflevector(half, half, 0, 1, 2, 3) + __builtin_shufflevector(half, half, 4, 5, 6, 7);
+#else
+    return half;
+#endif
+}
+
 COHORT_INLINE float sumLanes(Floats value) {
-    const auto* lanes = reinterpret_cast<const float*>(&value);
-    auto quad = load<Quad>(lanes);
-    for (int i = 4; i < kLanes; i += 4) quad += load<Quad>(lanes + i);
+    Quad quad = sumQuads(value);
     quad += __builtin_shufflevector(quad, quad, 2, 3, 0, 1);
     return quad[0] + quad[1];
+}
+
+// A shuffle's four indices, for each quad of two vectors. Those from 4 on are of the second vector.
+#define COHORT_INDEX(i, quad) ((i) / 4 * kLanes + (i) % 4 + 4 * (quad))
+#define COHORT_QUAD(q, a, b, c, d) COHORT_INDEX(a, q), COHORT_INDEX(b, q), COHORT_INDEX(c, q), COHORT_INDEX(d, q)
+
+template <int A, int B, int C, int D>
+COHORT_INLINE Floats shuffleQuads(Floats x, Floats y) {
+#if COHORT_LANES == 16
+    return __builtin_shufflevector(x, y, COHORT_QUAD(0, A, B, C, D), COHORT_QUAD(1, A, B, C, D),
+                                   COHORT_QUAD(2, A, B, C, D), COHORT_QUAD(3, A, B, C, D));
+#elif COHORT_LANES == 8
+    return __builtin_shufflevector(x, y, COHORT_QUAD(0, A, B, C, D), COHORT_QUAD(1, A, B, C, D));
+#else
+    return __builtin_shufflevector(x, y, COHORT_QUAD(0, A, B, C, D));
+#endif
+}
+
+/// The sums of four vectors' lanes, each taken in the same order.
+COHORT_INLINE Quad sumLanes(Floats a, Floats b, Floats c, Floats d) {
+    const Floats ab = shuffleQuads<0, 4, 1, 5>(a, b) + shuffleQuads<2, 6, 3, 7>(a, b);
+    const Floats cd = shuffleQuads<0, 4, 1, 5>(c, d) + shuffleQuads<2, 6, 3, 7>(c, d);
+    return sumQuads(shuffleQuads<0, 1, 4, 5>(ab, cd) + shuffleQuads<2, 3, 6, 7>(ab, cd));
 }
 
 constexpr float kLeastExponent = -87;

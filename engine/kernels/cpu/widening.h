@@ -3,11 +3,7 @@
 #include "kernels/cpu/routines.h"
 #include "kernels/cpu/simd.h"
 
-#ifdef __F16C__
-#include <immintrin.h>
-#endif
-
-// The routines that turn stored weights into fp32. Part of routines_generic.h.
+// The routines that turn stored values into fp32, and back. Part of routines_generic.h.
 
 namespace cohort::cpu {
 // NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
@@ -16,6 +12,26 @@ namespace {
 void widenBf16(const uint16_t* __restrict in, float* __restrict out, int64_t count) {
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) out[i] = __builtin_bit_cast(float, static_cast<uint32_t>(in[i]) << 16U);
+}
+
+/// To the nearest bf16, ties to even, in the high half. The low half is not cleared.
+template <typename Value, typename Bits>
+COHORT_INLINE Bits roundedToBf16(Value value) {
+    const auto bits = __builtin_bit_cast(Bits, value);
+    const Bits rounded = bits + 0x7FFFU + ((bits >> 16U) & 1U);
+    return (bits & 0x7FFFFFFFU) > 0x7F800000U ? bits | 0x400000U : rounded;
+}
+
+void narrowBf16(const float* __restrict in, uint16_t* __restrict out, int64_t count) {
+#pragma omp simd simdlen(2 * COHORT_LANES)
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<uint16_t>(roundedToBf16<float, uint32_t>(in[i]) >> 16U);
+}
+
+void joinPairs(const float* even, const float* odd, float* out, int64_t count) {
+    sweep(count, [&](auto part) {
+        const Words low = roundedToBf16<Floats, Words>(part.get(even)) >> 16U;
+        part.put(out, reinterpret_cast<Floats>(low | (roundedToBf16<Floats, Words>(part.get(odd)) & 0xFFFF0000U)));
+    });
 }
 
 void widenFp16(const uint16_t* __restrict in, float* __restrict out, int64_t count) {
@@ -39,34 +55,50 @@ void widenFp16(const uint16_t* __restrict in, float* __restrict out, int64_t cou
 COHORT_INLINE Floats levelsAt(const float* levels, const uint8_t* bytes) {
     int32_t words[2] = {};
     std::memcpy(words, bytes, kLanes / 2);
-    Ints lane{};
-#pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) lane[i] = i;
-    const Ints codes = ((lane < 8 ? words[0] + Ints{} : words[1] + Ints{}) >> (((lane & 7) ^ 1) * 4)) & 15;
+    const Ints lane = laneNumbers();
+    // A shuffle ignores the bits above a code.
+    const Ints codes = ((lane < 8 ? words[0] + Ints{} : words[1] + Ints{}) >> (((lane & 7) ^ 1) * 4));
 #if COHORT_LANES == 16 && !defined(__clang__)
     return __builtin_shuffle(load(levels), codes);
 #elif COHORT_LANES == 8 && !defined(__clang__)
     return __builtin_shuffle(load(levels), load(levels + 8), codes);
 #else
     Floats found{};
-    for (int i = 0; i < kLanes; ++i) found[i] = levels[codes[i]];
+    for (int i = 0; i < kLanes; ++i) found[i] = levels[codes[i] & 15];
     return found;
 #endif
 }
 
+/// The same for eight-bit codes, which are their own levels.
+COHORT_INLINE Floats bytesAt(const uint8_t* bytes) {
+#if COHORT_LANES == 16 && defined(__AVX512F__)
+    const auto codes = reinterpret_cast<Ints>(_mm512_maskz_cvtepi8_epi32(0xFFFF, load<__m128i>(bytes)));
+#elif COHORT_LANES == 8 && defined(__AVX2__)
+    const auto codes = reinterpret_cast<Ints>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load<int64_t>(bytes))));
+#else
+    using Bytes = int8_t __attribute__((vector_size(kLanes)));
+    const Ints codes = __builtin_convertvector(load<Bytes>(bytes), Ints);
+#endif
+    return __builtin_convertvector(codes, Floats);
+}
+
 COHORT_INLINE void decodeNibbles(const Codes& in, int64_t at, float scale, float* __restrict out, int64_t count) {
+    float levels[16];
+    for (int i = 0; i < 16; i += kLanes) store(levels + i, load(in.levels + i) * scale);
     int64_t i = 0;
     if (at % 2 == 0) {
-        for (; i + kLanes <= count; i += kLanes)
-            store(out + i, levelsAt(in.levels, in.codes + ((at + i) >> 1)) * scale);
+        const uint8_t* bytes = in.codes + at / 2;
+#pragma GCC unroll 4
+        for (; i + kLanes <= count; i += kLanes, bytes += kLanes / 2) store(out + i, levelsAt(levels, bytes));
     }
     for (; i < count; ++i) out[i] = in.levels[(in.codes[(at + i) / 2] >> ((at + i) % 2 == 0 ? 4 : 0)) & 15] * scale;
 }
 
 COHORT_INLINE void decodeBytes(const Codes& in, int64_t at, float scale, float* __restrict out, int64_t count) {
-    const auto* codes = reinterpret_cast<const int8_t*>(in.codes + at);
-#pragma omp simd simdlen(COHORT_LANES)
-    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<float>(codes[i]) * scale;
+    int64_t i = 0;
+#pragma GCC unroll 4
+    for (; i + kLanes <= count; i += kLanes) store(out + i, bytesAt(in.codes + at + i) * scale);
+    for (; i < count; ++i) out[i] = static_cast<float>(static_cast<int8_t>(in.codes[at + i])) * scale;
 }
 
 void decode(const Codes& given, int64_t first, float* out, int64_t count) {

@@ -64,18 +64,19 @@ Score checkAnswer(std::string_view completion, std::string_view answer) {
     const std::string givenText =
         finalAnswer(completion, goldFormula && isPlainNumber(*goldFormula) ? Expecting::Number : Expecting::Anything);
     auto given = lexemesOf(givenText);
-    if (given.empty()) return {0, "no final answer; " + expected};
+    if (given.empty()) return Score::ofAnswer(false, "", "no final answer; " + expected);
     const std::string quoted = inQuotes(givenText);
-    if (spellingOf(gold) == spellingOf(given)) return {1, quoted + " is right"};
-    if (!goldFormula) return {0, "got " + quoted + ", " + expected + ", which is compared as text"};
+    const auto wrong = [&](std::string reason) { return Score::ofAnswer(false, givenText, std::move(reason)); };
+    if (spellingOf(gold) == spellingOf(given)) return Score::ofAnswer(true, givenText, quoted + " is right");
+    if (!goldFormula) return wrong("got " + quoted + ", " + expected + ", which is compared as text");
     if (!parseFormula(given) && !goldFormula->unit) given = soleNumber(givenText);
-    if (!parseFormula(given)) return {0, "cannot read " + quoted + "; " + expected};
+    if (!parseFormula(given)) return wrong("cannot read " + quoted + "; " + expected);
     try {
-        if (agreeInValue(gold, given)) return {1, quoted + " is right"};
+        if (agreeInValue(gold, given)) return Score::ofAnswer(true, givenText, quoted + " is right");
     } catch (const OutOfSteps&) {
-        return {0, quoted + " takes too many steps to work out; " + expected};
+        return wrong(quoted + " takes too many steps to work out; " + expected);
     }
-    return {0, "got " + quoted + ", " + expected};
+    return wrong("got " + quoted + ", " + expected);
 }
 
 }  // namespace cohort::math

@@ -79,7 +79,7 @@ std::optional<std::string> readAnswerTag(std::string_view text, size_t start, Ex
 /// `#### 18` marks an answer. `#### Step 2` and `#### 2. Add` are Markdown headings.
 std::optional<std::string> readHashes(std::string_view text, size_t start, Expecting expecting) {
     const std::string_view rest = trimmed(text.substr(start + 4));
-    const std::string_view line = rest.substr(0, rest.find('\n'));
+    const std::string_view line = firstLine(rest);
     const auto numbers = scanNumbers(line);
     if (!numbers.empty() && line.find_first_not_of("$*+") == numbers[0].begin) {
         const std::string_view after = trimmed(line.substr(numbers[0].end));

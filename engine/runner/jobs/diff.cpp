@@ -2,23 +2,6 @@
 #include "runner/saved_run.h"
 
 namespace cohort {
-namespace {
-
-/// Each key with every value that it took, in the order of the run's starts.
-Environment environmentOverTime(const Manifest& manifest) {
-    Environment all;
-    Environment previous;
-    for (const RunStart& start : manifest.starts) {
-        for (const auto& [key, value] : start.environment) {
-            if (previous[key] == value) continue;
-            all[key] += all[key].empty() ? value : concat(", then ", value, " after step ", start.step);
-        }
-        previous = start.environment;
-    }
-    return all;
-}
-
-}  // namespace
 
 event::Finished runJob(const command::Diff& diff, const JobContext& context) {
     const SavedRun first(diff.first, context);

@@ -3,11 +3,13 @@
 #include "export/rollouts.h"
 #include "runner/jobs/jobs.h"
 #include "runner/policy_export.h"
+#include "runner/random_state.h"
+#include "runner/saved_policy.h"
 
 namespace cohort {
 namespace {
 
-/// Writes rollouts or metrics, and says how many.
+/// Writes rollouts, metrics or the random state, and says what it wrote.
 std::string exportRecord(const command::Export& job, const ExportChoice& choice, const SavedRun& run,
                          const std::filesystem::path& file, const JobContext& context) {
     if (!job.run.overrides.empty()) throw badInput("--set", "no setting changes a run's " + job.format, "leave it out");
@@ -15,6 +17,13 @@ std::string exportRecord(const command::Export& job, const ExportChoice& choice,
     const int64_t step = job.step.value_or(recorded);
     if (step > recorded) {
         throw badInput("--step", concat("the run's record ends at step ", recorded), "choose an earlier step");
+    }
+    if (choice.format == ExportFormat::RandomState) {
+        const auto checkpoint = findCheckpoint(run.layout().folder, job.step, context).value();
+        const auto state = RandomState::ofCheckpoint(run.layout(), checkpoint);
+        File(file, File::Mode::Replace).write(state.fileText());
+        return concat("Wrote the random state after step ", state.step, ": seed ", state.seed, ", ", state.promptsDrawn,
+                      " prompts drawn.");
     }
     if (choice.format == ExportFormat::MetricsCsv) {
         const auto steps = upToStep(run.history().metrics.steps, step);

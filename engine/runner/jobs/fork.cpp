@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "run/checkpoints.h"
+#include "runner/fork_plan.h"
 #include "runner/jobs/jobs.h"
 #include "runner/saved_run.h"
 #include "runner/training.h"
+#include "runner/worker_layout.h"
 
 namespace cohort {
 namespace {
@@ -18,24 +20,20 @@ std::optional<std::string> firstAmong(const std::vector<std::string>& keys,
     return std::nullopt;
 }
 
-void copyHistory(const SavedRun& parent, int64_t step, const RunLayout& child) {
-    const RunLayout& from = parent.layout();
-    for (const auto& folder : {from.rollouts(), from.evals()}) {
-        for (const auto& [number, file] : RunLayout::stepsIn(folder, ".jsonl")) {
-            if (number > step) break;
-            createFolders(child.folder / folder.filename());
-            writeFileAtomically(child.folder / folder.filename() / file.filename(), readFile(file));
-        }
-    }
-    parent.history().writeUpTo(child, step);
-}
-
 /// Brings the parent to the fork's step under its own settings, and saves that state in `folder`.
 void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std::vector<std::string>& changes,
                    const std::filesystem::path& folder, const JobContext& context) {
-    // Where the fork runs is where the replay runs: the parent's device may not be here.
+    // Where the fork runs is where the replay runs: the parent's devices may not be here. Its workers are kept if
+    // there are steps to replay, since others would round differently.
     Project project = parent.project();
-    project.run.device = parent.project(fork.run.overrides).run.device;
+    const RunSettings own = parent.project(fork.run.overrides).run;
+    project.run.device = own.device;
+    if (Checkpoints(parent.layout()).list().contains(fork.step)) {
+        project.run.workers = own.workers;
+        project.run.zeroStage = own.zeroStage;
+        project.run.offloadOptimizer = own.offloadOptimizer;
+        project.run.offloadWeights = own.offloadWeights;
+    }
     Experiment experiment(project, parent.manifest().scheduleSteps, context);
     if (const auto changed = parent.changedInputs(experiment.manifest().hashes); !changed.empty()) {
         throw badInput(parent.layout().folder.string(), "changed since the run started: " + join(changed),
@@ -45,8 +43,9 @@ void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
     if (const auto difference = parent.replay(experiment, fork.step)) {
         throw Error(Error::Kind::Differs, "cannot fork", *difference, "fork at a step that has a checkpoint");
     }
-    const auto key = firstAmong(changes, {"rollout.", "rewards.", "objective.scale_rewards",
-                                          "objective.multi_objective_aggregation", "objective.num_iterations"});
+    const auto key =
+        firstAmong(changes, {"rollout.", "rewards.", "objective.scale_rewards", "objective.multi_objective_aggregation",
+                             "objective.num_iterations", "objective.updates_per_rollout", "objective.resample_rounds"});
     if (key && experiment.midRollout()) {
         throw badInput("--set " + *key,
                        concat("cannot change at step ", fork.step, ", whose rollout the next step trains on again"),
@@ -55,41 +54,52 @@ void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
     experiment.save(folder);
 }
 
+void warnOfOtherPrompts(const RandomState& state, const Experiment& experiment, const Manifest& manifest,
+                        const JobContext& context) {
+    if (state.dataHash != manifest.hashes.at("data.train") || state.shuffle != experiment.project().data.shuffle) {
+        context.warn(
+            "the random state was saved with other training data or another data.shuffle, so the fork has "
+            "that run's draws but not its prompts");
+    }
+    if (state.openRollout.has_value() != experiment.midRollout()) {
+        context.warn(
+            "only one of the random state and the fork is in the middle of a rollout, so the fork samples at "
+            "other steps than that run, and with other draws");
+    }
+}
+
 }  // namespace
 
 event::Finished runJob(const command::Fork& fork, const JobContext& context) {
     const SavedRun parent(fork.run.path, context);
     parent.checkReplayable(fork.step, "--step");
-    const RunDestination destination{fork.out};
-    destination.check();
-    const Project project = parent.project(fork.run.overrides);
-    const auto changes = parent.changedSettings(fork.run.overrides);
-    if (const auto key = firstAmong(changes, {"model.name", "model.revision", "lora."})) {
-        throw badInput("--set " + *key, "cannot change in a fork, which goes on from the parent's weights",
-                       "train a new run instead");
-    }
-    if (project.run.steps < fork.step) {
-        throw badInput("run.steps", concat(project.run.steps, " is before the fork's step ", fork.step), "raise it");
-    }
+    ForkPlan plan = ForkPlan::of(fork);
+    rechooseThreads(plan.project.run, parent.project().run, fork.run.overrides, context);
 
     // The parent's model is gone again before the fork's is loaded.
     std::optional<StagedFolder> state;
     if (fork.step > 0) {
         state.emplace(std::filesystem::absolute(fork.out / "..").lexically_normal(), "fork");
-        saveForkPoint(parent, fork, changes, state->path(), context);
+        saveForkPoint(parent, fork, plan.changes, state->path(), context);
+        if (plan.randomState) plan.randomState->putInto(state->path());
     }
-    const bool newSchedule = firstAmong(changes, {"run.steps"}).has_value();
-    Experiment experiment(project, newSchedule ? project.run.steps : parent.manifest().scheduleSteps, context);
+    const bool newSchedule = firstAmong(plan.changes, {"run.steps"}).has_value();
+    Experiment experiment(plan.project, newSchedule ? std::nullopt : std::optional(parent.manifest().scheduleSteps),
+                          context);
+    checkForkLength(experiment.project().run, fork.step);  // Epochs have become steps only now.
     if (state) experiment.load(state->path());
     state.reset();
 
     Manifest manifest = experiment.manifest();
+    if (plan.randomState) warnOfOtherPrompts(*plan.randomState, experiment, manifest, context);
     manifest.parent = RunParent{parent.layout().folder.string(), fork.step};
-    const RunInputs inputs{parent.layout().inputs() / "project.yaml", experiment.rewards().sourceFiles()};
+    const RunInputs inputs{readFile(parent.layout().inputs() / "project.yaml"), experiment.rewards().sourceFiles()};
     const RunFolder run =
-        RunFolder::create(destination, experiment.project(), inputs, manifest, [&](const RunLayout& child) {
+        RunFolder::create({fork.out}, experiment.project(), inputs, manifest, [&](const RunLayout& child) {
             if (fork.step == 0) return;
-            copyHistory(parent, fork.step, child);
+            if (plan.randomState)
+                writeFileAtomically(child.inputs() / "random_state.json", plan.randomState->fileText());
+            parent.history().copyUpTo(parent.layout(), child, fork.step);
             const Checkpoints checkpoints(child);
             checkpoints.write(fork.step, [&](const std::filesystem::path& folder) { experiment.save(folder); });
             // Nothing before it can be replayed under the fork's settings, so it must outlive pruning.

@@ -12,11 +12,17 @@ event::Finished runJob(const command::Fork& fork, const JobContext& context);
 event::Finished runJob(const command::Verify& verify, const JobContext& context);
 event::Finished runJob(const command::Diff& diff, const JobContext& context);
 event::Finished runJob(const command::Pin& pin, const JobContext& context);
+event::Finished runJob(const command::Sweep& sweep, const JobContext& context);
 event::Finished runJob(const command::Init& init, const JobContext& context);
+event::Finished runJob(const command::Import& job, const JobContext& context);
 event::Finished runJob(const command::Probe& probe, const JobContext& context);
 event::Finished runJob(const command::Plan& plan, const JobContext& context);
 event::Finished runJob(const command::Preview& preview, const JobContext& context);
 event::Finished runJob(const command::Score& score, const JobContext& context);
+event::Finished runJob(const command::Eval& eval, const JobContext& context);
+event::Finished runJob(const command::Generate& job, const JobContext& context);
+event::Finished runJob(const command::Rescore& job, const JobContext& context);
 event::Finished runJob(const command::Export& job, const JobContext& context);
+event::Finished runJob(const command::Work& work, const JobContext& context);
 
 }  // namespace cohort

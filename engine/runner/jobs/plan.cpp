@@ -2,7 +2,11 @@
 
 #include "project/project_file.h"
 #include "runner/jobs/jobs.h"
+#include "runner/preflight.h"
 #include "runner/preparation.h"
+#include "runner/signal_check.h"
+#include "runner/source.h"
+#include "runner/worker_layout.h"
 
 namespace cohort {
 namespace {
@@ -15,7 +19,8 @@ Json plannedSettings(const Project& project) {
     const Json all = projectToJson(project, {});
     Json some;
     for (const char* key : {"model.dtype", "model.quantization", "model.gradient_checkpointing", "run.device",
-                            "run.threads", "run.micro_batch_tokens", "run.cache_tokens"}) {
+                            "run.threads", "run.micro_batch_tokens", "run.cache_tokens", "run.workers",
+                            "run.zero_stage", "run.offload_optimizer", "run.offload_weights"}) {
         some[key] = all.at(key);
     }
     return some;
@@ -33,6 +38,7 @@ Json planJson(const MemoryCheck& check, const Project& project) {
     Json json = {{"fits", check.fits()},
                  {"peak_bytes", plan.peak()},
                  {"limit_bytes", check.limit},
+                 {"offloaded_bytes", plan.offloadedBytes},
                  {"peak_phase", plan.highest().name},
                  {"parameters", plan.model.parameters},
                  {"trained_parameters", trainedParameters(check)},
@@ -66,20 +72,25 @@ std::vector<std::string> planText(const MemoryCheck& check, const Preparation& p
         "Device  " + describeSite(prepared.site, project),
         concat("Step    ", project.rollout.promptsPerStep, " prompts of up to ", check.workload.longestPrompt,
                " tokens, ", project.rollout.groupSize, " samples each of up to ", project.rollout.maxTokens),
-        "", "Memory at its peak (" + plan.highest().name + ")"};
+        "",
+        concat(project.run.workers > 1 ? "Each worker's memory" : "Memory", " at its peak (", plan.highest().name,
+               ")")};
     for (const MemoryPart& part : partsAtPeak(plan)) {
         if (part.bytes > 0) lines.push_back(row(part.name, part.bytes));
     }
-    lines.insert(lines.end(), {row("in all", plan.peak()), "", "Settings"});
+    lines.push_back(row("in all", plan.peak()));
+    if (plan.offloadedBytes > 0) lines.push_back(row("offloaded", plan.offloadedBytes) + " more, in CPU memory");
+    lines.insert(lines.end(), {"", "Settings"});
     const Json settings = plannedSettings(project);
     for (const auto& item : settings.items()) {
         const Json& value = item.value();
         lines.push_back(concat("  ", std::left, std::setw(30), item.key(),
                                value.is_string() ? value.get<std::string>() : dumpJson(value)));
     }
-    lines.insert(lines.end(),
-                 {"", concat(check.fits() ? "It fits" : "It does not fit", " in the ", check.describeLimit(), '.')});
-    if (!check.fits()) {
+    lines.insert(lines.end(), {"", concat(check.fitsDevice() ? "It fits" : "It does not fit", " in the ",
+                                          check.describeLimit(), '.')});
+    if (check.offloadProblem) lines.insert(lines.end() - 1, "It cannot start: " + *check.offloadProblem + '.');
+    if (!check.fitsDevice()) {
         lines.back() +=
             check.remedies.empty() ? " No setting would mend that: choose a smaller model." : " It would with:";
     }
@@ -92,11 +103,20 @@ std::vector<std::string> planText(const MemoryCheck& check, const Preparation& p
 }  // namespace
 
 event::Finished runJob(const command::Plan& plan, const JobContext& context) {
-    const Preparation prepared(loadProject(projectFileOf(plan.project.path), plan.project.overrides), context);
+    Preparation prepared(loadSource(plan.project), context);
+    warnOfIdleness(prepared.project, prepared.site.device.device, context);
+    const Preflight preflight = checkData(prepared, context.stop);
     if (plan.json) {
-        context.send(event::Output{dumpJson(planJson(*prepared.memory, prepared.project))});
+        Json json = planJson(*prepared.memory, prepared.project);
+        json["data"] = preflightJson(preflight);
+        if (plan.sample) json["sample"] = sampleForSignal(prepared, *plan.sample, context).toJson();
+        context.send(event::Output{dumpJson(json)});
     } else {
+        for (std::string& line : preflightText(preflight)) context.send(event::Output{std::move(line)});
         for (std::string& line : planText(*prepared.memory, prepared)) context.send(event::Output{std::move(line)});
+        if (plan.sample) {
+            context.send(event::Output{'\n' + join(sampleForSignal(prepared, *plan.sample, context).lines(), "\n")});
+        }
     }
     return {};
 }

@@ -1,12 +1,12 @@
-#include "project/project_file.h"
 #include "runner/jobs/jobs.h"
 #include "runner/model_assets.h"
 #include "runner/prompt_set.h"
+#include "runner/source.h"
 
 namespace cohort {
 
 event::Finished runJob(const command::Preview& preview, const JobContext& context) {
-    Project project = loadProject(projectFileOf(preview.project.path), preview.project.overrides);
+    Project project = loadSource(preview.project);
     const Dataset data = openProjectData(project, Dataset::Use::Train, context);
     const ModelAssets assets(project.model, context);
     const auto limit = PromptLimit::of(project, assets.config().contextLimit);

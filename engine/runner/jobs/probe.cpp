@@ -1,12 +1,21 @@
 #include "runner/host_probe.h"
 #include "runner/jobs/jobs.h"
+#include "system/kernel_vetting.h"
 
 namespace cohort {
 
 event::Finished runJob(const command::Probe& probe, const JobContext& context) {
+    using Outcome = event::Finished::Outcome;
     const ProbeReport report = probeHost(context.stop);
-    context.send(event::Output{probe.json ? dumpJson(report.json(), 2) : report.text()});
-    return {};
+    if (!probe.selfTest) {
+        context.send(event::Output{probe.json ? dumpJson(report.json(), 2) : report.text()});
+        return {};
+    }
+    const SelfTest test = testKernelsInFull(chooseDevice(probe.device.value_or(report.device)));
+    Json json = report.json();
+    json["self_test"] = test.json();
+    context.send(event::Output{probe.json ? dumpJson(json, 2) : report.text() + "\n\n" + test.text()});
+    return {test.passed() ? Outcome::Done : test.faults().empty() ? Outcome::Failed : Outcome::Differs};
 }
 
 }  // namespace cohort

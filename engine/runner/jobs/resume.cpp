@@ -1,25 +1,39 @@
 #include <set>
 
-#include "run/checkpoints.h"
+#include "run/mirror.h"
 #include "runner/jobs/jobs.h"
 #include "runner/saved_run.h"
 #include "runner/training.h"
+#include "runner/worker_layout.h"
 
 namespace cohort {
 namespace {
 
 /// Any other change would make the run's own record impossible to replay.
 void checkResumable(const std::vector<std::string>& changedSettings) {
-    const std::set<std::string> allowed{
-        "run.steps",  "run.checkpoint_every", "run.keep_checkpoints",         "run.eval_every",
-        "run.device", "run.threads",          "model.gradient_checkpointing", "run.memory_limit"};
+    const std::set<std::string> allowed{"run.steps",
+                                        "run.checkpoint_every",
+                                        "run.keep_checkpoints",
+                                        "run.eval_every",
+                                        "run.device",
+                                        "run.threads",
+                                        "model.gradient_checkpointing",
+                                        "run.memory_limit",
+                                        "run.mirror",
+                                        "run.workers",
+                                        "run.zero_stage",
+                                        "run.offload_optimizer",
+                                        "run.offload_weights",
+                                        "run.export_16bit",
+                                        "run.worker_timeout"};
     // Where things are may change. What they hold is pinned by hash.
     const std::set<std::string> places{"model.name", "model.revision", "lora.adapter", "lora.adapter_revision",
                                        "data.train", "data.eval"};
+    // How a reward is reached. A replay takes a server's scores, and any failures, from the record.
+    const std::set<std::string> rewardKeys{"python",    "working_folder", "timeout", "url",
+                                           "token_env", "batch_size",     "retries", "on_error"};
     for (const auto& key : changedSettings) {
-        const bool rewardPlace =
-            key.starts_with("rewards.") &&
-            (key.ends_with(".python") || key.ends_with(".working_folder") || key.ends_with(".timeout"));
+        const bool rewardPlace = key.starts_with("rewards.") && rewardKeys.contains(key.substr(key.rfind('.') + 1));
         if (allowed.contains(key) || places.contains(key) || rewardPlace) continue;
         throw badInput("--set " + key, "cannot change in the middle of a run",
                        "start a new run from this one: cohort --no-gui fork");
@@ -34,6 +48,8 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
     checkResumable(saved.changedSettings(resume.run.overrides));
     Project project = saved.project(resume.run.overrides);
     project.run.steps = resume.steps.value_or(project.run.steps);
+    rechooseThreads(project.run, saved.project().run, resume.run.overrides, context);
+    checkMirror(project.run.mirror, run.folder);
     const int64_t recorded = saved.history().lastStep();
     if (project.run.steps < recorded) {
         throw badInput("--steps", concat("the run has already done ", recorded, " steps"),

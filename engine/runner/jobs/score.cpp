@@ -1,13 +1,13 @@
 #include <algorithm>
 
 #include "objective/advantages.h"
-#include "project/project_file.h"
 #include "reward/reward_set.h"
 #include "run/layout.h"
 #include "run/records.h"
 #include "runner/jobs/jobs.h"
 #include "runner/prompt_set.h"
 #include "runner/saved_policy.h"
+#include "runner/source.h"
 #include "train/budget.h"
 #include "train/teacher.h"
 
@@ -45,11 +45,11 @@ std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets,
     return samples;
 }
 
-/// Some built-in rewards cannot do without it. A Python reward can want token ids, but most do not.
+/// Some built-in rewards cannot do without it. A Python or http reward can want token ids, but most do not.
 std::optional<Tokenizer> tokenizerForRewards(const Project& project, RewardNeeds needs, const JobContext& context) {
     if (needs.tokens || needs.prompt) return ModelAssets(project.model, context).tokenizer();
-    const auto isPython = [](const RewardSettings& reward) { return reward.type == "python"; };
-    if (std::none_of(project.rewards.begin(), project.rewards.end(), isPython)) return std::nullopt;
+    const auto getsIds = [](const RewardSettings& reward) { return reward.type == "python" || reward.type == "http"; };
+    if (std::none_of(project.rewards.begin(), project.rewards.end(), getsIds)) return std::nullopt;
     try {
         return ModelAssets(project.model, context).tokenizer();
     } catch (const Error& error) {
@@ -61,7 +61,7 @@ std::optional<Tokenizer> tokenizerForRewards(const Project& project, RewardNeeds
 }  // namespace
 
 event::Finished runJob(const command::Score& score, const JobContext& context) {
-    Project project = loadProject(projectFileOf(score.source.path), score.source.overrides);
+    Project project = loadSource(score.source);
     const Dataset data = Dataset::openCompletions(score.file, project.data);
     for (const std::string& note : data.notes()) context.info(note);
     data.settleColumns(project.data);
@@ -100,6 +100,9 @@ event::Finished runJob(const command::Score& score, const JobContext& context) {
         for (size_t i = 0; i < scores.size(); ++i) {
             Json line = {{"reward", numberOrNull(weightedReward(scores[i], rewards.weights()))},
                          {"rewards", scoresJson(scores[i], rewards.names())}};
+            if (Json errors = errorsJson(scores[i], rewards.names()); !errors.empty()) {
+                line["errors"] = std::move(errors);
+            }
             if (assets) {
                 line["tokens"] = samples[first + i].tokens;
                 line["logprobs"] = shortestJson(samples[first + i].logprobs);

@@ -1,4 +1,5 @@
 // Scores each JSON line on standard input, {"reward": {...}, "samples": [...]}, and prints [[score, reason], ...].
+// With "answers": true, it prints the answer that was read in place of the reason.
 #include <iostream>
 
 #include "reward/reward_set.h"
@@ -31,7 +32,8 @@ Json scoreSamples(const Json& request) {
     }
     Json reply = Json::array();
     for (const auto& scores : RewardSet({peerRewardSettings(request.at("reward"))}, 0, {}).score(completions, {})) {
-        reply.push_back(Json::array({numberOrNull(scores[0].value), scores[0].reason}));
+        reply.push_back(Json::array(
+            {numberOrNull(scores[0].value), request.value("answers", false) ? scores[0].answer : scores[0].reason}));
     }
     return reply;
 }

@@ -1,0 +1,23 @@
+// The one file that sees Gloo's headers. LibTorch ships none, and the system's may be of another version, so nothing
+// here calls Gloo itself.
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "cluster/groups.h"
+
+namespace cohort {
+
+GroupPointer makeGlooGroup(const StorePointer& store, const Seat& seat) {
+    using Gloo = c10d::ProcessGroupGloo;
+    const auto options = Gloo::Options::create(kCollectiveTimeLimit);
+    const char* named = std::getenv("GLOO_SOCKET_IFNAME");
+    std::istringstream interfaces(named == nullptr || seat.local() ? "" : named);
+    for (std::string name; std::getline(interfaces, name, ',');)
+        options->devices.push_back(Gloo::createDeviceForInterface(name));
+    if (options->devices.empty()) options->devices.push_back(Gloo::createDeviceForHostname(ownAddress(seat)));
+    return c10::make_intrusive<Gloo>(store, seat.rank, seat.size, options);
+}
+
+}  // namespace cohort

@@ -1,0 +1,140 @@
+#include "cluster/meeting.h"
+
+#include <c10/util/Logging.h>
+#include <c10/util/ScopeExit.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/switches.h"
+#include "cluster/loose_thread.h"
+
+namespace cohort {
+namespace {
+
+/// A scheduler may start one machine's workers well before another's.
+constexpr std::chrono::minutes kTimeToMeet(10);
+
+constexpr int kOnlyErrors = 2;
+
+/// TCPStore by itself would listen on every interface.
+int listenOnLoopback(uint16_t& port) {
+    const int descriptor = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* general = reinterpret_cast<sockaddr*>(&address);
+    if (descriptor < 0 || ::bind(descriptor, general, size) != 0 || ::listen(descriptor, SOMAXCONN) != 0 ||
+        ::getsockname(descriptor, general, &size) != 0) {
+        const std::string why = std::strerror(errno);
+        ::close(descriptor);
+        throw failure("run.workers", "cannot listen on 127.0.0.1 (" + why + ')', "bring the loopback interface up");
+    }
+    port = ntohs(address.sin_port);
+    return descriptor;
+}
+
+}  // namespace
+
+StorePointer openStore(Seat& seat, const std::stop_token& stop) {
+    // c10d would print a stack trace for each connection that breaks, and Cohort says what that means.
+    if (!debugging()) FLAGS_caffe2_log_level = std::max(FLAGS_caffe2_log_level, kOnlyErrors);
+    // It is written for Python, which ignores this. Writing to a worker that has died would else end the process.
+    std::signal(SIGPIPE, SIG_IGN);
+    c10d::TCPStoreOptions options{.isServer = seat.rank == 0 && !seat.launcherHosts, .timeout = kTimeToMeet};
+    if (options.isServer && seat.local()) options.masterListenFd = listenOnLoopback(seat.port);
+    options.port = seat.port;
+    const LooseThread<StorePointer> opening(
+        [host = seat.host, options]() -> StorePointer { return c10::make_intrusive<c10d::TCPStore>(host, options); });
+    try {
+        return c10::make_intrusive<c10d::PrefixStore>("cohort", opening.await([&] { throwIfStopped(stop); }));
+    } catch (const c10::Error& error) {
+        throw failure(seat.address(),
+                      concat(options.isServer ? "cannot listen there (" : "cannot reach rank 0 (",
+                             firstLine(error.what_without_backtrace()), ')'),
+                      "check MASTER_ADDR and MASTER_PORT");
+    }
+}
+
+std::string beatKey(int rank) {
+    return concat("beat/", rank);
+}
+
+Meeting meetOthers(const StorePointer& store, const Seat& seat, const std::string& note, const Fate& fate,
+                   const std::stop_token& stop) {
+    // torchrun's store outlives workers that it restarts. So each takes a new ticket, and rank 0 answers the newest of
+    // every rank with the number of its own, which names the part of the store that they will use.
+    const auto takeTickets = [&](int rank, int count) { return store->add(concat("tickets/", rank), count); };
+    const auto answerKey = [](int rank, int64_t ticket) { return concat("answer/", rank, '/', ticket); };
+    const int64_t ticket = takeTickets(seat.rank, 1);
+    std::vector<int> everyone(seat.size);
+    std::iota(everyone.begin(), everyone.end(), 0);
+    std::vector<int> missing = seat.rank == 0 ? everyone : std::vector{0};
+    std::string part;
+    StorePointer own;
+
+    const auto deadline = std::chrono::steady_clock::now() + kTimeToMeet;
+    for (auto pause = std::chrono::milliseconds(5);; pause = std::min(2 * pause, std::chrono::milliseconds(80))) {
+        for (const int rank : seat.rank == 0 ? missing : std::vector<int>())
+            store->set(answerKey(rank, takeTickets(rank, 0)), std::to_string(ticket));
+        const std::string key = answerKey(seat.rank, ticket);
+        if (const std::string answer = store->check({key}) ? store->get_to_str(key) : ""; answer != part) {
+            own = c10::make_intrusive<c10d::PrefixStore>(part = answer, store);
+            if (seat.rank == 0) own->set("note", note);
+            own->set(beatKey(seat.rank), std::string("{}"));
+            missing = everyone;
+        }
+        std::erase_if(missing, [&](int rank) { return own && own->check({beatKey(rank)}); });
+        if (missing.empty()) return {own, own->get_to_str("note")};
+        throwIfStopped(stop);
+        for (const int rank : missing) {
+            if (const auto end = fate(rank)) throw failure(nameRanks({rank}), *end + " as it started");
+        }
+        if (std::chrono::steady_clock::now() > deadline) {
+            throw failure(nameRanks(missing),
+                          concat("did not come to ", seat.address(), " within ", kTimeToMeet.count(), " minutes"),
+                          "check that every worker is started, with the same MASTER_ADDR and MASTER_PORT");
+        }
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+std::string ownAddress(const Seat& seat) {
+    if (seat.local()) return seat.host;
+    // Connecting a datagram socket sends nothing, but chooses the interface that leads to rank 0.
+    const addrinfo wanted{.ai_socktype = SOCK_DGRAM};
+    addrinfo* found = nullptr;
+    if (::getaddrinfo(seat.host.c_str(), std::to_string(seat.port).c_str(), &wanted, &found) != 0)
+        throw failure("MASTER_ADDR", inQuotes(seat.host) + " has no address", "check it on every machine");
+    const auto release = c10::make_scope_exit([&] { ::freeaddrinfo(found); });
+    for (const addrinfo* way = found; way != nullptr; way = way->ai_next) {
+        const int descriptor = ::socket(way->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        sockaddr_storage own{};
+        socklen_t size = sizeof own;
+        auto* general = reinterpret_cast<sockaddr*>(&own);
+        std::array<char, NI_MAXHOST> text{};
+        const bool known = ::connect(descriptor, way->ai_addr, way->ai_addrlen) == 0 &&
+                           ::getsockname(descriptor, general, &size) == 0 &&
+                           ::getnameinfo(general, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0;
+        ::close(descriptor);
+        if (known) return text.data();
+    }
+    throw failure("MASTER_ADDR", "no network interface leads to " + inQuotes(seat.host), "set GLOO_SOCKET_IFNAME");
+}
+
+std::string nameRanks(const std::vector<int>& ranks) {
+    std::vector<std::string> numbers;
+    numbers.reserve(ranks.size());
+    for (const int rank : ranks) numbers.push_back(std::to_string(rank));
+    return (ranks.size() == 1 ? "rank " : "ranks ") + join(numbers);
+}
+
+}  // namespace cohort

@@ -1,0 +1,183 @@
+#include "cluster/pulse.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "base/json.h"
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr Seconds kTick(0.1);
+
+}  // namespace
+
+struct Pulse::State {
+    const Seat seat;
+    /// Everyone reads everyone's beat, so a large team beats more slowly.
+    const Seconds interval = std::max(kTick, Seconds(seat.size / 200.0));
+
+    std::mutex mutex;
+    std::condition_variable changed;
+    bool ended = false;
+    std::optional<std::string> verdict;
+    std::optional<std::string> symptom;
+
+    int64_t task = 0;
+    int64_t interrupted = 0;  ///< The last task that this worker interrupted.
+    std::stop_source taskStop;
+
+    // Time is counted in the judge's ticks, so it stands still while this process is suspended.
+    double now = 0;
+    double patience = 30;
+    double symptomAt = 0;
+    double storeHeardAt = 0;
+    std::vector<double> heardAt = std::vector<double>(seat.size);
+    std::vector<Json> beats = std::vector<Json>(seat.size);
+
+    explicit State(Seat given) : seat(std::move(given)) {}
+
+    void decide(const std::string& text) {
+        if (!verdict) verdict = text;
+        changed.notify_all();
+    }
+
+    std::string storeLost(const std::string& how) const {
+        return concat(seat.rank == 0 ? "the launcher" : "rank 0", ", at ", seat.address(), ", ", how);
+    }
+
+    void carryBeats(c10d::Store& store) {
+        std::vector<std::string> keys;
+        keys.reserve(seat.size);
+        for (int rank = 0; rank < seat.size; ++rank) keys.push_back(beatKey(rank));
+        std::unique_lock lock(mutex);
+        for (int64_t beat = 1; !ended; ++beat) {
+            const std::string own =
+                dumpJson({{"beat", beat}, {"interrupted", interrupted}, {"verdict", verdict.value_or("")}});
+            lock.unlock();
+            store.set(beatKey(seat.rank), own);
+            const auto all = store.multiGet(keys);
+            lock.lock();
+            storeHeardAt = now;
+            for (int rank = 0; rank < seat.size; ++rank) hear(rank, Json::parse(all[rank]));
+            changed.wait_for(lock, interval, [this] { return ended; });
+        }
+    }
+
+    void hear(int rank, const Json& beat) {
+        if (std::exchange(beats[rank], beat) != beat) heardAt[rank] = now;
+        if (task > 0 && beat.value("interrupted", int64_t{0}) == task) taskStop.request_stop();
+        if (const std::string theirs = beat.value("verdict", ""); !theirs.empty()) decide(theirs);
+    }
+
+    void notice(const std::string& what) {
+        if (symptom) return;
+        symptom = what;
+        symptomAt = now;
+    }
+
+    void judge(const Hooks& hooks) {
+        now += kTick.count();
+        if (hooks.devicesFailed()) notice("between the GPUs; NCCL_DEBUG=WARN shows more");
+        for (int rank = 0; rank < seat.size; ++rank) {
+            if (const auto end = hooks.fate(rank)) decide(concat("rank ", rank, ' ', *end));
+        }
+        // Cohort's own workers end with rank 0, and may be left waiting while the user suspends it.
+        if (seat.local() && seat.rank > 0 && !symptom) return;
+
+        const double quick = 20 * interval.count();
+        const double limit = symptom ? quick : std::max(patience, quick);
+        const std::string silent = symptom ? "has ended or is cut off" : concat("has been silent for ", limit, " s");
+        if (now - storeHeardAt > limit) return decide(storeLost(silent));
+        // Those on one machine go silent together, but not in the same instant.
+        std::vector<int> suspects;
+        for (int rank = 0; rank < seat.size; ++rank) {
+            if (storeHeardAt - heardAt[rank] > limit * 3 / 4) suspects.push_back(rank);
+        }
+        if (storeHeardAt - std::ranges::min(heardAt) > limit)
+            return decide(concat(suspects.size() == 1 ? "" : "each of ", nameRanks(suspects), ' ', silent));
+        if (symptom && now - symptomAt > 2 * limit)
+            decide(concat("rank ", seat.rank, " lost a connection (", *symptom, ')'));
+    }
+};
+
+Pulse::Pulse(StorePointer store, const Seat& seat, Hooks hooks)
+    : state_(std::make_shared<State>(seat)),
+      messenger_([state = state_, store = std::move(store)] {
+          try {
+              state->carryBeats(*store);
+          } catch (const std::exception&) {
+              const std::scoped_lock lock(state->mutex);
+              state->decide(state->storeLost("has ended or is cut off"));
+          }
+      }),
+      judge_([&state = *state_, hooks = std::move(hooks)] {
+          std::unique_lock lock(state.mutex);
+          while (!state.changed.wait_for(lock, kTick, [&] { return state.ended || state.verdict; })) state.judge(hooks);
+          if (state.ended) return;
+          std::stop_source stop = state.taskStop;
+          lock.unlock();
+          stop.request_stop();
+          hooks.onLoss();
+      }) {}
+
+Pulse::~Pulse() {
+    // The others need a moment to read a verdict, or they would blame whoever leaves first.
+    if (verdict() && !state_->seat.local()) std::this_thread::sleep_for(10 * state_->interval);
+    const std::scoped_lock lock(state_->mutex);
+    state_->ended = true;
+    state_->changed.notify_all();
+}
+
+void Pulse::setPatience(double seconds) {
+    const std::scoped_lock lock(state_->mutex);
+    state_->patience = seconds;
+}
+
+std::stop_token Pulse::beginTask() {
+    const std::scoped_lock lock(state_->mutex);
+    ++state_->task;
+    state_->taskStop = {};
+    if (state_->verdict) state_->taskStop.request_stop();
+    return state_->taskStop.get_token();
+}
+
+void Pulse::interrupt() {
+    const std::scoped_lock lock(state_->mutex);
+    state_->interrupted = state_->task;
+    state_->taskStop.request_stop();
+}
+
+std::optional<std::string> Pulse::verdict() const {
+    const std::scoped_lock lock(state_->mutex);
+    return state_->verdict;
+}
+
+void Pulse::declare(const std::string& verdict) {
+    const std::scoped_lock lock(state_->mutex);
+    state_->decide(verdict);
+}
+
+void Pulse::investigate(const std::string& symptom) {
+    std::unique_lock lock(state_->mutex);
+    state_->notice(symptom);
+    state_->changed.wait(lock, [this] { return state_->verdict.has_value(); });
+}
+
+void Pulse::waitUntil(const std::function<bool()>& done) {
+    std::unique_lock lock(state_->mutex);
+    state_->changed.wait(lock, [&] { return state_->verdict || done(); });
+}
+
+std::function<void()> Pulse::waker() const {
+    return [state = state_] {
+        const std::scoped_lock lock(state->mutex);
+        state->changed.notify_all();
+    };
+}
+
+}  // namespace cohort

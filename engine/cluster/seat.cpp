@@ -1,0 +1,71 @@
+#include "cluster/seat.h"
+
+#include <charconv>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace cohort {
+namespace {
+
+constexpr int kMostWorkers = 32768;
+
+std::string launchVariable(const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(trimmed(value == nullptr ? "" : value));
+}
+
+std::optional<int> launchNumber(const char* name, int least, int most) {
+    const std::string text = launchVariable(name);
+    if (text.empty()) return std::nullopt;
+    int value = 0;
+    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (fault == std::errc() && end == text.data() + text.size() && value >= least && value <= most) return value;
+    throw badInput(name, concat("expected a whole number from ", least, " to ", most, ", got ", inQuotes(text)),
+                   "correct it in the launch script, or unset it");
+}
+
+/// The first that is set, else the last.
+const char* firstSet(const char* name, const char* otherwise) {
+    return launchVariable(name).empty() ? otherwise : name;
+}
+
+/// A batch script has a task's variables too, but is none.
+bool isSlurmTask() {
+    return !launchVariable("SLURM_PROCID").empty() &&
+           (!launchVariable("SLURM_STEP_NUM_TASKS").empty() || launchVariable("ENVIRONMENT") != "BATCH");
+}
+
+std::optional<Seat> seatAmong(const char* sizeVariable, const char* launcher) {
+    Seat seat{.size = launchNumber(sizeVariable, 1, kMostWorkers).value_or(1), .launcher = launcher};
+    if (seat.size == 1) return std::nullopt;
+    seat.rank = launchNumber(firstSet("RANK", "SLURM_PROCID"), 0, seat.size - 1).value();
+    seat.localRank = launchNumber(firstSet("LOCAL_RANK", "SLURM_LOCALID"), 0, seat.size - 1).value_or(0);
+    seat.host = launchVariable("MASTER_ADDR");
+    if (seat.host.empty()) {
+        throw badInput("MASTER_ADDR", concat("is not set, though ", sizeVariable, " is ", seat.size),
+                       concat("set it to the address of rank 0's machine, or unset ", sizeVariable));
+    }
+    seat.port = static_cast<uint16_t>(launchNumber("MASTER_PORT", 1, UINT16_MAX).value_or(29500));
+    seat.launcherHosts = launchVariable("TORCHELASTIC_USE_AGENT_STORE") == "True";
+    return seat;
+}
+
+}  // namespace
+
+std::optional<Seat> launchersSeat() {
+    if (!launchVariable("WORLD_SIZE").empty() && (!launchVariable("RANK").empty() || isSlurmTask()))
+        return seatAmong("WORLD_SIZE", launchVariable("TORCHELASTIC_RUN_ID").empty() ? "WORLD_SIZE" : "torchrun");
+    if (!isSlurmTask()) return std::nullopt;
+    if (!launchVariable("MASTER_ADDR").empty())
+        return seatAmong(firstSet("SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"), "srun");
+    // Slurm's tasks may as well be separate runs, each with its own seed.
+    if (launchNumber("SLURM_STEP_NUM_TASKS", 1, INT32_MAX) > 1 && launchVariable("SLURM_PROCID") == "0") {
+        writeLog(LogLevel::Warning,
+                 "each of srun's tasks works by itself; to make them the workers of one run, set MASTER_ADDR");
+    }
+    return std::nullopt;
+}
+
+}  // namespace cohort

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "data/data_table.h"
+#include "data/split_spec.h"
+
+namespace cohort {
+
+/// One file of a split.
+struct Shard {
+    std::string name;  ///< `main/train-00000-of-00001.parquet`
+    std::function<std::filesystem::path()> fetch;
+};
+
+struct SlicedShards {
+    SplitSlice slice;
+    std::vector<Shard> shards;
+};
+
+/// The rows of the slices, end to end. A shard that lies beyond its slice's last row is not fetched.
+std::unique_ptr<DataTable> joinShards(const std::vector<SlicedShards>& parts, const SoughtColumns& sought,
+                                      const std::shared_ptr<RecentParts>& recent);
+
+}  // namespace cohort

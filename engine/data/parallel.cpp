@@ -1,0 +1,51 @@
+#include "data/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/error.h"
+
+namespace cohort {
+
+void forEachIndex(int64_t begin, int64_t end, int threads, const std::stop_token& stop,
+                  const std::function<void(int64_t)>& visit) {
+    constexpr int64_t kBlock = 512;
+    constexpr int64_t kMostThreads = 16;  // Each costs a heap of its own, and more would save little.
+    std::atomic<int64_t> next = begin;
+    std::atomic<int64_t> failedAt = end;
+    std::exception_ptr error;
+    std::mutex mutex;
+    const auto work = [&] {
+        int64_t index = 0;
+        try {
+            // Blocks are taken in order, so every index below a failure is still visited.
+            while ((index = next.fetch_add(kBlock)) < failedAt) {
+                for (const int64_t last = std::min(index + kBlock, end); index < last; ++index) {
+                    throwIfStopped(stop);
+                    visit(index);
+                }
+            }
+        } catch (...) {
+            const std::lock_guard lock(mutex);
+            if (index > failedAt) return;
+            failedAt = index;
+            error = std::current_exception();
+        }
+    };
+    {
+        std::vector<std::jthread> others;
+        const int64_t wanted = std::min({int64_t{threads}, (end - begin) / kBlock, kMostThreads});
+        try {
+            while (std::ssize(others) + 1 < wanted) others.emplace_back(work);
+        } catch (const std::system_error&) {
+            // The threads that did start do all the work.
+        }
+        work();
+    }
+    if (error) std::rethrow_exception(error);
+}
+
+}  // namespace cohort

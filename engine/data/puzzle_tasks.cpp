@@ -1,0 +1,154 @@
+#include "data/puzzle_tasks.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/json.h"
+#include "base/random.h"
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+
+struct SmallFraction {
+    int top;
+    int bottom = 1;
+};
+
+/// One result for each way to join two operands, counting a + b and b + a once, and likewise a × b.
+std::vector<SmallFraction> joinings(SmallFraction a, SmallFraction b) {
+    const int left = a.top * b.bottom;
+    const int right = b.top * a.bottom;
+    const int bottom = a.bottom * b.bottom;
+    std::vector<SmallFraction> results{
+        {left + right, bottom}, {a.top * b.top, bottom}, {left - right, bottom}, {right - left, bottom}};
+    if (right != 0) results.push_back({left, right});
+    if (left != 0) results.push_back({right, left});
+    return results;
+}
+
+/// How many modes reach each positive whole number. The numbers differ, so no expression is met twice.
+std::map<int, int> modesByTarget(const std::array<int, 3>& numbers) {
+    std::map<int, int> modes;
+    for (size_t last = 0; last < 3; ++last) {
+        for (const SmallFraction inner : joinings({numbers[(last + 1) % 3]}, {numbers[(last + 2) % 3]})) {
+            for (const SmallFraction value : joinings(inner, {numbers[last]})) {
+                if (value.top % value.bottom == 0 && value.top / value.bottom > 0) ++modes[value.top / value.bottom];
+            }
+        }
+    }
+    return modes;
+}
+
+/// The sum shows a small model the form of an answer, which it would hardly ever find by itself.
+TaskProblem countdownProblem(const std::array<int, 3>& numbers, int target, int modes) {
+    return {
+        concat("Rewrite ", numbers[0], " + ", numbers[1], " + ", numbers[2],
+               " with any of + - * /, in any order, so that it equals ", target, ". Reply with only the expression."),
+        dumpJson({{"verifier", "countdown"}, {"numbers", numbers}, {"target", target}, {"num_completions", modes}})};
+}
+
+struct PartlyColoredGraph {
+    std::vector<std::array<int, 2>> edges;  ///< Vertices count from 1.
+    std::vector<int> colors;                ///< 0 where it is hidden.
+};
+
+PartlyColoredGraph drawGraph(const RandomKey& key) {
+    const int size = 4 + static_cast<int>(key.below(0, 3));
+    std::vector<std::array<int, 2>> pairs;
+    for (int a = 1; a <= size; ++a) {
+        for (int b = a + 1; b <= size; ++b) pairs.push_back({a, b});
+    }
+    const int64_t fewest = size - 1;
+    const int64_t edges = fewest + key.below(1, std::min<int64_t>(8, std::ssize(pairs)) - fewest + 1);
+    const auto pairOrder = key.with("edges").permutation(std::ssize(pairs));
+    PartlyColoredGraph graph;
+    for (int64_t i = 0; i < edges; ++i) graph.edges.push_back(pairs[pairOrder[i]]);
+    std::sort(graph.edges.begin(), graph.edges.end());
+    for (const int64_t place : key.with("hidden").permutation(size)) {
+        graph.colors.push_back(place < 3 ? 0 : 1 + static_cast<int>(key.with("colors").below(place, 3)));
+    }
+    return graph;
+}
+
+int countColorings(const PartlyColoredGraph& graph) {
+    int count = 0;
+    for (int fill = 0; fill < 27; ++fill) {
+        std::vector<int> colors = graph.colors;
+        int digits = fill;
+        for (int& color : colors) {
+            if (color != 0) continue;
+            color = 1 + digits % 3;
+            digits /= 3;
+        }
+        const auto clashes = [&](const std::array<int, 2>& edge) { return colors[edge[0] - 1] == colors[edge[1] - 1]; };
+        if (std::none_of(graph.edges.begin(), graph.edges.end(), clashes)) ++count;
+    }
+    return count;
+}
+
+TaskProblem coloringProblem(const PartlyColoredGraph& graph, int modes) {
+    std::vector<std::string> edges;
+    edges.reserve(graph.edges.size());
+    for (const auto& edge : graph.edges) edges.push_back(concat(edge[0], '-', edge[1]));
+    std::vector<std::string> shown;
+    Json partial = Json::array();
+    for (const int color : graph.colors) {
+        shown.push_back(color == 0 ? "?" : std::to_string(color));
+        partial.push_back(color == 0 ? Json() : Json(color));
+    }
+    return {concat("A graph has the edges ", join(edges), ". Its vertices 1 to ", shown.size(), " have the colors ",
+                   join(shown, " "), ". Joined vertices must differ, and the colors are 1 to 3. ",
+                   "The colors for the ? marks might be [2, 1, 3]. Rewrite that list so that it fits. ",
+                   "Reply with only the list."),
+            dumpJson({{"verifier", "graph_coloring"},
+                      {"n", graph.colors.size()},
+                      {"edges", graph.edges},
+                      {"partial_colors", partial},
+                      {"num_completions", modes}})};
+}
+
+}  // namespace
+
+std::vector<TaskProblem> countdownProblems() {
+    constexpr size_t kCount = 512;
+    const RandomKey key = RandomKey(0, Purpose::Task).with("countdown");
+    std::vector<TaskProblem> all;
+    for (int a = 2; a <= 12; ++a) {
+        for (int b = a + 1; b <= 12; ++b) {
+            for (int c = b + 1; c <= 12; ++c) {
+                const std::array numbers{a, b, c};
+                for (const auto& [target, modes] : modesByTarget(numbers)) {
+                    if (modes < 2 || modes > 8) continue;
+                    const auto order = key.with(all.size()).permutation(3);
+                    all.push_back(
+                        countdownProblem({numbers[order[0]], numbers[order[1]], numbers[order[2]]}, target, modes));
+                }
+            }
+        }
+    }
+    std::vector<TaskProblem> chosen;
+    for (const int64_t index : key.permutation(std::ssize(all))) {
+        if (chosen.size() < kCount) chosen.push_back(std::move(all[index]));
+    }
+    return chosen;
+}
+
+std::vector<TaskProblem> graphColoringProblems() {
+    constexpr size_t kCount = 288;
+    const RandomKey key = RandomKey(0, Purpose::Task).with("graph_coloring");
+    std::vector<TaskProblem> problems;
+    std::set<std::string> seen;
+    for (uint64_t draw = 0; problems.size() < kCount; ++draw) {
+        const PartlyColoredGraph graph = drawGraph(key.with(draw));
+        const int modes = countColorings(graph);
+        if (modes < 4 || modes > 24) continue;
+        TaskProblem problem = coloringProblem(graph, modes);
+        if (seen.insert(problem.answer).second) problems.push_back(std::move(problem));
+    }
+    return problems;
+}
+
+}  // namespace cohort

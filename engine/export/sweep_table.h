@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "run/sweep_summary.h"
+
+namespace cohort {
+
+/// The lines of a table for a terminal.
+std::vector<std::string> sweepTable(const SweepSummary& summary);
+
+std::string sweepCsv(const SweepSummary& summary);
+
+/// The same with each run's own figures.
+Json sweepJson(const SweepSummary& summary);
+
+}  // namespace cohort

@@ -1,0 +1,45 @@
+#include "kernels/choice.h"
+
+#include <atomic>
+
+#include "base/strings.h"
+#include "kernels/graph.h"
+
+namespace cohort {
+namespace {
+
+std::atomic<bool> onlyReferences = false;
+
+std::atomic<uint32_t>& replacedOn(at::DeviceType device) {
+    static std::array<std::atomic<uint32_t>, c10::COMPILE_TIME_MAX_DEVICE_TYPES> masks{};
+    return masks.at(static_cast<size_t>(device));
+}
+
+uint32_t bitOf(Kernel kernel) {
+    return 1U << static_cast<uint32_t>(kernel);
+}
+
+}  // namespace
+
+void replaceKernels(at::DeviceType device, const std::set<Kernel>& kernels) {
+    uint32_t mask = 0;
+    for (const Kernel kernel : kernels) mask |= bitOf(kernel);
+    replacedOn(device) = mask;
+}
+
+void useOnlyReferences() {
+    onlyReferences = true;
+}
+
+bool isReplaced(at::DeviceType device, Kernel kernel) {
+    return onlyReferences || (replacedOn(device) & bitOf(kernel)) != 0;
+}
+
+bool cpu::takes(Kernel kernel, const Tensor& activations) {
+    if (!activations.is_cpu()) return false;
+    if (activations.scalar_type() == at::kFloat && !isReplaced(at::kCPU, kernel)) return true;
+    Graph::refuse(concat("the ", kKernelNames.at(static_cast<size_t>(kernel)).name, " kernel is not in use"));
+    return false;
+}
+
+}  // namespace cohort

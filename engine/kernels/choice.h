@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <string_view>
+
+#include "base/tensors.h"
+
+namespace cohort {
+
+/// The operations that have a fast version beside their reference. That of a graph is the calls that it records.
+enum class Kernel { Product, CodeProduct, Norm, Rotation, Activation, Attention, LogProbs, Draw, Moves, Graph };
+
+struct KernelName {
+    std::string_view name;
+    Kernel kernel;
+};
+
+constexpr auto kKernelNames = std::to_array<KernelName>({{"product", Kernel::Product},
+                                                         {"code-product", Kernel::CodeProduct},
+                                                         {"norm", Kernel::Norm},
+                                                         {"rotation", Kernel::Rotation},
+                                                         {"activation", Kernel::Activation},
+                                                         {"attention", Kernel::Attention},
+                                                         {"log-probs", Kernel::LogProbs},
+                                                         {"draw", Kernel::Draw},
+                                                         {"moves", Kernel::Moves},
+                                                         {"graph", Kernel::Graph}});
+
+/// From now on these kernels, and no others, give way to their references on this kind of device. Not while a kernel is
+/// running there.
+void replaceKernels(at::DeviceType device, const std::set<Kernel>& kernels);
+
+/// The same for every kernel and device, whatever replaceKernels says, until the process ends.
+void useOnlyReferences();
+
+bool isReplaced(at::DeviceType device, Kernel kernel);
+
+namespace cpu {
+/// Whether the CPU's own kernel takes these activations. If not, the caller goes on to another.
+bool takes(Kernel kernel, const Tensor& activations);
+}  // namespace cpu
+
+}  // namespace cohort

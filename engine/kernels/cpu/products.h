@@ -1,0 +1,270 @@
+#pragma once
+
+#include "kernels/cpu/routines.h"
+#include "kernels/cpu/simd.h"
+
+// The register-sized tiles of matrix products. Part of routines_generic.h.
+
+namespace cohort::cpu {
+// NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
+namespace {
+
+constexpr int kPanelWidth = 2 * kLanes;
+
+COHORT_INLINE Floats evenOf(Floats pairs) {
+    return reinterpret_cast<Floats>(reinterpret_cast<Words>(pairs) << 16U);
+}
+
+COHORT_INLINE Floats oddOf(Floats pairs) {
+    static const Words kHighHalves = 0xFFFF0000U + Words{};
+#ifdef __AVX2__
+    // A tile has no register to spare for the mask.
+    asm volatile("vandps %1, %0, %0" : "+v"(pairs) : "m"(kHighHalves));
+    return pairs;
+#else
+    return reinterpret_cast<Floats>(reinterpret_cast<Words>(pairs) & kHighHalves);
+#endif
+}
+
+// What a word means. Each word of w meets kParts words of x, which lie a vector apart.
+
+struct OfFloats {
+    static constexpr int kParts = 1;
+    static COHORT_INLINE Floats part(Floats w, int64_t /*index*/) { return w; }
+    static COHORT_INLINE Floats add(Floats sum, Floats x, Floats w) { return multiplyAdd(x, w, sum); }
+};
+
+struct OfWidenedPairs : OfFloats {
+    static constexpr int kParts = 2;
+    static COHORT_INLINE Floats part(Floats w, int64_t index) { return index == 0 ? evenOf(w) : oddOf(w); }
+};
+
+struct OfPairs : OfFloats {
+    static COHORT_INLINE Floats add(Floats sum, Floats x, Floats w) {
+#ifdef __AVX512BF16__
+        return _mm512_dpbf16_ps(sum, reinterpret_cast<__m512bh>(x), reinterpret_cast<__m512bh>(w));
+#else
+        return multiplyAdd(evenOf(x), evenOf(w), multiplyAdd(oddOf(x), oddOf(w), sum));
+#endif
+    }
+};
+
+/// Its bits, whatever they would mean as a float.
+COHORT_INLINE Floats splatWord(const float* word) {
+    return reinterpret_cast<Floats>(load<uint32_t>(word) + Words{});
+}
+
+template <int Count>
+struct Size {
+    static constexpr int kCount = Count;
+};
+
+/// Calls `body(Size<n>, first)` on pieces of [0, count), of the largest sizes that fit. A single row leaves the
+/// multipliers idle, so it is avoided.
+template <int Most, int... Less, typename Body>
+COHORT_INLINE void inPieces(int64_t first, int64_t count, const Body& body) {
+    for (; count - first >= Most && (Most <= 2 || count - first != Most + 1); first += Most) body(Size<Most>(), first);
+    if constexpr (sizeof...(Less) > 0) inPieces<Less...>(first, count, body);
+}
+
+/// `last` is the last of the tile's vectors, which may be cut short.
+template <typename Meaning, int Height, int Vectors, typename Last>
+COHORT_INLINE void panelTile(const Panels& p, const float* a, const float* b, float* c, Last last) {
+    const auto get = [&](int v, const float* row) { return v + 1 < Vectors ? load(row) : last.get(row); };
+    Floats sums[Height][Vectors] = {};
+#pragma GCC unroll 12
+    for (int row = 0; row < Height; ++row) __builtin_prefetch(c + row * p.c.stride + kPanelWidth - 1, 1);
+#pragma GCC unroll 2
+    for (int64_t left = p.depth; left > 0; --left, a += p.aDepthStride, b += p.bDepthStride) {
+        Floats columns[Vectors];
+#pragma GCC unroll 2
+        for (int v = 0; v < Vectors; ++v) columns[v] = get(v, b);
+#pragma GCC unroll 12
+        for (int row = 0; row < Height; ++row) {
+            const Floats factor = splatWord(a + row * p.aRowStride);
+#pragma GCC unroll 2
+            for (int v = 0; v < Vectors; ++v) sums[row][v] = Meaning::add(sums[row][v], factor, columns[v]);
+        }
+    }
+    const Floats alpha = splat(p.c.alpha);
+#pragma GCC unroll 12
+    for (int row = 0; row < Height; ++row, c += p.c.stride) {
+#pragma GCC unroll 2
+        for (int v = 0; v < Vectors; ++v) {
+            const Floats value = multiplyAdd(alpha, sums[row][v], p.c.accumulate ? get(v, c) : Floats{});
+            v + 1 < Vectors ? store(c, value) : last.put(c, value);
+        }
+    }
+}
+
+template <typename Meaning, int Height>
+__attribute__((noinline)) void panelRows(const Panels& given, int64_t row) {
+    constexpr int64_t kLine = 16;
+    const Panels p = given;  // A copy, which no store can alias.
+    const float* a = p.a + row * p.aRowStride;
+    const float* b = p.b;
+    float* c = p.c.first + row * p.c.stride;
+    const bool fetches = p.aDepthStride == 1 && row + Height < p.c.rows;
+    int64_t column = 0;
+    for (int64_t next = Height; column + kPanelWidth <= p.c.columns; column += kPanelWidth, b += p.bPanelStride) {
+        if (fetches && next < int64_t{2} * Height) {
+            for (int64_t k = 0; k < p.depth; k += kLine) __builtin_prefetch(a + next * p.aRowStride + k, 0, 2);
+            ++next;
+        }
+        panelTile<Meaning, Height, 2>(p, a, b, c + column, Whole{kLanes});
+    }
+    if (column + kLanes <= p.c.columns) {
+        panelTile<Meaning, Height, 1>(p, a, b, c + column, Whole{0});
+        column += kLanes;
+        b += kLanes;
+    }
+    if (column < p.c.columns) panelTile<Meaning, Height, 1>(p, a, b, c + column, Rest{0, p.c.columns - column});
+}
+
+/// The tallest tile's sums fill three quarters of the registers.
+template <typename Meaning>
+void multiplyPanels(const Panels& p) {
+    const auto rows = [&](auto height, int64_t row) { panelRows<Meaning, decltype(height)::kCount>(p, row); };
+    if constexpr (kLanes == 16) {
+        inPieces<12, 8, 4, 3, 2, 1>(0, p.c.rows, rows);
+    } else {
+        inPieces<6, 4, 3, 2, 1>(0, p.c.rows, rows);
+    }
+}
+
+/// Walks through the memory that is needed next, at a pace that ends with the product.
+struct Fetcher {
+    const char* next;
+    int64_t pace;
+
+    COHORT_INLINE void step() {
+        __builtin_prefetch(next, 0, 2);
+        if constexpr (kLanes == 16) __builtin_prefetch(next + 64, 0, 2);
+        next += pace;
+    }
+};
+
+template <int Width>
+COHORT_INLINE void putDots(const Result& c, float* to, int64_t count, Quad sums) {
+    Quad before{};
+#pragma GCC unroll 4
+    for (int i = 0; i < Width; ++i) {
+        if (c.accumulate && i < count) before[i] = to[i];
+    }
+#ifdef __AVX2__
+    const Quad value = _mm_fmadd_ps(c.alpha - Quad{}, sums, before);
+#else
+    const Quad value = c.alpha * sums + before;
+#endif
+    if (Width == 4 && count == 4) return store(to, value);
+#pragma GCC unroll 4
+    for (int i = 0; i < Width; ++i) {
+        if (i < count) to[i] = value[i];
+    }
+}
+
+/// Columns in a tile of that many rows. Its sums are at most three quarters of the registers.
+constexpr int dotWidth(int height) {
+    return kLanes < 16 && height == 4 ? 3 : 4;
+}
+
+/// The shorter side of the tile is held in registers while the other streams past it.
+template <typename Meaning, int Height, typename Part>
+COHORT_INLINE void addDots(Floats (&sums)[Height][4], const float* x, int64_t xStride, const float* const* w, Part at) {
+    constexpr int kWidth = dotWidth(Height);
+    constexpr bool kHoldsX = Height < kWidth;
+    constexpr int kHeld = kHoldsX ? Height : kWidth;
+#pragma GCC unroll 2
+    for (int64_t part = 0; part < Meaning::kParts; ++part) {
+        const float* xs = x + (Meaning::kParts - 1) * at.at + part * kLanes;
+        Floats held[kHeld];
+#pragma GCC unroll 4
+        for (int i = 0; i < kHeld; ++i)
+            held[i] = inRegister(kHoldsX ? at.get(xs + i * xStride) : Meaning::part(at.get(w[i]), part));
+#pragma GCC unroll 6
+        for (int j = 0; j < Height + kWidth - kHeld; ++j) {
+            const Floats next = inRegister(kHoldsX ? Meaning::part(at.get(w[j]), part) : at.get(xs + j * xStride));
+#pragma GCC unroll 4
+            for (int i = 0; i < kHeld; ++i) {
+                Floats& sum = kHoldsX ? sums[i][j] : sums[j][i];
+                sum = Meaning::add(sum, held[i], next);
+            }
+        }
+        // No register is free, so the compiler must load w again and not keep it.
+        if constexpr (Meaning::kParts > 1) asm volatile("" ::: "memory");
+    }
+}
+
+template <typename Meaning, int Height>
+__attribute__((noinline)) void dotRows(const Dots& given, int64_t row, Fetcher& shared) {
+    constexpr int kWidth = dotWidth(Height);
+    const Dots d = given;
+    Fetcher fetcher = shared;
+    const float* x = d.x + row * d.xStride;
+    for (int64_t column = 0; column < d.c.columns; column += kWidth) {
+        const int64_t count = d.c.columns - column < kWidth ? d.c.columns - column : kWidth;
+        const float* w[kWidth];
+#pragma GCC unroll 4
+        for (int i = 0; i < kWidth; ++i)
+            w[i] = static_cast<const float*>(d.w) + (column + (i < count ? i : 0)) * d.wStride;
+        Floats sums[Height][4] = {};
+        int64_t at = 0;
+        for (; at + kLanes <= d.depth; at += kLanes) {
+            fetcher.step();
+            addDots<Meaning>(sums, x, d.xStride, w, Whole{at});
+        }
+        if (Meaning::kParts == 1 && at < d.depth) addDots<Meaning>(sums, x, d.xStride, w, Rest{at, d.depth - at});
+#pragma GCC unroll 6
+        for (int r = 0; r < Height; ++r) {
+            putDots<kWidth>(d.c, d.c.first + (row + r) * d.c.stride + column, count,
+                            sumLanes(sums[r][0], sums[r][1], sums[r][2], sums[r][3]));
+        }
+    }
+    shared = fetcher;
+}
+
+template <typename Meaning>
+void multiplyDots(const Dots& d) {
+    // Widening competes with the multipliers, so there a taller tile is worth its narrower result.
+    constexpr int kTallest = kLanes == 16 ? 6 : 2 + Meaning::kParts;
+    const int64_t tiles =
+        (d.c.rows + kTallest - 1) / kTallest * (d.c.columns / dotWidth(d.c.rows < kTallest ? 1 : kTallest));
+    const int64_t steps = tiles * (d.depth / kLanes);
+    const bool fetches = d.ahead != nullptr && steps > 0;
+    Fetcher fetcher{static_cast<const char*>(fetches ? d.ahead : d.w),
+                    fetches ? (d.aheadBytes + steps - 1) / steps : 0};
+    const auto rows = [&](auto height, int64_t row) { dotRows<Meaning, decltype(height)::kCount>(d, row, fetcher); };
+    if constexpr (kLanes == 16) {
+        inPieces<6, 4, 3, 2, 1>(0, d.c.rows, rows);
+    } else if constexpr (kTallest == 4) {
+        inPieces<4, 3, 2, 1>(0, d.c.rows, rows);
+    } else {
+        inPieces<3, 2, 1>(0, d.c.rows, rows);
+    }
+}
+
+template <typename Meaning>
+constexpr Products kProducts{multiplyPanels<Meaning>, multiplyDots<Meaning>};
+
+void splitPairs(const float* __restrict in, float* __restrict out, int64_t count) {
+    for (int64_t at = 0; at < count; at += kPanelWidth) {
+#pragma omp simd simdlen(COHORT_LANES)
+        for (int64_t i = 0; i < kLanes; ++i) {
+            out[at + i] = in[at + 2 * i];
+            out[at + kLanes + i] = in[at + 2 * i + 1];
+        }
+    }
+}
+
+void spread(const float* row, float* panels, int64_t panelStride, int64_t count) {
+    int64_t at = 0;
+    for (; at + kPanelWidth <= count; at += kPanelWidth, panels += panelStride) {
+        store(panels, load(row + at));
+        store(panels + kLanes, load(row + at + kLanes));
+    }
+    if (at < count) std::memcpy(panels, row + at, (count - at) * sizeof(float));
+}
+
+}  // namespace
+// NOLINTEND(misc-definitions-in-headers)
+}  // namespace cohort::cpu

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "kernels/cuda/rows.h"
+
+// Each kernel has a thread for each pack of its output, or of the output's gradient.
+
+namespace cohort::cuda {
+
+enum class Curve { Silu, Gelu, GeluTanh };
+
+/// Every curve is x · share(x), for a share that rises from 0 to 1.
+struct Shares {
+    Pack share;
+    Pack slope;
+
+    COHORT_HD static Shares of(Curve curve, const Pack& x) {
+        if (curve == Curve::Gelu) {
+            constexpr float kRootHalf = 0.70710678F;
+            constexpr float kNormalPeak = 0.39894228F;
+            return {Pack::of([&](int i) { return 0.5F * erfcf(-x[i] * kRootHalf); }),
+                    Pack::of([&](int i) { return kNormalPeak * expf(-0.5F * x[i] * x[i]); })};
+        }
+        // (1 + tanh(y)) / 2 is sigmoid(2y), so both other shares are the sigmoid of a cubic.
+        const float linear = curve == Curve::Silu ? 1 : 1.59576912F;
+        const float cubic = curve == Curve::Silu ? 0 : 0.044715F * linear;
+        const Pack s = Pack::of([&](int i) { return 1 / (1 + expf(-x[i] * (linear + cubic * x[i] * x[i]))); });
+        return {s, Pack::of([&](int i) { return s[i] * (1 - s[i]) * (linear + 3 * cubic * x[i] * x[i]); })};
+    }
+};
+
+/// The part of a row that goes through the curve, and the part that multiplies it, which is empty if there is no gate.
+struct GatedRows {
+    Rows gates;
+    Rows values;
+
+    COHORT_HD static GatedRows of(const Rows& rows, int64_t outputs) {
+        return {rows.columns(0, outputs), rows.columns(outputs, rows.width - outputs)};
+    }
+
+    COHORT_HD Pack factors(int64_t row, int64_t column) const { return values.read(row, column, 1); }
+};
+
+struct Activate {
+    static constexpr int kThreads = 256;
+
+    Curve curve;
+    GatedRows in;
+    Rows out;
+
+    template <typename Block>
+    COHORT_HD void operator()(const Block& block) const {
+        forOwnPack(block, out, [&](int64_t row, int64_t column) {
+            const Pack x = in.gates.read(row, column);
+            const Pack factors = in.factors(row, column);
+            const Pack share = Shares::of(curve, x).share;
+            out.write(row, column, Pack::of([&](int i) { return x[i] * share[i] * factors[i]; }));
+        });
+    }
+};
+
+struct ActivateBackward {
+    static constexpr int kThreads = 256;
+
+    Curve curve;
+    GatedRows in;
+    Rows dy;
+    GatedRows dx;
+
+    template <typename Block>
+    COHORT_HD void operator()(const Block& block) const {
+        forOwnPack(block, dy, [&](int64_t row, int64_t column) {
+            const Pack x = in.gates.read(row, column);
+            const Pack factors = in.factors(row, column);
+            const Pack up = dy.read(row, column);
+            const Shares at = Shares::of(curve, x);
+            dx.gates.write(row, column,
+                           Pack::of([&](int i) { return up[i] * factors[i] * (at.share[i] + x[i] * at.slope[i]); }));
+            dx.values.write(row, column, Pack::of([&](int i) { return up[i] * x[i] * at.share[i]; }));
+        });
+    }
+};
+
+struct SoftCap {
+    static constexpr int kThreads = 256;
+
+    Rows x;
+    float cap;
+
+    template <typename Block>
+    COHORT_HD void operator()(const Block& block) const {
+        forOwnPack(block, x, [&](int64_t row, int64_t column) {
+            const Pack values = x.read(row, column);
+            x.write(row, column, Pack::of([&](int i) { return cap * tanhf(values[i] / cap); }));
+        });
+    }
+};
+
+}  // namespace cohort::cuda

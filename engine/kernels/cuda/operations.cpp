@@ -1,0 +1,149 @@
+#include "kernels/cuda/operations.h"
+
+#include <bit>
+
+#include "kernels/cuda/launcher.h"
+#include "kernels/graph.h"
+
+namespace cohort::cuda {
+namespace {
+
+/// With more rows than this, the arithmetic should cost more than to write the matrix out and read it on tensor cores.
+constexpr int64_t kMostRowsByCodes = 16;
+
+/// A block for each row, with a thread for each pack as far as the kernel allows.
+template <typename Body>
+void runForEachRow(const Launcher& launcher, const Body& body, const Tensor& rows) {
+    const int64_t threads = divideUp(rows.size(1), kPack * kWarp) * kWarp;
+    launcher.run(body, {rows.size(0), 1, static_cast<int>(std::min<int64_t>(threads, Body::kThreads))});
+}
+
+NormInputs normInputs(const Launcher& launcher, const NormShape& shape, const Tensor& x, const Tensor& weight) {
+    TORCH_CHECK(weight.numel() == x.size(1), "cannot scale rows ", x.sizes(), " by ", weight.sizes());
+    return {launcher.rows(x), launcher.rows(weight), shape.kind == NormKind::Layer, static_cast<float>(shape.offset),
+            static_cast<float>(shape.epsilon)};
+}
+
+Curve curveOf(Activation kind) {
+    return kind == Activation::SwiGlu ? Curve::Silu : kind == Activation::Gelu ? Curve::Gelu : Curve::GeluTanh;
+}
+
+Codes codesOf(const Launcher& launcher, const QuantizedMatrix& matrix) {
+    const uint8_t* bytes = matrix.codeBits() == 4
+                               ? launcher.values<uint8_t>(matrix.codes)
+                               : reinterpret_cast<const uint8_t*>(launcher.values<int8_t>(matrix.codes));
+    return {.rows = matrix.rows,
+            .columns = matrix.columns,
+            .bytes = bytes,
+            .levels = launcher.values<float>(matrix.levels),
+            .scales = launcher.values<float>(matrix.scales),
+            .scaleCodes = launcher.values<uint8_t>(matrix.scaleCodes),
+            .scaleLevels = launcher.values<float>(matrix.scaleLevels),
+            .scaleOffset = matrix.scaleOffset,
+            .blockShift = std::countr_zero(static_cast<uint64_t>(matrix.blockSize)),
+            .groupShift = std::countr_zero(static_cast<uint64_t>(matrix.groupSize))};
+}
+
+bool hasAlignedRows(const Tensor& matrix) {
+    return matrix.stride(1) == 1 && matrix.stride(0) % kPack == 0 &&
+           Stored<float>::fitsAt(static_cast<const float*>(matrix.const_data_ptr()));
+}
+
+}  // namespace
+
+Tensor normalize(const NormShape& shape, const Tensor& x, const Tensor& weight) {
+    const Launcher launcher(x);
+    Tensor out = newRows(x, x.size(0), x.size(1));
+    runForEachRow(launcher, Normalize{normInputs(launcher, shape, x, weight), launcher.rows(out)}, x);
+    return out;
+}
+
+Tensor normalizeBackward(const NormShape& shape, const Tensor& dy, const Tensor& x, const Tensor& weight) {
+    const Launcher launcher(x);
+    Tensor dx = newRows(x, x.size(0), x.size(1));
+    const NormalizeBackward body{normInputs(launcher, shape, x, weight), launcher.rows(dy), launcher.rows(dx)};
+    runForEachRow(launcher, body, x);
+    return dx;
+}
+
+void rotate(const Tensor& x, int64_t headSize, const Angles& angles, Turn turn) {
+    const Launcher launcher(x);
+    const Rotate body{launcher.rows(x), launcher.rows(angles.cos), launcher.rows(angles.sin), headSize,
+                      static_cast<float>(turn)};
+    launcher.runItems(body, body.items());
+}
+
+Tensor activate(Activation kind, const Tensor& x) {
+    const Launcher launcher(x);
+    Tensor out = newRows(x, x.size(0), x.size(1) / (isGated(kind) ? 2 : 1));
+    const Activate body{curveOf(kind), GatedRows::of(launcher.rows(x), out.size(1)), launcher.rows(out)};
+    launcher.runItems(body, body.out.packs());
+    return out;
+}
+
+Tensor activateBackward(Activation kind, const Tensor& dy, const Tensor& x) {
+    const Launcher launcher(x);
+    Tensor dx = newRows(x, x.size(0), x.size(1));
+    const ActivateBackward body{curveOf(kind), GatedRows::of(launcher.rows(x), dy.size(1)), launcher.rows(dy),
+                                GatedRows::of(launcher.rows(dx), dy.size(1))};
+    launcher.runItems(body, body.dy.packs());
+    return dx;
+}
+
+void softCap(const Tensor& x, double cap) {
+    const Launcher launcher(x);
+    const SoftCap body{launcher.rows(x), static_cast<float>(cap)};
+    launcher.runItems(body, body.x.packs());
+}
+
+void multiplyByCodes(const Tensor& out, Into mode, const Tensor& a, const QuantizedMatrix& b) {
+    const Launcher launcher(a);
+    const Codes codes = codesOf(launcher, b);
+    if (b.transposed && a.size(0) <= kMostRowsByCodes && codes.isPacked() && hasAlignedRows(a) && out.stride(1) == 1) {
+        const Grid grid{divideUp(b.rows, MultiplyByCodes::kBlockOutputs),
+                        divideUp(a.size(0), MultiplyByCodes::kTileRows)};
+        return launcher.run(MultiplyByCodes{launcher.rows(a), codes, launcher.rows(out), mode == Into::Add}, grid);
+    }
+    const Tensor decoded = newRows(a, b.rows, b.columns);
+    const DecodeCodes body{codes, launcher.rows(decoded)};
+    launcher.runItems(body, body.out.packs());
+    multiplyInto(out, mode, a, b.transposed ? decoded.t() : decoded);
+}
+
+Tensor reduceLogits(const Tensor& logits, const Tensor& targets, double temperature) {
+    const Launcher launcher(logits);
+    Tensor logprobs = logits.new_empty({logits.size(0)}, at::kFloat);
+    const ReduceLogits body{launcher.rows(logits), launcher.values<int64_t>(targets),
+                            static_cast<float>(1 / temperature), launcher.values<float>(logprobs)};
+    runForEachRow(launcher, body, logits);
+    return logprobs;
+}
+
+void drawTokens(const Tensor& logits, const DrawRule& rule, const Dice& dice, const Draws& out) {
+    TORCH_CHECK(rule.vocabulary <= DrawTokens::kMostTokens, "cannot draw among ", rule.vocabulary, " tokens");
+    const Launcher launcher(logits);
+    const Tensor weights = newRows(out.logprobs, logits.size(0), divideUp(rule.vocabulary, kPack) * kPack);
+    const DrawTokens body{.logits = launcher.rows(logits),
+                          .scale = static_cast<float>(1 / rule.temperature),
+                          .vocabulary = rule.vocabulary,
+                          .topK = rule.topK,
+                          .topP = rule.topP,
+                          .minP = static_cast<float>(rule.minP),
+                          .banned = launcher.values<int64_t>(rule.banned),
+                          .bans = rule.banned.defined() ? rule.banned.numel() : 0,
+                          .banning = launcher.values<int64_t>(dice.banning),
+                          .uniforms = launcher.values<double>(dice.uniforms),
+                          .weights = launcher.rows(weights),
+                          .tokens = launcher.values<int64_t>(out.tokens),
+                          .logprobs = launcher.values<float>(out.logprobs),
+                          .entropy = launcher.values<float>(out.entropy)};
+    launcher.run(body, {logits.size(0)});
+}
+
+void scatterRows(const Tensor& table, const Tensor& indices, const Tensor& rows) {
+    const Launcher launcher(rows);
+    const ScatterRows body{launcher.rows(table), launcher.values<int64_t>(indices), launcher.rows(rows)};
+    launcher.runItems(body, body.in.packs());
+}
+
+}  // namespace cohort::cuda

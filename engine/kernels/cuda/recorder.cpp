@@ -1,0 +1,132 @@
+#include "kernels/cuda/recorder.h"
+
+#include <atomic>
+
+#ifdef COHORT_CUDA
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+#include <c10/util/ScopeExit.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/log.h"
+#endif
+
+namespace cohort::cuda {
+namespace {
+
+std::atomic<const Recorder*> addedRecorder = nullptr;
+
+#ifdef COHORT_CUDA
+/// The default stream cannot be recorded. It is always the same other one, since cuBLAS keeps a workspace for each.
+c10::cuda::CUDAStream sideStream() {
+    static std::mutex mutex;
+    static std::map<c10::DeviceIndex, c10::cuda::CUDAStream> streams;
+    const std::scoped_lock lock(mutex);
+    return streams.try_emplace(c10::cuda::current_device(), c10::cuda::getStreamFromPool()).first->second;
+}
+
+/// Owns a pool of memory, which holds the tensors that were made while it was recorded.
+class GpuGraph : public Graph {
+public:
+    /// On the current device and stream.
+    void record(const std::function<void()>& body) {
+        try {
+            graph_.capture_begin(pool_, kMode);
+            body();
+            graph_.capture_end();
+        } catch (...) {
+            abandon();
+            throw;
+        }
+        graph_.instantiate();
+    }
+
+    ~GpuGraph() override {
+        try {
+            const c10::cuda::CUDAGuard guard(device_);
+            c10::cuda::device_synchronize();
+            graph_.reset();
+            // Or the pool would stay reserved, of no use to anything, until an allocation failed.
+            c10::cuda::CUDACachingAllocator::emptyCache(pool_);
+        } catch (const c10::Error& error) {
+            logVerbose("graph", "its memory was not given back: ", error.what_without_backtrace());
+        }
+    }
+
+    void replay(const std::function<void()>& /*between*/) override { graph_.replay(); }
+
+private:
+    /// Other threads may go on using the GPU.
+    static constexpr cudaStreamCaptureMode kMode = cudaStreamCaptureModeThreadLocal;
+
+    /// Only a capture that ends well takes LibTorch's allocators and generator out of their recording state. So the
+    /// broken one is ended behind its back, and it is given a harmless one to end.
+    void abandon() {
+        cudaStream_t stream = c10::cuda::getCurrentCUDAStream();
+        cudaGraph_t broken = nullptr;
+        if (cudaStreamEndCapture(stream, &broken) == cudaSuccess && broken != nullptr) cudaGraphDestroy(broken);
+        cudaGetLastError();
+        C10_CUDA_CHECK(cudaStreamBeginCapture(stream, kMode));
+        const cudaHostFn_t nothing = [](void* /*data*/) {};
+        cudaLaunchHostFunc(stream, nothing, nullptr);  // LibTorch warns of an empty graph.
+        graph_.capture_end();
+    }
+
+    c10::DeviceIndex device_ = c10::cuda::current_device();
+    c10::MempoolId_t pool_ = at::cuda::graph_pool_handle();
+    at::cuda::CUDAGraph graph_{/*keep_graph=*/true};
+};
+
+class GpuRecorder : public Recorder {
+public:
+    /// On the stream that will be recorded, or cuBLAS would take its workspace from the graph's pool and keep it.
+    void warmUp(at::Device device, const std::function<void()>& body) const override {
+        const c10::cuda::CUDAGuard onDevice(device);
+        c10::cuda::getCurrentCUDAStream().synchronize();
+        const c10::cuda::CUDAStream stream = sideStream();
+        const c10::cuda::CUDAStreamGuard onStream(stream);
+        {
+            const auto wait = c10::make_scope_exit([&] { cudaStreamSynchronize(stream); });
+            body();
+        }
+        C10_CUDA_CHECK(cudaGetLastError());
+    }
+
+    std::unique_ptr<Graph> record(at::Device device, const std::function<void()>& body) const override {
+        const c10::cuda::CUDAGuard onDevice(device);
+        const c10::cuda::CUDAStreamGuard onStream(sideStream());
+        const auto attempt = [&] {
+            auto graph = std::make_unique<GpuGraph>();
+            graph->record(body);
+            return graph;
+        };
+        try {
+            return attempt();
+        } catch (const c10::OutOfMemoryError&) {
+            // While it records, the allocator does not make room by freeing what it has cached.
+            c10::cuda::CUDACachingAllocator::emptyCache();
+        }
+        return attempt();
+    }
+};
+#endif
+
+}  // namespace
+
+void useRecorder(const Recorder& recorder) {
+    addedRecorder = &recorder;
+}
+
+const Recorder* recorderOf(at::Device device) {
+    if (!device.is_cuda()) return addedRecorder;
+#ifdef COHORT_CUDA
+    static const GpuRecorder recorder;
+    return &recorder;
+#else
+    return nullptr;
+#endif
+}
+
+}  // namespace cohort::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "kernels/cuda/rows.h"
+
+namespace cohort::cuda {
+
+/// A thread for each pack of pairs in each head.
+struct Rotate {
+    static constexpr int kThreads = 256;
+
+    Rows x;
+    Rows cos;
+    Rows sin;
+    int64_t headSize;
+    float direction;
+
+    COHORT_HD int64_t heads() const { return x.width / headSize; }
+    COHORT_HD int64_t items() const { return x.count * heads() * cos.packsInARow(); }
+
+    template <typename Block>
+    COHORT_HD void operator()(const Block& block) const {
+        forOwnItem(block, items(), [&](int64_t item) {
+            const int64_t column = item % cos.packsInARow() * kPack;
+            const int64_t head = item / cos.packsInARow() % heads();
+            const int64_t row = item / cos.packsInARow() / heads();
+            const Rows firsts = x.columns(head * headSize, cos.width);
+            const Rows seconds = x.columns(head * headSize + cos.width, cos.width);
+            const Pack a = firsts.read(row, column);
+            const Pack b = seconds.read(row, column);
+            const Pack c = cos.read(row, column);
+            const Pack s = sin.read(row, column);
+            firsts.write(row, column, Pack::of([&](int i) { return a[i] * c[i] - b[i] * s[i] * direction; }));
+            seconds.write(row, column, Pack::of([&](int i) { return b[i] * c[i] + a[i] * s[i] * direction; }));
+        });
+    }
+};
+
+}  // namespace cohort::cuda

@@ -1,0 +1,66 @@
+#include "kernels/moves.h"
+
+#include "kernels/choice.h"
+#include "kernels/cpu/operand.h"
+#include "kernels/cpu/rows.h"
+#include "kernels/cuda/operations.h"
+
+namespace cohort {
+
+Tensor reference::gatherRows(const Tensor& table, const Tensor& indices, at::ScalarType type) {
+    return table.index_select(0, indices).to(type);
+}
+
+void reference::scatterRows(const Tensor& table, const Tensor& indices, const Tensor& rows) {
+    table.index_copy_(0, indices, rows.to(table.scalar_type()));
+}
+
+Tensor gatherRows(const Tensor& table, const Tensor& indices, at::ScalarType type) {
+    const Tensor like = table.new_empty({0}, type);
+    if (!cpu::takes(Kernel::Moves, like)) return reference::gatherRows(table, indices, type);
+    Tensor result = newRows(like, indices.numel(), table.size(1));
+    const cpu::Matrix out(result);
+    cpu::forEachRow(out, [out, from = cpu::Operand::of(table), index = indices.const_data_ptr<int64_t>()](int64_t row) {
+        from.readRow(cpu::routines(), from.checkedRow(index[row]), out[row]);
+    });
+    return result;
+}
+
+void scatterRows(const Tensor& table, const Tensor& indices, const Tensor& rows) {
+    if (cuda::takes(Kernel::Moves, rows)) return cuda::scatterRows(table, indices, rows);
+    if (!cpu::takes(Kernel::Moves, rows)) return reference::scatterRows(table, indices, rows);
+    const cpu::Matrix in(rows);
+    cpu::forEachRow(in, [in, to = cpu::Operand::of(table), index = indices.const_data_ptr<int64_t>()](int64_t row) {
+        to.writeRow(cpu::routines(), to.checkedRow(index[row]), in[row]);
+    });
+}
+
+void copyRows(const Tensor& to, const Tensor& from) {
+    if (!cpu::takes(Kernel::Moves, from)) {
+        to.copy_(from);
+        return;
+    }
+    const cpu::Matrix in(from);
+    cpu::forEachRow(in, [in, out = cpu::Operand::of(to)](int64_t row) { out.writeRow(cpu::routines(), row, in[row]); });
+}
+
+Tensor addRows(const Tensor& x, const Tensor& added) {
+    if (!cpu::takes(Kernel::Moves, x)) return x.add_(added);
+    const cpu::Matrix rows(x);
+    cpu::forEachRow(rows, [rows, more = cpu::Matrix(added.expand(x.sizes()))](int64_t row) {
+        cpu::routines().add(rows[row], more[row], rows.width());
+    });
+    return x;
+}
+
+void scaleRows(const Tensor& x, double factor) {
+    if (!cpu::takes(Kernel::Moves, x)) {
+        x.mul_(factor);
+        return;
+    }
+    const cpu::Matrix rows(x);
+    cpu::forEachRow(rows,
+                    [=](int64_t row) { cpu::routines().scale(rows[row], static_cast<float>(factor), rows.width()); });
+}
+
+}  // namespace cohort

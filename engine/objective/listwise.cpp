@@ -1,0 +1,116 @@
+#include "objective/listwise.h"
+
+#include <numeric>
+
+#include "objective/softmax.h"
+
+namespace cohort {
+namespace {
+
+using ListwiseGroup = std::vector<ListwiseSample>;
+
+// MaxEnt-GRPO's bounds.
+constexpr double kLeastDifference = 1e-8;
+constexpr double kLeastShare = 1e-12;
+constexpr double kWidestLogRatio = 5;
+
+double lengthIf(bool wanted, const ListwiseSample& sample) {
+    return wanted ? static_cast<double>(sample.length) : 1;
+}
+
+std::vector<double> rewardShares(const ListwiseGroup& group, const ListwiseSettings& settings) {
+    std::vector<double> logits;
+    for (const ListwiseSample& sample : group) logits.push_back(sample.reward / settings.rewardTemperature);
+    const auto count = static_cast<double>(group.size());
+    const double smoothing = std::min(settings.smoothing, 1 / count - kLeastDifference);
+    std::vector<double> shares = softmaxOf(logits);
+    for (double& share : shares) share = share * (1 - count * smoothing) + smoothing;
+    return shares;
+}
+
+/// Empty for a group that takes no part in the loss.
+std::vector<double> targetShares(const ListwiseGroup& group, const ObjectiveSettings& settings) {
+    if (group.size() < 2) return {};
+    const ListwiseSettings& listwise = settings.listwise;
+    std::vector<double> logits = rewardShares(group, listwise);
+    const auto [least, most] = std::minmax_element(logits.begin(), logits.end());
+    if (listwise.skipsEqualGroups && *most - *least <= kLeastDifference) return {};
+    for (size_t i = 0; i < group.size(); ++i) {
+        const double reference = group[i].referenceLogprob / lengthIf(listwise.meanReference, group[i]);
+        logits[i] = (std::log(std::max(logits[i], kLeastShare)) + settings.beta * reference) / listwise.tau;
+    }
+    return softmaxOf(logits);
+}
+
+struct GroupLoss {
+    double crossEntropy = 0;
+    double clipped = 0;
+    std::vector<double> slopes;
+};
+
+GroupLoss groupLoss(const ListwiseGroup& group, const std::vector<double>& targets, const ObjectiveSettings& settings) {
+    const ListwiseSettings& listwise = settings.listwise;
+    std::vector<double> scores;
+    for (const ListwiseSample& sample : group) scores.push_back(sample.logprob / lengthIf(listwise.meanPolicy, sample));
+    const std::vector<double> logShares = logSoftmaxOf(scores);
+
+    GroupLoss loss;
+    for (size_t i = 0; i < group.size(); ++i) {
+        const double length = lengthIf(listwise.meanPolicy, group[i]);
+        loss.crossEntropy -= targets[i] * logShares[i];
+        double slope = std::exp(logShares[i]) - targets[i];
+        if (listwise.clips) {
+            const double advantage = targets[i] - listwise.clipBaseline.value_or(1 / static_cast<double>(group.size()));
+            const double logRatio = (group[i].logprob - group[i].oldLogprob) / length;
+            const double ratio = std::exp(std::clamp(logRatio, -kWidestLogRatio, kWidestLogRatio));
+            const double free = ratio * advantage;
+            const double held = std::clamp(ratio, 1 - settings.epsilon, 1 + settings.upperEpsilon()) * advantage;
+            loss.clipped -= std::min(free, held);
+            if (free <= held && std::abs(logRatio) <= kWidestLogRatio) slope -= listwise.clipWeight * free;
+        }
+        loss.slopes.push_back(slope / length);
+    }
+    return loss;
+}
+
+}  // namespace
+
+ListwiseLoss listwiseLoss(const std::vector<ListwiseGroup>& groups, const ObjectiveSettings& settings) {
+    ListwiseLoss result;
+    double crossEntropy = 0;
+    double clipped = 0;
+    double active = 0;
+    std::vector<double> entropies;
+    for (const ListwiseGroup& group : groups) {
+        auto& targets = result.targets.emplace_back(targetShares(group, settings));
+        auto& slopes = result.slopes.emplace_back(group.size(), 0.0);
+        if (targets.empty()) {
+            targets = softmaxOf(std::vector<double>(group.size()));
+        } else {
+            GroupLoss loss = groupLoss(group, targets, settings);
+            crossEntropy += loss.crossEntropy;
+            clipped += loss.clipped;
+            slopes = std::move(loss.slopes);
+            ++active;
+        }
+        if (!group.empty()) entropies.push_back(entropyOfShares(targets));
+    }
+
+    const double divisor = std::max(active, 1.0);
+    for (auto& slopes : result.slopes) {
+        for (double& slope : slopes) slope /= divisor;
+    }
+    Metrics& metrics = result.metrics;
+    metrics = {{"loss", (crossEntropy + settings.listwise.clipWeight * clipped) / divisor},
+               {"loss/policy", crossEntropy / divisor},
+               {"maxent/listwise_active_group_frac", active / std::max(static_cast<double>(groups.size()), 1.0)}};
+    if (settings.listwise.clips) metrics["loss/clip"] = clipped / divisor;
+    if (entropies.empty()) return result;
+    metrics["weight_entropy"] =
+        std::accumulate(entropies.begin(), entropies.end(), 0.0) / static_cast<double>(entropies.size());
+    metrics["weight_entropy_min"] = *std::min_element(entropies.begin(), entropies.end());
+    metrics["weight_entropy_max"] = *std::max_element(entropies.begin(), entropies.end());
+    return result;
+}
+
+}  // namespace cohort

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/metrics.h"
+#include "objective/objective_settings.h"
+
+namespace cohort {
+
+/// The log-probabilities are sums over the sample's tokens.
+struct ListwiseSample {
+    double reward = 0;
+    int64_t length = 0;
+    double logprob = 0;
+    double oldLogprob = 0;
+    double referenceLogprob = 0;  ///< Counts only if beta is not 0.
+};
+
+struct ListwiseLoss {
+    Metrics metrics;
+    std::vector<std::vector<double>> targets;  ///< By group: the share that each sample should have.
+    std::vector<std::vector<double>> slopes;   ///< Of the loss, in the log-probability of any one token of a sample.
+};
+
+/// Listwise MaxEnt: the cross-entropy between a softmax of each group's rewards and the policy's softmax over the
+/// same samples. It ties a group's samples together, so it is worked out for the whole step before any backward pass.
+ListwiseLoss listwiseLoss(const std::vector<std::vector<ListwiseSample>>& groups, const ObjectiveSettings& settings);
+
+}  // namespace cohort

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "project/yaml_tree.h"
+
+namespace cohort {
+
+/// What a config of Hugging Face's Accelerate says about workers.
+struct AccelerateConfig {
+    std::string source;  ///< The file, or the variable that stands for it.
+    std::optional<int> processes;
+    int zeroStage = 0;
+    bool offloadOptimizer = false;
+    bool offloadWeights = false;
+    std::optional<bool> save16Bit;
+    std::vector<std::string> differences;  ///< What it asks for that Cohort does otherwise.
+    std::vector<Error> unmet;              ///< What it asks for that cannot be had here, though it is not broken.
+
+    /// `deepSpeed`: that is in use, whatever the file's distributed_type.
+    static AccelerateConfig read(const std::filesystem::path& file, bool deepSpeed = false);
+
+    /// The one that ACCELERATE_USE_DEEPSPEED switches on, if it does. Throws what is unmet.
+    static std::optional<AccelerateConfig> ofEnvironment();
+};
+
+bool looksLikeAccelerateConfig(const YamlNode& root);
+
+}  // namespace cohort

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "project/project.h"
+
+namespace cohort {
+
+/// A setting and the values that a sweep gives it, each in YAML.
+struct GridAxis {
+    std::string key;
+    std::vector<std::string> values;
+};
+
+/// Reads `KEY=A,B`. A comma inside brackets or quotes belongs to its value.
+GridAxis parseGridAxis(const std::string& text);
+
+/// One run of a grid.
+struct GridCell {
+    std::vector<std::string> values;  ///< One for each key of the grid.
+    Project project;
+};
+
+/// Every combination of a grid's values, with the last key changing fastest.
+struct Grid {
+    std::filesystem::path projectFile;
+    std::string projectText;
+    std::vector<std::string> keys;
+    std::vector<GridCell> cells;
+};
+
+/// Loads the project of every cell, with `overrides` and then the cell's values. Two equal cells are refused.
+/// `text` stands in for the file's content.
+Grid loadGrid(const std::filesystem::path& projectFile, const std::vector<std::string>& overrides,
+              const std::vector<GridAxis>& axes, const std::optional<std::string>& text = {},
+              const std::stop_token& stop = {});
+
+/// `objective.beta=0.04 seed=1`
+std::string describeCell(const std::vector<std::string>& keys, const std::vector<std::string>& values);
+
+/// `beta-0.04_seed-1`: a short name that needs no quoting and would do for a folder on any system.
+std::string cellName(const std::vector<std::string>& keys, const std::vector<std::string>& values);
+
+}  // namespace cohort

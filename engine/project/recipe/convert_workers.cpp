@@ -1,0 +1,46 @@
+// How a recipe was launched: its Accelerate config.
+#include "base/error.h"
+#include "project/accelerate.h"
+#include "project/recipe/conversion.h"
+
+namespace cohort {
+namespace {
+
+std::optional<AccelerateConfig> launchConfigOf(Conversion& recipe) {
+    if (const auto& file = recipe.options.accelerateConfig) {
+        recipe.notNeeded("accelerate_config", "--accelerate-config beats it");
+        return AccelerateConfig::read(*file);
+    }
+    if (recipe.file.onlyLaunch) return AccelerateConfig::read(recipe.file.path);
+    const std::string name = recipe.text("accelerate_config");
+    if (const auto file = recipe.file.locate(name)) return AccelerateConfig::read(*file);
+    if (!name.empty())
+        recipe.unsupported("accelerate_config", "that file is not here; name it with --accelerate-config");
+    return std::nullopt;
+}
+
+}  // namespace
+
+void convertWorkers(Conversion& recipe) {
+    const std::optional<AccelerateConfig> config = launchConfigOf(recipe);
+    std::vector<std::string> made;
+    const auto set = [&](const char* setting, const Json& value) {
+        recipe.set(setting, value);
+        made.push_back(concat(setting, ": ", value));
+    };
+    if (!config) return;
+    if (config->processes)
+        set("run.workers", recipe.options.processes.value_or(recipe.count("num_processes", *config->processes)));
+    set("run.zero_stage", config->zeroStage);
+    if (config->offloadOptimizer) set("run.offload_optimizer", true);
+    if (config->offloadWeights) set("run.offload_weights", true);
+    if (config->save16Bit) set("run.export_16bit", *config->save16Bit);
+    const std::string key = recipe.options.accelerateConfig ? "--accelerate-config" : "accelerate_config";
+    recipe.report.entries.push_back({.key = key, .detail = join(made)});
+    std::vector<std::string> unmet;
+    for (const Error& error : config->unmet) unmet.emplace_back(error.what());
+    if (!unmet.empty()) recipe.unsupported(key, join(unmet, "; "));
+    for (const std::string& difference : config->differences) recipe.differs(difference);
+}
+
+}  // namespace cohort

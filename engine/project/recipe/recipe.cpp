@@ -1,0 +1,111 @@
+#include "project/recipe/recipe.h"
+
+#include <QString>
+
+#include <array>
+
+#include "base/error.h"
+#include "project/project_file.h"
+#include "project/recipe/conversion.h"
+
+namespace cohort {
+namespace {
+
+struct FateWords {
+    RecipeEntry::Fate fate;
+    const char* name;
+    const char* heading;
+};
+
+// What needs a look comes last, where a terminal leaves it in view.
+constexpr std::array kFateWords{
+    FateWords{RecipeEntry::Fate::Mapped, "mapped", "Mapped"},
+    FateWords{RecipeEntry::Fate::NotNeeded, "not_needed", "Not needed here"},
+    FateWords{RecipeEntry::Fate::Unsupported, "unsupported", "Unsupported"},
+    FateWords{RecipeEntry::Fate::Unknown, "unknown", "Unknown"},
+};
+
+/// A recipe's text must not end a comment or steer a terminal.
+std::string onOneLine(const std::string& text) {
+    QString line = QString::fromStdString(text);
+    for (QChar& c : line) {
+        if (c.category() == QChar::Other_Control || c.isSpace() || c.isNonCharacter()) c = ' ';
+    }
+    return line.toStdString();
+}
+
+std::string recipeAsProject(const Conversion& recipe) {
+    std::string yaml = "# " + onOneLine("Imported from " + recipe.file.path.filename().string()) + '\n';
+    for (const std::string& line : recipeReportLines(recipe.report, true))
+        yaml += line.empty() ? "#\n" : "# " + line + '\n';
+    yaml += concat("\nformat: ", kProjectFormat, '\n');
+
+    Project blank;
+    std::string section;
+    for (const Setting& row : settingsOf(blank)) {
+        if (!recipe.settings().contains(row.key)) continue;
+        if (row.section() != section) yaml += '\n' + row.section() + ":\n";
+        section = row.section();
+        yaml += concat(section.empty() ? "" : "  ", row.name(), ": ", toFlowYaml(recipe.settings().at(row.key)), '\n');
+    }
+    yaml += "\nrewards:\n";
+    for (const Json& reward : recipe.rewards) yaml += "  - " + toFlowYaml(reward) + '\n';
+    return yaml;
+}
+
+}  // namespace
+
+ImportedRecipe importRecipe(const std::filesystem::path& recipe, const std::filesystem::path& projectFile,
+                            const RecipeOptions& options) {
+    Conversion conversion(RecipeFile::read(recipe), projectFile, options);
+    for (const auto convert : {convertModel, convertRewards, convertData, convertWorkers, convertBatch, convertTraining,
+                               convertObjective, convertOtherKeys}) {
+        convert(conversion);
+    }
+    ImportedRecipe imported{recipeAsProject(conversion), conversion.report};
+    try {
+        parseProject(imported.project, projectFile);
+    } catch (const Error& error) {
+        throw badInput(recipe.string(), concat("its keys give no project that loads (", error.what(), ')'));
+    }
+    return imported;
+}
+
+std::vector<std::string> recipeReportLines(const RecipeReport& report, bool onlyDifferences) {
+    std::vector<std::string> lines{
+        concat("Read as ", report.dialect, ", since ", report.whyDialect, " (--from chooses)"),
+        concat("Taken to run on ", report.processes, report.processes == 1 ? " process" : " processes", ", since ",
+               report.whyProcesses, " (--processes chooses)")};
+    const auto addSection = [&](const std::string& heading, const std::vector<std::string>& items) {
+        if (!items.empty()) lines.insert(lines.end(), {"", heading + ':'});
+        for (const std::string& item : items) lines.push_back("  " + item);
+    };
+    for (const FateWords& words : kFateWords) {
+        if (onlyDifferences && words.fate < RecipeEntry::Fate::Unsupported) continue;
+        std::vector<std::string> items;
+        for (const RecipeEntry& entry : report.entries) {
+            if (entry.fate != words.fate) continue;
+            items.push_back(concat(entry.key, entry.value.empty() ? "" : ": ", entry.value,
+                                   entry.isDefault ? " (default)" : "",
+                                   entry.fate == RecipeEntry::Fate::Mapped ? " -> " : " - ", entry.detail));
+        }
+        addSection(words.heading, items);
+    }
+    addSection("Other differences", report.differences);
+    for (std::string& line : lines) line = onOneLine(line);
+    return lines;
+}
+
+Json recipeReportJson(const RecipeReport& report) {
+    Json json{{"dialect", report.dialect}, {"processes", report.processes}};
+    for (const FateWords& words : kFateWords) {
+        Json& entries = json[words.name] = Json::object();
+        for (const RecipeEntry& entry : report.entries) {
+            if (entry.fate == words.fate) entries[entry.key] = {{"default", entry.isDefault}, {"detail", entry.detail}};
+        }
+    }
+    json["differences"] = report.differences;
+    return json;
+}
+
+}  // namespace cohort

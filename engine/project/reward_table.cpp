@@ -1,0 +1,118 @@
+// The settings table's rows for a reward.
+#include "project/reward_table.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "text/regex.h"
+
+namespace cohort {
+namespace {
+
+void checkPattern(const YamlNode& value, const std::string& key) {
+    const Regex compiled(value.text, value.where + ": " + key);
+}
+
+void checkUrl(const YamlNode& value, const std::string& key) {
+    checkRewardUrl(value.text, value.where + ": " + key);
+}
+
+void checkTokenVariable(const YamlNode& value, const std::string& key) {
+    if (Regex("[A-Z_][A-Z0-9_]*", key).fullMatch(value.text)) return;
+    // The value may be the token itself, so it is not shown.
+    throw badInput(value.where, key + " takes the name of an environment variable, in capitals",
+                   "put the token in a variable such as REWARD_TOKEN, and write that name here");
+}
+
+}  // namespace
+
+void checkName(const YamlNode& value, const std::string& key) {
+    constexpr size_t kLongestName = 200;
+    const std::string& name = value.text;
+    const auto unusable = [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '/'; };
+    if (trimmed(name).empty() || name == "." || name == ".." || name.size() > kLongestName ||
+        std::any_of(name.begin(), name.end(), unusable)) {
+        throw badInput(value.where, key + " cannot be " + inQuotes(name),
+                       "use a short name that would do for a folder, without slashes");
+    }
+}
+
+// clang-format off
+std::vector<Setting> settingsOf(RewardSettings& reward) {
+    return {
+        {.key = "type", .field = &reward.type, .help = "See [rewards](rewards.md).", .choices = rewardTypes(),
+         .required = true},
+        {.key = "name", .field = &reward.name, .help = "Its name in metrics, rollouts and `--set`. It must be unique.",
+         .defaultInWords = "its function, else its type", .check = checkName},
+        {.key = "weight", .field = &reward.weight, .help = "A sample's reward is the weighted sum of its rewards.",
+         .basic = true},
+        {.key = "on_error", .field = &reward.onError,
+         .help = "If it [fails](rewards.md#failures): stop the run, or leave the samples concerned out.",
+         .choices = {"stop", "skip"}},
+        {.key = "ignore_case", .field = &reward.ignoreCase, .help = "Upper and lower case count as equal.",
+         .onlyFor = "exact"},
+        {.key = "pattern", .field = &reward.pattern, .help = "A Perl-style regular expression.", .required = true,
+         .onlyFor = "regex", .otherNames = {"regex"}, .check = checkPattern},
+        {.key = "match", .field = &reward.match,
+         .help = "Whether a match anywhere counts, or only one of the whole text.",
+         .choices = {"search", "full"}, .spellings = {{"fullmatch", "full"}}, .onlyFor = "regex"},
+        {.key = "layout", .field = &reward.layout, .help = "Which tags are wanted: see [rewards](rewards.md#format).",
+         .choices = formatLayouts(), .onlyFor = "format"},
+        {.key = "max_len", .field = &reward.maxLength, .help = "The length from which the score no longer changes.",
+         .range = kFromOne, .required = true, .onlyFor = "cosine", .otherNames = {"cosine_max_len"}},
+        {.key = "unit", .field = &reward.unit, .help = "What length is counted in.",
+         .choices = {"tokens", "characters"}, .onlyFor = "cosine"},
+        {.key = "max_value_correct", .field = &reward.maxValueCorrect, .help = "For a right answer of no length.",
+         .onlyFor = "cosine"},
+        {.key = "min_value_correct", .field = &reward.minValueCorrect, .help = "For a right answer of `max_len`.",
+         .onlyFor = "cosine"},
+        {.key = "max_value_wrong", .field = &reward.maxValueWrong, .help = "For a wrong answer of `max_len`.",
+         .onlyFor = "cosine"},
+        {.key = "min_value_wrong", .field = &reward.minValueWrong, .help = "For a wrong answer of no length.",
+         .onlyFor = "cosine"},
+        {.key = "max_completion_len", .field = &reward.maxLength, .help = "The tokens at which the score reaches -1.",
+         .range = kFromOne, .required = true, .onlyFor = "soft_overlong"},
+        {.key = "soft_punish_cache", .field = &reward.softPunishCache,
+         .help = "How many tokens before that it starts to fall from 0.", .range = kFromZero, .required = true,
+         .onlyFor = "soft_overlong"},
+        {.key = "ngram_size", .field = &reward.ngramSize, .help = "The length of the runs that are compared.",
+         .range = kFromOne, .onlyFor = "repetition", .otherNames = {"repetition_n_grams"}},
+        {.key = "max_penalty", .field = &reward.maxPenalty, .help = "The score that endless repetition approaches.",
+         .range = {.high = 0}, .onlyFor = "repetition", .otherNames = {"repetition_max_penalty"}},
+        {.key = "unit", .field = &reward.unit, .help = "What the runs are made of. Words are taken in lower case.",
+         .choices = {"tokens", "words"}, .onlyFor = "repetition"},
+        {.key = "required_keys", .field = &reward.requiredKeys, .help = "The JSON must be an object with these keys.",
+         .onlyFor = "json"},
+        {.key = "unwrap", .field = &reward.unwrap,
+         .help = "Ignores what comes up to `</think>`, and a Markdown code fence around the rest.", .onlyFor = "json"},
+        {.key = "file", .field = &reward.file, .help = "The Python file.", .location = Location::Path, .required = true,
+         .onlyFor = "python"},
+        {.key = "function", .field = &reward.function, .help = "A function or callable object in that file.",
+         .required = true, .onlyFor = "python"},
+        {.key = "python", .field = &reward.python,
+         .help = "The interpreter. A name without a slash is looked up on `PATH`.",
+         .location = Location::Program, .onlyFor = "python"},
+        {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one call may take.", .range = kAboveZero,
+         .onlyFor = "python"},
+        {.key = "working_folder", .field = &reward.workingFolder, .help = "The folder that the function runs in.",
+         .location = Location::Path, .defaultInWords = "the project's folder", .onlyFor = "python"},
+        {.key = "original_file", .field = &reward.originalFile,
+         .help = "Where `file` was copied from, if it is a run's copy. The code sees this as `__file__`.",
+         .location = Location::Path, .onlyFor = "python"},
+        {.key = "url", .field = &reward.url, .help = "Where the [reward server](rewards.md#http) takes requests.",
+         .required = true, .onlyFor = "http", .otherNames = {"endpoint", "remote_rm_url"}, .check = checkUrl},
+        {.key = "token_env", .field = &reward.tokenVariable,
+         .help = "The environment variable that holds a bearer token for the server.", .onlyFor = "http",
+         .otherNames = {"token", "api_key"}, .check = checkTokenVariable},
+        {.key = "batch_size", .field = &reward.batchSize,
+         .help = "The most samples in one request. `null`: all that are scored together.", .range = kFromOne,
+         .onlyFor = "http"},
+        {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one request may take.", .range = kAboveZero,
+         .onlyFor = "http"},
+        {.key = "retries", .field = &reward.retries, .help = "How often a request is sent again after a setback.",
+         .range = {0, 100}, .onlyFor = "http", .otherNames = {"max_retries"}},
+    };
+}
+// clang-format on
+
+}  // namespace cohort

@@ -1,0 +1,144 @@
+#include "project/yaml_edit.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.h"
+#include "project/setting.h"
+#include "project/yaml_splicer.h"
+
+namespace cohort {
+namespace {
+
+using YamlKind = YamlNode::Kind;
+
+bool isItemNumber(const std::string& step) {
+    return !step.empty() && step.size() < 9 && step.find_first_not_of("0123456789") == std::string::npos;
+}
+
+/// Where `step` is among the children, or their count.
+size_t placeOfStep(const YamlNode& parent, const std::string& step) {
+    const auto& children = parent.children;
+    if (parent.kind == YamlKind::List) return std::min(isItemNumber(step) ? std::stoul(step) : ~0UL, children.size());
+    return std::find_if(children.begin(), children.end(), [&](auto& one) { return one.key == step; }) -
+           children.begin();
+}
+
+bool sameYaml(const YamlNode& first, const YamlNode& second) {
+    if (first.kind != second.kind || first.text != second.text || first.children.size() != second.children.size())
+        return false;
+    if (first.kind == YamlKind::Scalar) return untypedValue(first) == untypedValue(second);
+    for (size_t i = 0; i < first.children.size(); ++i) {
+        const YamlNode* other = first.kind == YamlKind::Map ? second.find(first.children[i].key) : &second.children[i];
+        if (other == nullptr || !sameYaml(first.children[i], *other)) return false;
+    }
+    return true;
+}
+
+YamlPath extendedPath(YamlPath path, std::string step) {
+    path.push_back(std::move(step));
+    return path;
+}
+
+Error unsafeEdit(const YamlPath& path) {
+    return badInput(join(path, "."),
+                    "this cannot be edited here without changing something else, as with an anchor or a merge key",
+                    "edit it in the YAML view");
+}
+
+void setInTree(YamlNode& root, const YamlPath& path, YamlNode value) {
+    YamlNode* node = &root;
+    for (const std::string& step : path) {
+        if (node->kind == YamlKind::Null) node->kind = step == "0" ? YamlKind::List : YamlKind::Map;
+        if (node->kind == YamlKind::Scalar || (node->kind == YamlKind::List && !isItemNumber(step)))
+            throw badInput(join(path, "."), inQuotes(node->key) + " holds no keys", "edit it in the YAML view");
+        const size_t place = placeOfStep(*node, step);
+        if (place == node->children.size()) node->children.push_back({.key = node->kind == YamlKind::Map ? step : ""});
+        node = &node->children[place];
+    }
+    value.key = node->key;
+    *node = std::move(value);
+}
+
+/// Changes as little as turns `was` into `wanted`, so that what stays keeps its style and its comments.
+void spliceDifference(YamlSplicer& text, const YamlPath& path, const YamlNode& was, const YamlNode& wanted) {
+    if (sameYaml(was, wanted)) return;
+    if (was.kind != wanted.kind || was.children.empty() || wanted.children.empty()) return text.replace(path, wanted);
+    if (was.kind == YamlKind::Map) {
+        for (const YamlNode& entry : wanted.children) {
+            const YamlPath inner = extendedPath(path, entry.key);
+            const YamlNode* old = was.find(entry.key);
+            if (old != nullptr && sameYaml(*old, entry)) continue;
+            // What a merge key gives is overridden by writing it.
+            old != nullptr&& text.has(inner) ? spliceDifference(text, inner, *old, entry) : text.add(path, entry);
+        }
+        for (const YamlNode& entry : was.children) {
+            if (wanted.find(entry.key) == nullptr) text.remove(extendedPath(path, entry.key));
+        }
+        return;
+    }
+    std::vector<YamlNode> items = was.children;
+    for (size_t i = 0; i < wanted.children.size(); ++i) {
+        const YamlPath inner = extendedPath(path, std::to_string(i));
+        while (items.size() > wanted.children.size() && !sameYaml(items[i], wanted.children[i])) {
+            text.remove(inner);
+            items.erase(items.begin() + static_cast<std::ptrdiff_t>(i));
+        }
+        i < items.size() ? spliceDifference(text, inner, items[i], wanted.children[i])
+                         : text.add(path, wanted.children[i]);
+    }
+    for (size_t i = items.size(); i-- > wanted.children.size();) text.remove(extendedPath(path, std::to_string(i)));
+}
+
+std::string checkedEdit(const std::string& text, const YamlPath& path, const YamlNode& wanted,
+                        const std::function<void(YamlSplicer&)>& edit) {
+    // A block of text may swallow the comments below it, or lack its last line break. Quotes never do.
+    for (const bool blocksOfText : {true, false}) {
+        try {
+            YamlSplicer splicer(text, blocksOfText);
+            edit(splicer);
+            if (sameYaml(parseYaml(splicer.text(), "the project"), wanted)) return splicer.text();
+        } catch (const Error&) {
+            continue;
+        }
+    }
+    throw unsafeEdit(path);
+}
+
+}  // namespace
+
+const YamlNode* findInYaml(const YamlNode& root, const YamlPath& path) {
+    const YamlNode* node = &root;
+    for (const std::string& step : path) {
+        const size_t place = placeOfStep(*node, step);
+        if (place == node->children.size()) return nullptr;
+        node = &node->children[place];
+    }
+    return node;
+}
+
+std::string setInYaml(const std::string& text, const YamlPath& path, const YamlNode& value) {
+    const YamlNode was = parseYaml(text, "the project");
+    YamlNode wanted = was;
+    setInTree(wanted, path, value);
+    return checkedEdit(text, path, wanted, [&](YamlSplicer& splicer) { spliceDifference(splicer, {}, was, wanted); });
+}
+
+std::string removeFromYaml(const std::string& text, const YamlPath& path) {
+    YamlNode wanted = parseYaml(text, "the project");
+    if (path.empty() || findInYaml(wanted, path) == nullptr) return text;
+    YamlPath owner(path.begin(), path.end() - 1);
+    YamlNode rest = *findInYaml(wanted, owner);
+    rest.children.erase(rest.children.begin() + static_cast<std::ptrdiff_t>(placeOfStep(rest, path.back())));
+    if (rest.children.empty() && owner.size() == 1) return removeFromYaml(text, owner);
+    setInTree(wanted, owner, rest);
+    return checkedEdit(text, path, wanted, [&](YamlSplicer& splicer) {
+        rest.children.empty() ? splicer.replace(owner, rest) : splicer.remove(path);
+    });
+}
+
+std::string inlineYaml(const YamlNode& value) {
+    return YamlSplicer::oneLine(value, true);
+}
+
+}  // namespace cohort

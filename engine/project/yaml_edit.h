@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "project/yaml_tree.h"
+
+// Edits of a project's text that keep its comments, order, indentation, line ends and style. Each reads its result
+// back, and throws bad input if anything but the value in question would differ, as it may through an anchor.
+
+namespace cohort {
+
+/// The keys from the top. An item of a list goes by its number from 0: {"rewards", "1", "weight"}.
+using YamlPath = std::vector<std::string>;
+
+/// Null if there is none.
+const YamlNode* findInYaml(const YamlNode& root, const YamlPath& path);
+
+/// Adds any missing section. The number after a list's last appends to it, and 0 starts a list.
+/// A scalar that is `quoted` gets quotes only if it needs them to stay text.
+std::string setInYaml(const std::string& text, const YamlPath& path, const YamlNode& value);
+
+/// A section that is left empty goes too. The comments stay, on lines of their own.
+std::string removeFromYaml(const std::string& text, const YamlPath& path);
+
+/// A value on one line, as it could stand between brackets. Numbers keep their spelling.
+std::string inlineYaml(const YamlNode& value);
+
+}  // namespace cohort

@@ -1,0 +1,161 @@
+#include <gmpxx.h>
+
+#include <algorithm>
+
+#include "reward/marked_text.h"
+#include "reward/puzzles/arithmetic_text.h"
+#include "reward/puzzles/puzzle_spec.h"
+#include "reward/reward_types.h"
+
+namespace cohort {
+namespace {
+
+struct CountdownPuzzle {
+    std::vector<std::string> numbers;  ///< Sorted as text.
+    int64_t target = 0;
+};
+
+/// Empty for a row that holds another kind of puzzle.
+std::optional<CountdownPuzzle> countdownOf(const Row& row) {
+    constexpr int64_t kLargest = 1'000'000'000'000;
+    constexpr size_t kMostNumbers = 32;
+    const Json spec = puzzleSpec(row);
+    if (isForAnotherVerifier(spec, "countdown")) return std::nullopt;
+    const Json& source = spec.is_null() ? row.columns : spec;
+    const char* key = source.contains("nums") ? "nums" : "numbers";
+    const char* mend =
+        R"(give the row the columns nums and target, or an answer like {"numbers": [2, 3, 4], "target": 14})";
+    if (!source.contains(key) || !source.contains("target")) throw badInput(row.where, "no Countdown puzzle", mend);
+
+    Json numbers = source.at(key);
+    if (numbers.is_string()) numbers = parseJson(numbers.get<std::string>(), concat(row.where, ", in ", key), mend);
+    const auto target = wholeNumberIn(source.at("target"), -kLargest, kLargest);
+    if (!target) throw badInput(row.where, "the target is no whole number up to 10^12", mend);
+    if (!numbers.is_array() || numbers.size() < 2 || numbers.size() > kMostNumbers) {
+        throw badInput(row.where, concat(key, " is no list of 2 to ", kMostNumbers, " numbers"), mend);
+    }
+    CountdownPuzzle puzzle{.target = *target};
+    for (const Json& value : numbers) {
+        const auto number = wholeNumberIn(value, 0, kLargest);
+        if (!number) throw badInput(row.where, inQuotes(dumpJson(value)) + " is no whole number from 0 to 10^12", mend);
+        puzzle.numbers.push_back(std::to_string(*number));
+    }
+    std::sort(puzzle.numbers.begin(), puzzle.numbers.end());
+    return puzzle;
+}
+
+struct CountdownTerm {
+    mpq_class value;
+    std::string mode;  ///< With every operation in brackets, and the operands of + and * sorted.
+};
+
+/// Why an expression has no value.
+class CountdownFault : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+class CountdownParser {
+public:
+    explicit CountdownParser(std::span<const ArithmeticPiece> pieces) : rest_(pieces) {}
+
+    CountdownTerm whole() {
+        CountdownTerm term = sum();
+        if (!rest_.empty()) refuse();
+        return term;
+    }
+
+private:
+    [[noreturn]] static void refuse() { throw CountdownFault("is not numbers joined by + - * /"); }
+
+    /// The kind of the next piece, which is used up, if it is one of `kinds`. Else 0.
+    char take(std::string_view kinds) {
+        if (rest_.empty() || kinds.find(rest_.front().kind) == std::string_view::npos) return 0;
+        const char kind = rest_.front().kind;
+        rest_ = rest_.subspan(1);
+        return kind;
+    }
+
+    static CountdownTerm joined(const CountdownTerm& a, char sign, const CountdownTerm& b) {
+        if (sign == '/' && b.value == 0) throw CountdownFault("divides by zero");
+        const bool swaps = (sign == '+' || sign == '*') && b.mode < a.mode;
+        CountdownTerm term{a.value, concat('(', (swaps ? b : a).mode, sign, (swaps ? a : b).mode, ')')};
+        if (sign == '+') term.value += b.value;
+        if (sign == '-') term.value -= b.value;
+        if (sign == '*') term.value *= b.value;
+        if (sign == '/') term.value /= b.value;
+        return term;
+    }
+
+    CountdownTerm sum() {
+        CountdownTerm term = product();
+        while (const char sign = take("+-")) term = joined(term, sign, product());
+        return term;
+    }
+
+    CountdownTerm product() {
+        CountdownTerm term = operand();
+        while (const char sign = take("*/")) term = joined(term, sign, operand());
+        return term;
+    }
+
+    CountdownTerm operand() {
+        const std::string text(rest_.empty() ? "" : rest_.front().text);
+        if (take("n") != 0) return {mpq_class(text, 10), text};
+        if (take("f") != 0) {
+            const CountdownTerm top = operand();
+            return joined(top, '/', operand());
+        }
+        if (take("(") == 0) refuse();
+        CountdownTerm inner = sum();
+        if (take(")") == 0) refuse();
+        return inner;
+    }
+
+    std::span<const ArithmeticPiece> rest_;
+};
+
+class CountdownReward : public SimpleReward {
+public:
+    void check(const Row& row, const DataSettings& /*data*/) const override { countdownOf(row); }
+
+private:
+    Score scoreOne(const Completion& completion) const override {
+        constexpr size_t kMostPieces = 300;  // Bounds the parser's depth.
+        const auto puzzle = countdownOf(*completion.row);
+        if (!puzzle) return {std::nullopt, "the row is no Countdown puzzle"};
+        // A box often holds only the result, after the expression.
+        auto pieces = lastArithmetic(markedText(completion.text).value_or(""));
+        if (pieces.empty()) pieces = lastArithmetic(completion.text);
+        if (pieces.empty()) return Score::ofAnswer(false, "", "no expression");
+
+        const std::string_view last = pieces.back().text;
+        const std::string written = inQuotes({pieces.front().text.data(), last.data() + last.size()});
+        const auto wrong = [&](const std::string& why) { return Score::ofAnswer(false, "", written + ' ' + why); };
+        if (pieces.size() > kMostPieces) return wrong("is too long");
+        std::vector<std::string> used;
+        for (const ArithmeticPiece& piece : pieces) {
+            if (piece.kind == 'n') used.emplace_back(piece.text);
+        }
+        std::sort(used.begin(), used.end());
+        if (used != puzzle->numbers) return wrong("does not use each of " + join(puzzle->numbers) + " once");
+        try {
+            const CountdownTerm term = CountdownParser(pieces).whole();
+            const bool right = term.value == puzzle->target;
+            return Score::ofAnswer(
+                right, term.mode.substr(1, term.mode.size() - 2),
+                concat(written, " is ", term.value.get_str(), right ? "" : concat(", not ", puzzle->target)));
+        } catch (const CountdownFault& fault) {
+            return wrong(fault.what());
+        }
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Reward> makeCountdownReward(const RewardSettings& /*settings*/, RewardHost& /*host*/,
+                                            const std::stop_token& /*stop*/) {
+    return std::make_unique<CountdownReward>();
+}
+
+}  // namespace cohort

@@ -1,0 +1,155 @@
+#include "reward/reward_server.h"
+
+#include <QEventLoop>
+#include <QHostAddress>
+#include <QTimer>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "hub/http_client.h"
+
+namespace cohort {
+namespace {
+
+constexpr std::chrono::milliseconds kFirstServerPause{500};
+constexpr std::chrono::seconds kLongestServerPause{600};
+constexpr int64_t kLargestServerReply = int64_t{64} << 20U;
+
+/// The machine's proxies and certificates, but never the hub's token.
+HubSettings routeTo(const QUrl& url, std::string token, std::chrono::milliseconds limit) {
+    HubSettings route = HubSettings::fromEnvironment();
+    route.token = std::move(token);
+    route.connectTimeout = route.downloadTimeout = 2 * limit;  // The caller's timer comes first.
+    if (url.host() == "localhost" || QHostAddress(url.host()).isLoopback()) route.noProxy = "*";
+    return route;
+}
+
+/// The start of what a server says about its refusal.
+std::string explanationIn(HttpReply& reply) {
+    try {
+        return reply.read().toStdString();
+    } catch (const Setback&) {
+        return {};
+    }
+}
+
+void sleepUnlessStopped(std::chrono::milliseconds time, const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+    throwIfStopped(stop);
+}
+
+}  // namespace
+
+void checkRewardUrl(const std::string& url, const std::string& where) {
+    const QUrl address(QString::fromStdString(url), QUrl::StrictMode);
+    // The address is not shown, since it may hold a password.
+    if (!isWebAddress(address)) throw badInput(where, "not a web address", "write it like http://localhost:8000/score");
+    if (!address.userInfo().isEmpty()) {
+        throw badInput(where, "the address holds a name or password, which every run would save", "use token_env");
+    }
+}
+
+RewardServer::RewardServer(RewardSettings settings)
+    : settings_(std::move(settings)), where_("rewards." + settings_.name) {
+    checkRewardUrl(settings_.url, where_ + ".url");
+}
+
+/// Read when it is needed, so that a replay does without.
+std::string RewardServer::token() const {
+    if (!settings_.tokenVariable) return {};
+    std::string value(trimmed(qgetenv(settings_.tokenVariable->c_str()).toStdString()));
+    const bool usable = std::all_of(value.begin(), value.end(), [](char c) { return c > ' ' && c <= '~'; });
+    if (usable && !value.empty()) return value;
+    throw badInput(where_ + ".token_env",
+                   concat("the variable ", *settings_.tokenVariable,
+                          usable ? " is not set" : " holds spaces or other characters that no token has"),
+                   "set it to the server's token");
+}
+
+std::string RewardServer::withoutToken(std::string text) const {
+    const std::string secret = token();
+    if (secret.empty()) return text;
+    constexpr std::string_view kMask = "[token]";
+    for (size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + kMask.size())) {
+        text.replace(at, secret.size(), kMask);
+    }
+    return text;
+}
+
+std::string RewardServer::post(const std::string& body, const std::stop_token& stop) const {
+    for (int retry = 0;; ++retry) {
+        try {
+            return postOnce(body, stop);
+        } catch (const Setback& setback) {
+            const bool tooLong = setback.retryAfter() > kLongestServerPause;
+            if (retry == settings_.retries || tooLong) {
+                const bool late = dynamic_cast<const TimeOut*>(&setback) != nullptr;
+                throw failure(where_,
+                              concat("the reward server failed", retry > 0 ? concat(' ', retry + 1, " times") : "",
+                                     " (", setback.what(), tooLong ? ", and asks for a wait of over 10 minutes)" : ")"),
+                              late ? concat("raise ", where_, ".timeout, or lower ", where_, ".batch_size")
+                                   : concat("check the server and ", where_, ".url"));
+            }
+            const auto pause = std::max(setback.retryAfter(), kFirstServerPause * (1 << std::min(retry, 6)));
+            writeLog(LogLevel::Warning, concat(where_, ": ", setback.what(), "; trying again in ",
+                                               std::chrono::duration<double>(pause).count(), " s"));
+            sleepUnlessStopped(pause, stop);
+        }
+    }
+}
+
+std::string RewardServer::postOnce(const std::string& body, const std::stop_token& stop) const {
+    constexpr double kLongestSeconds = 86'400;  // Longer limits overflow timers.
+    const std::chrono::milliseconds limit(1 +
+                                          static_cast<int64_t>(1000 * std::min(settings_.timeout, kLongestSeconds)));
+    const QUrl url(QString::fromStdString(settings_.url));
+
+    // The client's own limits are on silence. This one is on the whole request, so a trickle cannot outlast it.
+    std::stop_source end;
+    const std::stop_callback onStop(stop, [&end] { end.request_stop(); });
+    const QEventLoop neverRun;  // Gives this thread the event dispatcher that a timer needs.
+    QTimer timer;
+    timer.callOnTimeout([&end] { end.request_stop(); });
+    timer.start(limit);
+
+    try {
+        const auto began = std::chrono::steady_clock::now();
+        HttpClient client(routeTo(url, token(), limit), end.get_token());
+        HttpReply reply = client.postJson(url, QByteArray::fromStdString(body));
+        const int status = reply.status();
+        logVerbose("reward", where_, ": status ", status, " after ", timeSince(began));
+        if (status >= 300) {
+            const std::string said(trimmed(withoutToken(explanationIn(reply))));
+            const std::string explanation = said.empty() ? "" : ", " + inQuotes(said);
+            try {
+                reply.throwIfBusy();
+            } catch (const Setback& busy) {
+                throw Setback(busy.what() + explanation, busy.retryAfter());
+            }
+            const std::string problem = concat("the reward server answered with HTTP status ", status, explanation);
+            if (status == 401 || status == 403) throw badInput(where_, problem, "check " + where_ + ".token_env");
+            if (status < 400 || status == 404 || status == 405) {
+                throw badInput(where_, problem, "set " + where_ + ".url to the address that takes the POST itself");
+            }
+            throw failure(where_, problem, status == 413 ? "lower " + where_ + ".batch_size" : "see the server's log");
+        }
+        std::string text;
+        for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {
+            text += part.toStdString();
+            if (std::ssize(text) <= kLargestServerReply) continue;
+            throw failure(where_, "the reward server's reply is over " + formatBytes(kLargestServerReply),
+                          "send only rewards and short reasons");
+        }
+        return text;
+    } catch (const Stopped&) {
+        throwIfStopped(stop);
+        throw TimeOut(concat("timed out after ", formatNumber(settings_.timeout), " s"));
+    }
+}
+
+}  // namespace cohort

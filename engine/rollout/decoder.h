@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "base/random.h"
+#include "kernels/draw.h"
+#include "kernels/graph.h"
+#include "model/transformer.h"
+
+namespace cohort {
+
+/// A completion as it grows.
+struct Sequence {
+    Slots prompt;
+    int64_t firstSlot = 0;         ///< Of its own keys.
+    std::optional<RandomKey> key;  ///< Without one, every number drawn is 0.
+    int64_t length = 0;            ///< The tokens drawn so far. The last has not been through the model yet.
+    TokenId last = 0;
+};
+
+struct Drawn {
+    TokenId token;
+    float logprob;
+    float entropy;
+    int64_t recordedRow;  ///< Of the token before it, while there is a whole recording.
+};
+
+/// Draws tokens for many sequences at once. The pass over one token is captured as a graph, which reads all that varies
+/// from one small table, and is replayed until the number of rows changes.
+class Decoder {
+public:
+    struct Settings {
+        DrawRule rule;
+        int64_t minTokens = 0;  ///< The rule's bans hold until a sequence is this long.
+        int64_t slots = 0;
+        int64_t positions = 0;
+    };
+
+    Decoder(const Transformer& model, Settings settings, Recording* recording, std::stop_token stop);
+
+    const Tensor& cache() const { return cache_; }
+
+    /// How many tokens it is worth drawing before the host looks at them.
+    int64_t burst() const { return onHost() ? 1 : kBurst; }
+
+    /// The first token of each sequence, from its row of `logits`.
+    std::vector<Drawn> first(const Tensor& logits, std::span<const Sequence> sequences) const;
+
+    /// The next `count` tokens of each, as [count, sequences], until the next call. `count` is at most burst().
+    std::span<const Drawn> next(std::span<const Sequence> sequences, int64_t count);
+
+private:
+    static constexpr int64_t kBurst = 8;
+
+    /// The table's lines, each with a value for each row. The first four are the sights.
+    enum Line { Position = kSightFields, Slot, RecordedRow, Uniform, Banning, Token };
+    static constexpr int64_t kLines = Token + 1;
+
+    bool onHost() const { return cache_.is_cpu(); }
+    bool records() const { return recording_ != nullptr && recording_->whole(); }
+    void resize(int64_t rows);
+    void fillTable(int64_t* table, std::span<const Sequence> sequences, int64_t turn, int64_t firstRecorded) const;
+    void runTurn(const int64_t* table);
+    void pass();
+
+    const Transformer& model_;
+    Settings settings_;
+    Recording* recording_;
+    std::function<void()> between_;
+    Transformer::AngleTables angles_;
+    Tensor cache_;  ///< Its last slot takes the keys of rows that are only padding.
+
+    int64_t rows_ = 0;
+    Tensor tables_;  ///< On the host: [turns, lines, rows].
+    Tensor table_;   ///< The one that the pass reads. It leaves its tokens there for the next.
+    Tensor values_;  ///< Log-probabilities, then entropies.
+    LiveBatch batch_;
+    std::unique_ptr<Graph> graph_;
+    bool graphRecords_ = false;
+    bool eager_ = false;
+    std::vector<Drawn> drawn_;
+};
+
+}  // namespace cohort

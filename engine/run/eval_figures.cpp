@@ -1,0 +1,148 @@
+#include "run/eval_figures.h"
+
+#include <functional>
+#include <map>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace cohort {
+namespace {
+
+enum class FigureRange { Share, NotNegative, Any };
+
+struct FigureRule {
+    std::string name;
+    FigureRange range;
+    std::function<std::optional<double>(const PromptResult&)> value;
+};
+
+template <typename Number>
+std::optional<double> perCompletion(Number sum, int64_t count) {
+    return count > 0 ? std::optional(static_cast<double>(sum) / static_cast<double>(count)) : std::nullopt;
+}
+
+/// Each answer adds its chance of being among the k.
+std::optional<double> distinctAtK(const Tally& tally, int k) {
+    if (tally.judged < k) return std::nullopt;
+    double expected = 0;
+    for (const int64_t times : tally.answers) expected += passAtK(tally.judged, times, k);
+    return expected;
+}
+
+std::vector<FigureRule> figureRules(int samples, const std::vector<int>& ks) {
+    using Prompt = const PromptResult&;
+    std::vector<FigureRule> rules{{"greedy_accuracy", FigureRange::Share,
+                                   [](Prompt p) { return perCompletion(p.greedy.right(), p.greedy.judged); }},
+                                  {concat("mean@", samples), FigureRange::Share,
+                                   [](Prompt p) { return perCompletion(p.sampled.right(), p.sampled.judged); }}};
+    for (const int k : ks) {
+        rules.push_back({concat("pass@", k), FigureRange::Share, [k](Prompt p) -> std::optional<double> {
+                             if (p.sampled.judged < k) return std::nullopt;
+                             return passAtK(p.sampled.judged, p.sampled.right(), k);
+                         }});
+    }
+    for (const int k : ks) {
+        rules.push_back(
+            {concat("distinct@", k), FigureRange::NotNegative, [k](Prompt p) { return distinctAtK(p.sampled, k); }});
+    }
+    for (const int k : ks) {
+        rules.push_back({concat("coverage@", k), FigureRange::Share, [k](Prompt p) -> std::optional<double> {
+                             const auto distinct = distinctAtK(p.sampled, k);
+                             if (!distinct || p.possibleAnswers == 0) return std::nullopt;
+                             return std::min(*distinct / static_cast<double>(p.possibleAnswers), 1.0);
+                         }});
+    }
+    rules.insert(
+        rules.end(),
+        {{"greedy_reward", FigureRange::Any, [](Prompt p) { return perCompletion(p.greedy.reward, p.greedy.scored); }},
+         {"mean_reward", FigureRange::Any, [](Prompt p) { return perCompletion(p.sampled.reward, p.sampled.scored); }},
+         {"mean_length", FigureRange::NotNegative,
+          [](Prompt p) { return perCompletion(p.sampled.tokens, p.sampled.scored); }},
+         {"truncated", FigureRange::Share,
+          [](Prompt p) { return perCompletion(p.sampled.truncated, p.sampled.scored); }}});
+    return rules;
+}
+
+Estimate estimateIn(FigureRange range, const std::vector<double>& values) {
+    if (range == FigureRange::Share) return estimateShare(values);
+    Estimate estimate = estimateMean(values);
+    if (range == FigureRange::NotNegative) estimate.low = std::max(estimate.low, 0.0);
+    return estimate;
+}
+
+}  // namespace
+
+Tally Tally::of(const std::vector<Sample>& samples) {
+    Tally tally;
+    std::map<std::string_view, int64_t> times;
+    for (const Sample& sample : samples) {
+        if (sample.failed() || !sample.reward) {
+            ++(sample.failed() ? tally.leftOut.failed : tally.leftOut.noValue);
+            continue;
+        }
+        ++tally.scored;
+        tally.reward += *sample.reward;
+        tally.tokens += std::ssize(sample.tokens);
+        if (sample.finish == FinishReason::Length) ++tally.truncated;
+        ++(sample.verdict() != nullptr ? tally.judged : tally.leftOut.noVerdict);
+        if (sample.right()) ++times[sample.verdict()->answer];
+    }
+    for (const auto& entry : times) tally.answers.push_back(entry.second);
+    return tally;
+}
+
+int64_t Tally::right() const {
+    return std::accumulate(answers.begin(), answers.end(), int64_t{0});
+}
+
+int64_t possibleAnswersOf(std::string_view answer) {
+    constexpr const char* kKey = "num_completions";
+    if (answer.find(kKey) == std::string_view::npos) return 0;
+    try {
+        const Json spec = parseJson(answer, "", "");
+        if (!spec.is_object() || !spec.contains(kKey) || !spec[kKey].is_number()) return 0;
+        return static_cast<int64_t>(std::clamp(spec[kKey].get<double>(), 0.0, 1e18));
+    } catch (const Error&) {
+        return 0;  // An answer need not be JSON.
+    }
+}
+
+std::vector<EvalFigure> evalFigures(const std::vector<PromptResult>& results, const std::vector<PromptResult>* before,
+                                    int samples, const std::vector<int>& ks) {
+    std::vector<EvalFigure> figures;
+    for (const FigureRule& rule : figureRules(samples, ks)) {
+        std::vector<double> now;
+        std::vector<double> then;
+        std::vector<double> changes;
+        for (size_t i = 0; i < results.size(); ++i) {
+            const auto value = rule.value(results[i]);
+            const auto earlier = before != nullptr ? rule.value(before->at(i)) : value;
+            if (!value || !earlier) continue;
+            now.push_back(*value);
+            then.push_back(*earlier);
+            changes.push_back(*value - *earlier);
+        }
+        if (now.empty()) continue;
+        figures.push_back({rule.name, std::ssize(now), estimateIn(rule.range, now)});
+        if (before == nullptr) continue;
+        figures.back().before = estimateIn(rule.range, then);
+        figures.back().change = rule.range == FigureRange::Share ? estimateShareChange(changes) : estimateMean(changes);
+    }
+    return figures;
+}
+
+LeftOut leftOutOf(const std::vector<PromptResult>& results) {
+    LeftOut all;
+    for (const PromptResult& result : results) {
+        for (const LeftOut& some : {result.greedy.leftOut, result.sampled.leftOut}) {
+            all.failed += some.failed;
+            all.noValue += some.noValue;
+            all.noVerdict += some.noVerdict;
+        }
+    }
+    return all;
+}
+
+}  // namespace cohort

@@ -1,0 +1,135 @@
+#include "run/eval_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+
+Json leftOutJson(const LeftOut& leftOut) {
+    return {{"failed", leftOut.failed}, {"no_value", leftOut.noValue}, {"no_verdict", leftOut.noVerdict}};
+}
+
+std::string describeLeftOut(const LeftOut& leftOut) {
+    std::vector<std::string> parts;
+    if (leftOut.failed > 0) parts.push_back(concat(leftOut.failed, " whose reward failed"));
+    if (leftOut.noValue > 0) parts.push_back(concat(leftOut.noValue, " that no reward gave a value"));
+    if (leftOut.noVerdict > 0) parts.push_back(concat(leftOut.noVerdict, " judged neither right nor wrong"));
+    return join(parts);
+}
+
+/// Leaves out distinct@k where it only repeats pass@k, as it does when each prompt has one right answer.
+std::vector<EvalFigure> figuresWorthShowing(const EvalReport& report) {
+    std::vector<EvalFigure> figures = report.figures;
+    std::erase_if(figures, [&](const EvalFigure& figure) {
+        if (!figure.name.starts_with("distinct@")) return false;
+        const std::string k = figure.name.substr(figure.name.find('@'));
+        const EvalFigure* pass = report.find("pass" + k);
+        return pass != nullptr && report.find("coverage" + k) == nullptr &&
+               pass->estimate.value == figure.estimate.value &&
+               pass->before.value_or(Estimate()).value == figure.before.value_or(Estimate()).value;
+    });
+    return figures;
+}
+
+std::vector<std::string> inAlignedColumns(const std::vector<std::vector<std::string>>& rows) {
+    std::vector<std::string> lines(rows.size());
+    for (size_t column = 0; column < rows.front().size(); ++column) {
+        size_t start = 0;
+        for (const std::string& line : lines) start = std::max(start, line.size() + (column > 0 ? 3 : 0));
+        for (size_t i = 0; i < rows.size(); ++i) {
+            if (rows[i][column].empty()) continue;
+            lines[i].resize(start, ' ');
+            lines[i] += rows[i][column];
+        }
+    }
+    return lines;
+}
+
+}  // namespace
+
+Json estimateJson(const Estimate& estimate) {
+    return {{"value", estimate.value}, {"low", estimate.low}, {"high", estimate.high}};
+}
+
+std::string formatEstimate(const Estimate& estimate, bool withSign) {
+    const auto number = [&](double value) {
+        const double shown = std::abs(value) < 0.0005 ? 0 : value;  // Never "-0.000".
+        return concat(withSign && shown >= 0 ? "+" : "", std::fixed, std::setprecision(3), shown);
+    };
+    if (!std::isfinite(estimate.high)) return number(estimate.value);
+    return concat(number(estimate.value), " [", number(estimate.low), ", ", number(estimate.high), ']');
+}
+
+const EvalFigure* EvalReport::find(std::string_view name) const {
+    const auto found =
+        std::find_if(figures.begin(), figures.end(), [&](const EvalFigure& figure) { return figure.name == name; });
+    return found == figures.end() ? nullptr : &*found;
+}
+
+Json EvalReport::toJson() const {
+    Json json = {{"step", step},
+                 {"data", data},
+                 {"prompts", prompts},
+                 {"samples", samples},
+                 {"temperature", temperature},
+                 {"seed", seed},
+                 {"confidence", 0.95},
+                 {"figures", Json::object()}};
+    for (const EvalFigure& figure : figures) {
+        Json entry = estimateJson(figure.estimate);
+        entry["prompts"] = figure.prompts;
+        if (figure.before) entry["before"] = estimateJson(*figure.before);
+        if (figure.change) entry["change"] = estimateJson(*figure.change);
+        json["figures"][figure.name] = std::move(entry);
+    }
+    json["left_out"] = leftOutJson(leftOut);
+    if (step > 0) json["left_out_before"] = leftOutJson(leftOutBefore);
+    return json;
+}
+
+std::vector<std::string> EvalReport::table() const {
+    std::vector<std::vector<std::string>> rows{
+        {"", "Before (step 0)", concat("After (step ", step, ')'), "Change", ""}};
+    if (step == 0) rows = {{"", "", "Starting model", "", ""}};
+    for (const EvalFigure& figure : figuresWorthShowing(*this)) {
+        rows.push_back({figure.name, figure.before ? formatEstimate(*figure.before) : "",
+                        formatEstimate(figure.estimate), figure.change ? formatEstimate(*figure.change, true) : "",
+                        figure.prompts < prompts ? concat("over ", figure.prompts, " prompts") : ""});
+    }
+    const std::string drawn =
+        concat(" and ", samples, samples == 1 ? " sample" : " samples", " at temperature ", formatNumber(temperature));
+    std::vector<std::string> lines = inAlignedColumns(rows);
+    lines.insert(lines.begin(), {concat(data, ": ", prompts, prompts == 1 ? " prompt" : " prompts",
+                                        ", each with a greedy completion", samples > 0 ? drawn : ""),
+                                 ""});
+    lines.insert(lines.end(), {"", "In brackets: 95% confidence intervals over prompts."});
+    if (leftOutBefore != LeftOut()) lines.push_back("Completions left out before: " + describeLeftOut(leftOutBefore));
+    if (leftOut != LeftOut()) {
+        lines.push_back(concat("Completions left out", step > 0 ? " after: " : ": ", describeLeftOut(leftOut)));
+    }
+    return lines;
+}
+
+std::string EvalReport::line() const {
+    std::string text = concat("step ", step);
+    const std::vector<EvalFigure> shown = figuresWorthShowing(*this);
+    for (size_t i = 0; i < shown.size(); ++i) {
+        const EvalFigure& figure = shown[i];
+        const size_t at = figure.name.find('@');
+        const bool largerKFollows =
+            at != std::string::npos && i + 1 < shown.size() && shown[i + 1].name.starts_with(figure.name.substr(0, at));
+        if (largerKFollows || figure.name == "mean_length" || figure.name == "truncated" ||
+            (figure.name == "greedy_reward" && samples > 0)) {
+            continue;
+        }
+        text += concat("  ", figure.name, ' ', std::fixed, std::setprecision(3), figure.estimate.value);
+        if (figure.change) text += concat(" (", formatEstimate(*figure.change, true), ')');
+    }
+    return leftOut == LeftOut() ? text : text + "  left out: " + describeLeftOut(leftOut);
+}
+
+}  // namespace cohort

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/eval_figures.h"
+#include "run/layout.h"
+
+namespace cohort {
+
+/// The results that `eval --watch` keeps in a run folder. They are no part of the run's record, and need no lock.
+class EvalStore {
+public:
+    struct Entry {
+        std::string weights;  ///< Tells apart two checkpoints of one step.
+        std::vector<PromptResult> results;
+    };
+
+    /// `key` stands for all that results depend on, but the checkpoint.
+    EvalStore(const RunLayout& run, const std::string& key) : folder_(run.watch() / key) {}
+
+    std::map<int64_t, std::filesystem::path> steps() const { return RunLayout::stepsIn(folder_, ".json"); }
+
+    /// Empty if there is none, or it is damaged.
+    std::optional<Entry> read(int64_t step) const;
+    void write(int64_t step, const Entry& entry) const;
+
+private:
+    std::filesystem::path file(int64_t step) const { return folder_ / (RunLayout::stepName(step) + ".json"); }
+
+    std::filesystem::path folder_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,250 @@
+#include "run/finding_rules.h"
+
+#include <array>
+#include <iomanip>
+#include <numeric>
+
+#include "base/strings.h"
+
+namespace cohort {
+namespace {
+namespace diagnosis {
+
+using Stretch = RunningSeries::Stretch;
+using Raised = std::optional<Finding>;
+
+constexpr int64_t kWindow = 20;
+
+/// Running sums round, and a share that is exactly a threshold must count as reaching it.
+bool reaches(double value, double threshold) {
+    return value >= threshold - 1e-9;
+}
+
+std::string percent(double share) {
+    return concat(std::lround(100 * share), '%');
+}
+
+std::string rounded(double value) {
+    return value >= 100 ? concat(std::fixed, std::setprecision(0), value) : concat(std::setprecision(2), value);
+}
+
+double meanOf(std::span<const double> values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+/// The standard error of the difference.
+double errorBetween(const Stretch& a, const Stretch& b) {
+    return std::sqrt(a.error * a.error + b.error * b.error);
+}
+
+bool mostlyRight(const RunSeries& run) {
+    return reaches(run.accuracy.last(kWindow).mean, 0.8);
+}
+
+bool signalIsBack(const RunSeries& run) {
+    return run.withoutSignal.last(kWindow).mean < 0.6;
+}
+
+Raised mastered(const RunSeries& run) {
+    const Stretch without = run.withoutSignal.last(kWindow);
+    if (!reaches(without.mean, 0.9) || !mostlyRight(run)) return {};
+    return Finding{
+        .firstStep = without.firstStep,
+        .metrics = {metric::kAccuracy, metric::kWithoutSignal},
+        .problem = concat("the model has mastered most of its training prompts: since step ", without.firstStep, ", ",
+                          percent(run.accuracy.last(kWindow).mean), " of samples were right and only ",
+                          percent(1 - without.mean), " of groups had anything left to teach"),
+        .remedy = "stop here, or go on with harder prompts"};
+}
+
+bool masteryIsOver(const RunSeries& run) {
+    return signalIsBack(run) || run.accuracy.last(kWindow).mean < 0.5;
+}
+
+Raised noSignal(const RunSeries& run) {
+    const Stretch without = run.withoutSignal.last(kWindow);
+    if (!reaches(without.mean, 0.9)) return {};
+    Finding finding{.firstStep = without.firstStep,
+                    .metrics = {metric::kWithoutSignal, metric::kReward},
+                    .problem = concat(percent(without.mean), " of the groups since step ", without.firstStep,
+                                      " gave all their samples the same reward, and so taught nothing"),
+                    .remedy =
+                        "raise rollout.temperature or rollout.group_size, or choose prompts that the model gets "
+                        "right only some of the time"};
+    if (run.accuracy.last(kWindow).mean < 0.1) {
+        finding.metrics.back() = metric::kAccuracy;
+        finding.remedy =
+            "hardly any sample is right, so check the reward's reasons, then raise rollout.group_size, or add easier "
+            "prompts or a reward for partial credit";
+    }
+    return finding;
+}
+
+Raised truncation(const RunSeries& run) {
+    const Stretch cutOff = run.truncated.last(kWindow);
+    // Not while the model is learning to be brief, nor where the limit is the task's way to end an answer.
+    if (!reaches(cutOff.mean, 0.5) || !reaches(run.truncated.last(5).mean, 0.5)) return {};
+    if (run.longest.last(kWindow).mean <= 1 || mostlyRight(run)) return {};
+    return Finding{.firstStep = cutOff.firstStep,
+                   .metrics = {metric::kTruncated, metric::kLength},
+                   .problem = concat(percent(cutOff.mean), " of the samples since step ", cutOff.firstStep,
+                                     " were cut off before they ended"),
+                   .remedy = "raise rollout.max_tokens, or ask for short answers in data.system_prompt"};
+}
+
+bool truncationIsOver(const RunSeries& run) {
+    return run.truncated.last(kWindow).mean < 0.25;
+}
+
+Raised entropyCollapse(const RunSeries& run) {
+    const Stretch start = run.entropy.first(kWindow / 2);
+    const Stretch now = run.entropy.last(kWindow);
+    const bool collapsed = now.mean < 0.05 && now.mean < start.mean / 10;
+    const Stretch reward = run.reward.last(kWindow);
+    const Stretch earlier = run.reward.last(kWindow, kWindow);
+    const bool stalled = reaches(errorBetween(reward, earlier), reward.mean - earlier.mean);
+    if (!collapsed || !stalled || mostlyRight(run)) return {};
+    return Finding{.firstStep = start.firstStep,
+                   .metrics = {metric::kEntropy, metric::kReward},
+                   .problem = concat("entropy has collapsed from ", rounded(start.mean), " to ", rounded(now.mean),
+                                     " and the reward has stopped rising, so the model no longer explores"),
+                   .remedy =
+                       "fork from before the fall with a lower optimizer.learning_rate, or with "
+                       "objective.entropy_coef or objective.beta above 0"};
+}
+
+bool entropyIsBack(const RunSeries& run) {
+    return run.entropy.last(kWindow).mean > 0.1;
+}
+
+Raised klSpike(const RunSeries& run) {
+    const auto values = run.kl.tail(kWindow + 1);
+    if (std::ssize(values) <= kWindow / 2 || values.back() < 0.5) return {};
+    const auto earlier = values.first(values.size() - 1);
+    // The second test lets pass a KL that is only climbing quickly from 0.
+    if (values.back() < 10 * meanOf(earlier) || values.back() < 3 * *std::max_element(earlier.begin(), earlier.end())) {
+        return {};
+    }
+    return Finding{.firstStep = run.kl.last(std::ssize(values)).firstStep,
+                   .metrics = {metric::kKl, metric::kGradientNorm},
+                   .problem = concat("the KL from the reference jumped to ", rounded(values.back()), ", from about ",
+                                     rounded(meanOf(earlier))),
+                   .remedy =
+                       "if it stays high or the reward falls, fork from before this step with a lower "
+                       "optimizer.learning_rate or a higher objective.beta"};
+}
+
+bool klIsSteady(const RunSeries& run) {
+    const auto values = run.kl.tail(kWindow);
+    const double highest = *std::max_element(values.begin(), values.end());
+    return highest < 0.25 || highest <= 5 * meanOf(values);
+}
+
+struct LengthChange {
+    Stretch length;
+    Stretch lengthBefore;
+    Stretch accuracy;
+    Stretch accuracyBefore;
+};
+
+/// The last quarter against the first and the second, for slow drift; and the last 50 against the 50 before them.
+std::array<LengthChange, 3> lengthChanges(const RunSeries& run) {
+    const int64_t all = std::min(run.length.size(), run.accuracy.size());
+    const int64_t quarter = std::max(all / 4, kWindow);
+    const auto change = [&](int64_t count, int64_t back) -> LengthChange {
+        if (back < count) return {};
+        return {run.length.last(count), run.length.last(count, back), run.accuracy.last(count),
+                run.accuracy.last(count, back)};
+    };
+    return {change(quarter, all - quarter), change(quarter, 2 * quarter), change(50, 50)};
+}
+
+Raised lengthGrowth(const RunSeries& run) {
+    for (const LengthChange& change : lengthChanges(run)) {
+        const double now = change.length.mean;
+        const double then = change.lengthBefore.mean;
+        const double gain = change.accuracy.mean - change.accuracyBefore.mean;
+        const bool longer =
+            now >= 1.5 * then && now - then >= std::max(16.0, 6 * errorBetween(change.length, change.lengthBefore));
+        const bool noBetter = gain <= 0.02 && gain + 3 * errorBetween(change.accuracy, change.accuracyBefore) <= 0.1;
+        if (!longer || !noBetter) continue;
+        return Finding{
+            .firstStep = change.lengthBefore.firstStep,
+            .metrics = {metric::kLength, metric::kAccuracy},
+            .problem = concat("samples have grown from ", std::lround(then), " to ", std::lround(now),
+                              " tokens since step ", change.lengthBefore.firstStep, ", while accuracy went from ",
+                              percent(change.accuracyBefore.mean), " to ", percent(change.accuracy.mean)),
+            .remedy =
+                "read some for padding that a reward pays for, and try objective.preset dr_grpo or a "
+                "soft_overlong reward"};
+    }
+    return {};
+}
+
+bool lengthIsJustified(const RunSeries& run) {
+    const auto changes = lengthChanges(run);
+    return std::none_of(changes.begin(), changes.end(), [](const LengthChange& change) {
+        return change.length.mean >= 1.2 * change.lengthBefore.mean &&
+               change.accuracy.mean - change.accuracyBefore.mean <= 0.1;
+    });
+}
+
+constexpr int64_t kFewSteps = 5;
+
+Raised samplerMismatch(const RunSeries& run) {
+    const auto gaps = run.samplingGap.tail(kFewSteps);
+    if (std::ssize(gaps) < kFewSteps || *std::min_element(gaps.begin(), gaps.end()) < 0.05) return {};
+    return Finding{
+        .firstStep = run.samplingGap.last(kFewSteps).firstStep,
+        .metrics = {metric::kSamplingGap, metric::kLargestSamplingGap},
+        .problem = concat("the sampler's and the trainer's log-probabilities differ by ", rounded(meanOf(gaps)),
+                          " a token, which biases the gradient"),
+        .remedy = "set model.dtype to fp16 or fp32, which round less than bf16, or model.attention to eager"};
+}
+
+bool samplerAgrees(const RunSeries& run) {
+    return meanOf(run.samplingGap.tail(kFewSteps)) < 0.025;
+}
+
+Raised brokenGradient(const RunSeries& run) {
+    const Stretch broken = run.brokenGradient.last(1);
+    if (!reaches(broken.mean, 1)) return {};
+    return Finding{.firstStep = broken.firstStep,
+                   .metrics = {metric::kGradientNorm},
+                   .problem = "the gradient is not finite, so it was not applied",
+                   .remedy = "if this repeats, lower optimizer.learning_rate"};
+}
+
+Raised noUpdates(const RunSeries& run) {
+    const Stretch broken = run.brokenGradient.last(kFewSteps);
+    if (!reaches(broken.mean, 1)) return {};
+    return Finding{.firstStep = broken.firstStep,
+                   .metrics = {metric::kGradientNorm},
+                   .problem = concat("no gradient since step ", broken.firstStep, " was finite, so nothing is learnt"),
+                   .remedy = "fork from before that step with a lower optimizer.learning_rate, or model.dtype fp32"};
+}
+
+bool gradientIsFinite(const RunSeries& run) {
+    return run.brokenGradient.last(1).mean == 0;
+}
+
+constexpr std::array kRules{
+    FindingRule{"mastered", mastered, masteryIsOver},
+    FindingRule{"no_signal", noSignal, signalIsBack, "mastered"},
+    FindingRule{"truncation", truncation, truncationIsOver, "mastered"},
+    FindingRule{"entropy_collapse", entropyCollapse, entropyIsBack, "mastered"},
+    FindingRule{"kl_spike", klSpike, klIsSteady},
+    FindingRule{"length_growth", lengthGrowth, lengthIsJustified},
+    FindingRule{"sampler_mismatch", samplerMismatch, samplerAgrees},
+    FindingRule{"gradient_not_finite", brokenGradient, gradientIsFinite},
+    FindingRule{"no_updates", noUpdates, gradientIsFinite},
+};
+
+}  // namespace diagnosis
+}  // namespace
+
+std::span<const FindingRule> findingRules() {
+    return diagnosis::kRules;
+}
+
+}  // namespace cohort

@@ -1,0 +1,94 @@
+#include "run/findings.h"
+
+#include <sstream>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/strings.h"
+#include "run/finding_rules.h"
+
+namespace cohort {
+namespace {
+
+void extendSeries(RunSeries& series, int64_t step, const Metrics& metrics) {
+    const auto extend = [&](RunningSeries& one, const char* name) {
+        if (const auto found = metrics.find(name); found != metrics.end()) one.add(step, found->second);
+    };
+    extend(series.kl, metric::kKl);
+    if (const auto norm = metrics.find(metric::kGradientNorm); norm != metrics.end()) {
+        series.brokenGradient.add(step, std::isfinite(norm->second) ? 0 : 1);
+    }
+    // A step that trains on an earlier step's rollout only repeats its figures.
+    const auto sampledAt = metrics.find("rollout_step");
+    if (sampledAt != metrics.end() && sampledAt->second != static_cast<double>(step)) return;
+    extend(series.withoutSignal, metric::kWithoutSignal);
+    extend(series.accuracy, metric::kAccuracy);
+    extend(series.reward, metric::kReward);
+    extend(series.entropy, metric::kEntropy);
+    extend(series.truncated, metric::kTruncated);
+    extend(series.length, metric::kLength);
+    extend(series.longest, metric::kLongest);
+    extend(series.samplingGap, metric::kSamplingGap);
+}
+
+}  // namespace
+
+std::string Finding::text() const {
+    return concat("step ", step, ": ", problem, "; ", remedy);
+}
+
+std::string Finding::line() const {
+    return dumpJson({{"step", step},
+                     {"kind", kind},
+                     {"problem", problem},
+                     {"remedy", remedy},
+                     {"evidence", {{"metrics", metrics}, {"first_step", firstStep}, {"last_step", step}}}}) +
+           '\n';
+}
+
+std::vector<Finding> readFindings(const std::filesystem::path& file) {
+    std::vector<Finding> findings;
+    if (!std::filesystem::exists(file)) return findings;
+    std::istringstream text(readFile(file));
+    for (std::string line; std::getline(text, line);) {
+        try {
+            const Json json = parseJson(line, "", "");
+            const Json& evidence = json.at("evidence");
+            findings.push_back({json.at("kind"), json.at("step"), evidence.at("first_step"), evidence.at("metrics"),
+                                json.at("problem"), json.at("remedy")});
+        } catch (const std::exception&) {
+            break;
+        }
+    }
+    return findings;
+}
+
+std::vector<Finding> Diagnosis::add(int64_t step, const Metrics& metrics) {
+    extendSeries(series_, step, metrics);
+    std::vector<Finding> raised;
+    for (const FindingRule& rule : findingRules()) {
+        if (standing_.contains(rule.kind)) {
+            if (rule.cleared(series_)) standing_.erase(rule.kind);
+            continue;
+        }
+        if (standing_.contains(rule.unless)) continue;
+        std::optional<Finding> finding = rule.raise(series_);
+        if (!finding) continue;
+        finding->kind = rule.kind;
+        finding->step = step;
+        standing_.insert(rule.kind);
+        raised.push_back(std::move(*finding));
+    }
+    return raised;
+}
+
+std::vector<Finding> findingsOf(const std::map<int64_t, Metrics>& history) {
+    Diagnosis diagnosis;
+    std::vector<Finding> all;
+    for (const auto& [step, metrics] : history) {
+        for (Finding& finding : diagnosis.add(step, metrics)) all.push_back(std::move(finding));
+    }
+    return all;
+}
+
+}  // namespace cohort

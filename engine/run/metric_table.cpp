@@ -1,0 +1,182 @@
+#include "run/metric_table.h"
+
+#include <charconv>
+#include <limits>
+#include <optional>
+
+#include "base/files.h"
+#include "base/json.h"
+
+namespace cohort {
+namespace {
+
+/// Reads the flat lines that metricsLine writes, some thirty times faster than a JSON parser that builds each object.
+class MetricLineScanner {
+public:
+    explicit MetricLineScanner(MetricTable& table) : table_(table) {}
+
+    /// False, with nothing added, if the line is damaged or does not follow `table.lastStep`.
+    bool add(std::string_view line) {
+        rest_ = line;
+        values_.clear();
+        if (!take('{') || name() != "\"step\"") return false;
+        const auto step = number();
+        const auto last = static_cast<double>(table_.lastStep);
+        if (!step || !(last < 0 ? *step >= 0 && *step < kMostSteps : *step == last + 1)) return false;
+        while (take(',')) {
+            const std::string_view quoted = usualOrAnyName(values_.size());
+            const auto value = number();
+            if (quoted.empty() || !value) return false;
+            values_.emplace_back(quoted, *value);
+        }
+        if (!take('}')) return false;
+
+        table_.lastStep = static_cast<int64_t>(*step);
+        usual_.resize(std::max(usual_.size(), values_.size()));
+        for (size_t place = 0; place < values_.size(); ++place) {
+            auto& [quoted, column] = usual_[place];
+            if (quoted != values_[place].first) {
+                quoted = values_[place].first;
+                const Json key = Json::parse(quoted, nullptr, false);
+                column = &table_.columns[key.is_string() ? key.get<std::string>() : quoted];
+            }
+            column->steps.push_back(static_cast<int32_t>(*step));
+            column->values.push_back(values_[place].second);
+        }
+        return true;
+    }
+
+private:
+    static constexpr double kMostSteps = std::numeric_limits<int32_t>::max();
+
+    void skipSpaces() {
+        while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+    }
+
+    bool take(char wanted) {
+        skipSpaces();
+        const bool found = rest_.starts_with(wanted);
+        if (found) rest_.remove_prefix(1);
+        return found;
+    }
+
+    /// With its quotes. Empty if there is none, or no colon after it.
+    std::string_view name() {
+        skipSpaces();
+        if (!rest_.starts_with('"')) return {};
+        size_t end = 1;
+        while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
+        if (end >= rest_.size()) return {};
+        const std::string_view quoted = rest_.substr(0, end + 1);
+        rest_.remove_prefix(end + 1);
+        return take(':') ? quoted : std::string_view();
+    }
+
+    /// Most lines have the last one's names, and comparing is quicker than scanning.
+    std::string_view usualOrAnyName(size_t place) {
+        if (place >= usual_.size() || !rest_.starts_with(usual_[place].first)) return name();
+        const std::string_view quoted = rest_.substr(0, usual_[place].first.size());
+        rest_.remove_prefix(quoted.size());
+        return take(':') ? quoted : std::string_view();
+    }
+
+    std::optional<double> number() {
+        skipSpaces();
+        if (rest_.starts_with("null")) {
+            rest_.remove_prefix(4);
+            return std::numeric_limits<double>::quiet_NaN();
+        }
+        double value = 0;
+        const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
+        rest_.remove_prefix(end - rest_.data());
+        return error == std::errc() ? std::optional(value) : std::nullopt;
+    }
+
+    MetricTable& table_;
+    std::string_view rest_;
+    std::vector<std::pair<std::string_view, double>> values_;
+    std::vector<std::pair<std::string, MetricColumn*>> usual_;  ///< What stood at each place of the last line.
+};
+
+/// Each column gets another amount of spare room, so that a long run's are not all moved by the same append.
+void leaveRoomToGrow(MetricColumn& column, size_t size, size_t place) {
+    const auto move = [room = size + size * (4 + place % 16) / 64]<typename Values>(Values& values) {
+        Values roomy;
+        roomy.reserve(room);
+        roomy.assign(values.begin(), values.end());
+        values = std::move(roomy);
+    };
+    move(column.steps);
+    move(column.values);
+}
+
+}  // namespace
+
+const MetricColumn& MetricTable::column(const std::string& name) const {
+    static const MetricColumn kNone;
+    const auto found = columns.find(name);
+    return found == columns.end() ? kNone : found->second;
+}
+
+void MetricTable::append(MetricTable later) {
+    columns.merge(later.columns);
+    size_t place = 0;
+    for (const auto& [name, more] : later.columns) {
+        MetricColumn& own = columns[name];
+        const size_t size = own.steps.size() + more.steps.size();
+        if (size > own.steps.capacity()) leaveRoomToGrow(own, size, place);
+        ++place;
+        own.steps.insert(own.steps.end(), more.steps.begin(), more.steps.end());
+        own.values.insert(own.values.end(), more.values.begin(), more.values.end());
+    }
+    lastStep = std::max(lastStep, later.lastStep);
+}
+
+MetricsTail::News MetricsTail::read() {
+    constexpr size_t kBlockBytes = 1 << 22;
+    std::error_code missing;
+    std::optional<File> file;
+    if (std::filesystem::is_regular_file(file_, missing)) file.emplace(file_, File::Mode::Read);
+    News news;
+    // A line holds its step's duration, so no other attempt at that step wrote the same one.
+    if (offset_ > 0 && (!file || file->readAt(offset_ - std::ssize(lastLine_), lastLine_.size()) != lastLine_)) {
+        *this = MetricsTail(file_);
+        news.afresh = true;
+    }
+    news.added.lastStep = lastStep_;
+    MetricLineScanner scanner(news.added);
+    for (bool more = file.has_value(); more;) {
+        const auto left = static_cast<size_t>(std::max<int64_t>(file->size() - offset_, 0));
+        const std::string block = file->readAt(offset_, std::min(left, kBlockBytes));
+        std::string_view line;
+        size_t begin = 0;
+        for (size_t end = block.find('\n'); end != std::string::npos; end = block.find('\n', begin)) {
+            const auto next = std::string_view(block).substr(begin, end + 1 - begin);
+            if (!scanner.add(next)) break;
+            line = next;
+            begin = end + 1;
+        }
+        more = begin > 0;
+        if (more) lastLine_ = line;
+        offset_ += static_cast<int64_t>(begin);
+    }
+    size_t place = 0;
+    for (auto& entry : news.added.columns) leaveRoomToGrow(entry.second, entry.second.steps.size(), place++);
+    lastStep_ = news.added.lastStep;
+    return news;
+}
+
+MetricTable MetricsTail::readEnd(const std::filesystem::path& file) {
+    constexpr int64_t kEndBytes = 1 << 16;
+    MetricsTail tail(file);
+    std::error_code missing;
+    if (!std::filesystem::is_regular_file(file, missing)) return {};
+    File open(file, File::Mode::Read);
+    if (const int64_t from = open.size() - kEndBytes; from > 0) {
+        const std::string end = open.readAt(from, kEndBytes);
+        tail.offset_ = from + static_cast<int64_t>(end.find('\n') + 1);
+    }
+    return tail.read().added;
+}
+
+}  // namespace cohort

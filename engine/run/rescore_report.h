@@ -1,0 +1,97 @@
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "base/json.h"
+#include "rollout/group.h"
+
+// What other rewards would have made of a run's rollouts.
+
+namespace cohort {
+
+/// How the order of one group's samples has changed.
+struct OrderChanges {
+    int64_t pairs = 0;                         ///< Those that have a place both before and after.
+    std::vector<std::pair<int, int>> flipped;  ///< The sample that was ahead, then the one that has passed it. Sorted.
+    int64_t tiesMade = 0;
+    int64_t tiesBroken = 0;
+
+    /// The higher value is ahead. A sample without one has no place.
+    static OrderChanges of(std::span<const std::optional<double>> before, std::span<const std::optional<double>> after);
+};
+
+/// How a sample stands under one set of rewards.
+struct Standing {
+    std::vector<Score> scores;
+    std::optional<double> reward;
+    double advantage = 0;
+    int rank = 0;  ///< By advantage, from 1. Equals share the best of their places. 0 without a reward.
+};
+
+struct RescoredSample {
+    std::string text;
+    Standing before;
+    Standing after;
+};
+
+struct RescoredGroup {
+    int64_t step = 0;
+    int64_t index = 0;  ///< In the step's rollout, from 0.
+    int64_t row = 0;
+    std::string question;  ///< The row's prompt, or its last message.
+    std::optional<std::string> answer;
+    std::vector<RescoredSample> samples;
+    OrderChanges order;
+    bool signalBefore = false;
+    bool signalAfter = false;
+
+    /// Fills in the samples and the order, from the same completions scored twice.
+    void compare(const Group& before, const Group& after);
+
+    /// Whether a sample has another rank, or the group has gained or lost signal.
+    bool changed() const;
+};
+
+/// The totals, and the groups that changed most. Its size does not grow with the number of steps.
+struct RescoreReport {
+    struct Totals {
+        double rewardSum = 0;
+        int64_t rewarded = 0;  ///< Samples.
+        int64_t groupsWithSignal = 0;
+
+        std::optional<double> meanReward() const;
+    };
+
+    std::vector<std::string> namesBefore;  ///< Of the rewards, in the order of a Standing's scores.
+    std::vector<std::string> namesAfter;
+    int64_t from = 0;
+    int64_t to = 0;
+    int64_t groups = 0;
+    int64_t groupsChanged = 0;
+    int64_t samples = 0;
+    int64_t samplesChanged = 0;  ///< Those with another reward.
+    int64_t pairs = 0;
+    int64_t pairsFlipped = 0;
+    int64_t tiesMade = 0;
+    int64_t tiesBroken = 0;
+    int64_t gainedSignal = 0;
+    int64_t lostSignal = 0;
+    Totals before;
+    Totals after;
+
+    static constexpr size_t kMostGroups = 300;
+    static constexpr int64_t kMostBytes = 64'000'000;
+
+    /// The most flips first, then the most changed ties, then the most changed rewards, then in the run's order.
+    std::vector<RescoredGroup> mostChanged;
+    int64_t bytesHeld = 0;
+
+    void add(RescoredGroup group);
+
+    Json groupJson(const RescoredGroup& group) const;
+    Json summaryJson() const;
+    std::vector<std::string> lines() const;
+};
+
+}  // namespace cohort

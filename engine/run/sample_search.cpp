@@ -1,0 +1,152 @@
+#include "run/sample_search.h"
+
+#include <chrono>
+#include <utility>
+
+#include "base/error.h"
+#include "run/group_scan.h"
+#include "text/regex.h"
+
+namespace cohort {
+namespace {
+namespace sample_search {
+
+std::optional<Regex> patternOf(const SampleQuery& query) {
+    constexpr const char* kWhere = "search";
+    if (query.text.empty()) return {};
+    std::string pattern;
+    for (const char c : query.text) {
+        if (!query.regex && std::string_view("\\^$.|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
+        pattern += c;
+    }
+    // First as it was typed, so that an error quotes that.
+    const Regex exact(pattern, kWhere);
+    return query.matchCase ? exact : Regex("(?i)" + pattern, kWhere);
+}
+
+/// Each step, and whether it is its evaluation.
+std::vector<std::pair<int64_t, bool>> filesOf(const RunLayout& run, const SampleQuery& query) {
+    std::vector<std::pair<int64_t, bool>> files;
+    for (const bool evaluation : {false, true}) {
+        if (!(evaluation ? query.heldOut : query.training)) continue;
+        for (const auto& entry : RunLayout::stepsIn(evaluation ? run.evals() : run.rollouts(), ".jsonl")) {
+            const int64_t step = entry.first;
+            if (step >= query.firstStep.value_or(step) && step <= query.lastStep.value_or(step))
+                files.emplace_back(step, evaluation);
+        }
+    }
+    std::sort(files.begin(), files.end());
+    return files;
+}
+
+std::optional<bool> verdictOf(const Sample& sample) {
+    return sample.verdict() != nullptr ? sample.verdict()->right : std::nullopt;
+}
+
+bool passesFilters(const Sample& sample, const SampleQuery& query) {
+    if (query.leastReward && !(sample.reward && *sample.reward >= *query.leastReward)) return false;
+    if (query.mostReward && !(sample.reward && *sample.reward <= *query.mostReward)) return false;
+    if (query.right && verdictOf(sample) != query.right) return false;
+    if (query.cutOff && (sample.finish == FinishReason::Length) != *query.cutOff) return false;
+    return !query.failedOnly || sample.failed();
+}
+
+struct Found {
+    SampleHit::Field field;
+    std::string_view text;
+    Match match;
+};
+
+std::optional<Found> findText(const Regex& pattern, const Sample& sample, const SampleQuery& query) {
+    if (const auto match = query.inCompletion ? pattern.search(sample.text) : std::nullopt)
+        return Found{SampleHit::Field::Completion, sample.text, *match};
+    for (const Score& score : sample.scores) {
+        if (const auto match = query.inReasons ? pattern.search(score.reason) : std::nullopt)
+            return Found{SampleHit::Field::Reason, score.reason, *match};
+    }
+    return {};
+}
+
+void quote(const Found& found, SampleHit& hit) {
+    constexpr size_t kLeadBytes = 24;
+    constexpr size_t kExcerptBytes = 240;
+    const std::string_view text = found.text;
+    const auto characterStart = [&](size_t at) {
+        while (at > 0 && at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) --at;
+        return std::min(at, text.size());
+    };
+    const size_t begin = characterStart(found.match.begin - std::min(found.match.begin, kLeadBytes));
+    const size_t end = characterStart(begin + kExcerptBytes);
+    hit.field = found.field;
+    hit.excerpt =
+        (begin > 0 ? "…" : "") + std::string(text.substr(begin, end - begin)) + (end < text.size() ? "…" : "");
+    hit.matched = text.substr(found.match.begin, std::min(found.match.end, end) - found.match.begin);
+}
+
+/// Calls `take` with each hit of the group, but for its step and the group's place.
+template <typename Take>
+void searchGroup(const Group& group, const SampleQuery& query, const std::optional<Regex>& pattern, const Take& take) {
+    if (group.row != query.row.value_or(group.row)) return;
+    const auto inPrompt = pattern && query.inPrompt ? pattern->search(group.prompt) : std::nullopt;
+    for (size_t place = 0; place < group.samples.size(); ++place) {
+        const Sample& sample = group.samples[place];
+        if (!passesFilters(sample, query)) continue;
+        auto found = pattern ? findText(*pattern, sample, query) : Found{SampleHit::Field::Completion, sample.text};
+        if (!found && inPrompt) found = Found{SampleHit::Field::Prompt, group.prompt, *inPrompt};
+        if (!found) continue;
+        SampleHit hit{.sample = static_cast<int>(place),
+                      .row = group.row,
+                      .reward = sample.reward,
+                      .right = verdictOf(sample),
+                      .cutOff = sample.finish == FinishReason::Length,
+                      .failed = sample.failed(),
+                      .tokens = std::ssize(sample.tokens)};
+        quote(*found, hit);
+        take(std::move(hit));
+    }
+}
+
+}  // namespace sample_search
+}  // namespace
+
+SearchProgress searchSamples(const RunLayout& run, const SampleQuery& query, const OnSampleHits& tell,
+                             const std::stop_token& stop) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds kPace(100);
+    const std::optional<Regex> pattern = sample_search::patternOf(query);
+    const auto files = sample_search::filesOf(run, query);
+    SearchProgress progress{.files = std::ssize(files)};
+    std::vector<SampleHit> fresh;
+    Clock::time_point told;
+    for (const auto& file : files) {
+        const bool evaluation = file.second;
+        progress.step = file.first;
+        RecordedGroups recorded;
+        try {
+            recorded = scanGroups(evaluation ? run.eval(file.first) : run.rollout(file.first), PerToken::Skip, stop);
+        } catch (const Error& error) {
+            if (progress.damagedFiles++ == 0) progress.firstDamage = error.what();
+        }
+        for (size_t group = 0; group < recorded.groups.size() && !progress.capped; ++group) {
+            throwIfStopped(stop);
+            sample_search::searchGroup(recorded.groups[group], query, pattern, [&](SampleHit hit) {
+                progress.capped = std::cmp_equal(progress.hits, query.mostHits);
+                if (progress.capped) return;
+                hit.step = progress.step;
+                hit.evaluation = evaluation;
+                hit.group = static_cast<int>(group);
+                fresh.push_back(std::move(hit));
+                ++progress.hits;
+            });
+        }
+        ++progress.filesDone;
+        if (progress.capped) break;
+        if (Clock::now() - told < kPace) continue;
+        tell(std::exchange(fresh, {}), progress);
+        told = Clock::now();
+    }
+    tell(std::move(fresh), progress);
+    return progress;
+}
+
+}  // namespace cohort

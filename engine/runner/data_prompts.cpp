@@ -1,0 +1,22 @@
+#include "runner/data_prompts.h"
+
+#include "base/random.h"
+#include "runner/prompt_set.h"
+#include "runner/source.h"
+
+namespace cohort {
+
+std::vector<Row> rowsToTry(const command::Source& source, int64_t count, uint64_t seed, const JobContext& context) {
+    Project project = loadSource(source);
+    Dataset data = openProjectData(project, project.data.eval ? Dataset::Use::Eval : Dataset::Use::Train, context);
+    if (project.data.evalFraction > 0) data = data.complement();
+    std::vector<Row> rows;
+    for (const int64_t index : RandomKey(seed, Purpose::Shuffle).permutation(data.size())) {
+        if (std::ssize(rows) == count) break;
+        throwIfStopped(context.stop);
+        if (data.includes(index)) rows.push_back(data.row(index));
+    }
+    return rows;
+}
+
+}  // namespace cohort

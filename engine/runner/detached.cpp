@@ -1,0 +1,46 @@
+#include "runner/detached.h"
+
+#include <QCoreApplication>
+#include <QProcess>
+
+#include "base/error.h"
+#include "data/text_file.h"
+
+namespace cohort {
+
+std::string ownProgram() {
+    return QCoreApplication::applicationDirPath().toStdString() + "/cohort";
+}
+
+void goOnDetached(const Command& command, const std::filesystem::path& run) {
+    std::vector<std::string> words{"resume", run.string()};
+    std::filesystem::path folder = run;
+    if (const auto* sweep = std::get_if<command::Sweep>(&command)) {
+        folder = std::filesystem::absolute(sweep->out);
+        if (sweep->project.text && *sweep->project.text != readTextFile(sweep->project.path)) {
+            throw badInput(sweep->project.path.string(),
+                           "has changed since the sweep began, so it cannot go on headless",
+                           "its runs are saved; continue the sweep from the window");
+        }
+        words = {"sweep", std::filesystem::absolute(sweep->project.path).string(), "--out=" + folder.string()};
+        for (const auto& axis : sweep->grid) words.push_back("--grid=" + axis);
+        for (const auto& assignment : sweep->project.overrides) words.push_back("--set=" + assignment);
+        for (const auto& metric : sweep->metrics) words.push_back("--metric=" + metric);
+        if (sweep->eval) words.insert(words.end(), {"--eval", concat("--samples=", sweep->samples)});
+    }
+    QStringList arguments{"--no-gui"};
+    for (const std::string& word : words) arguments << QString::fromStdString(word);
+
+    const QString log = QString::fromStdString((folder / "headless.log").string());
+    QProcess process;
+    process.setProgram(QString::fromStdString(ownProgram()));
+    process.setArguments(arguments);
+    process.setStandardInputFile(QProcess::nullDevice());
+    process.setStandardOutputFile(log, QIODevice::Append);
+    process.setStandardErrorFile(log, QIODevice::Append);
+    if (process.startDetached()) return;
+    throw failure(process.program().toStdString(), "could not be started",
+                  "the run is saved; go on with cohort --no-gui resume " + shellWord(run.string()));
+}
+
+}  // namespace cohort

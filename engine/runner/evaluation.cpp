@@ -1,0 +1,195 @@
+#include "runner/evaluation.h"
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "project/project_file.h"
+#include "run/checkpoints.h"
+#include "run/eval_store.h"
+#include "runner/policy_evaluator.h"
+#include "runner/saved_policy.h"
+
+namespace cohort {
+namespace {
+
+/// Empty if the checkpoint was pruned before `read` was done with it.
+template <typename Read>
+auto unlessPruned(const std::filesystem::path& checkpoint, const Read& read) -> std::optional<decltype(read())> {
+    try {
+        return read();
+    } catch (const Stopped&) {
+        throw;
+    } catch (const std::exception&) {
+        if (std::filesystem::exists(checkpoint)) throw;
+        return std::nullopt;
+    }
+}
+
+void pauseUnlessStopped(std::chrono::duration<double> pause, const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, std::chrono::duration_cast<std::chrono::milliseconds>(pause),
+                                           [] { return false; });
+    throwIfStopped(stop);
+}
+
+/// Changes while files arrive in a folder.
+std::set<std::string> folderListing(const std::filesystem::path& folder) {
+    std::set<std::string> listing;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+        listing.insert(concat(entry.path().filename(), entry.file_size(ignored), ' ',
+                              entry.last_write_time(ignored).time_since_epoch().count()));
+    }
+    return listing;
+}
+
+class RunWatcher {
+public:
+    RunWatcher(const command::Source& run, const command::EvalOptions& options, const JobContext& context)
+        : run_{run.path},
+          checkpoints_(run_),
+          context_(context),
+          evaluator_(run, options, context),
+          store_(run_, evaluator_.key()) {
+        auto saved = store_.read(0);
+        before_ = saved ? std::move(saved->results) : keep(0, {"", evaluator_.measure(evaluator_.load(0), 0)});
+    }
+
+    int64_t newestShown() const { return shown_.empty() ? 0 : shown_.rbegin()->first; }
+
+    /// The report of the oldest checkpoint that has had none yet.
+    std::optional<EvalReport> next() {
+        auto steps = RunLayout::stepsIn(run_.checkpoints());
+        if (steps.empty()) return std::nullopt;
+        // Results outlive their checkpoints. But those beyond the newest are of steps that a resume will do again.
+        const int64_t newest = steps.rbegin()->first;
+        steps.merge(store_.steps());
+        for (const auto& entry : steps) {
+            const int64_t step = entry.first;
+            if (step == 0 || step > newest) continue;
+            const std::string weights = checkpoints_.fingerprint(step);
+            if (shown_.contains(step) && (weights.empty() || weights == shown_[step])) continue;
+            if (const auto results = resultsAt(step, weights)) {
+                shown_[step] = weights;
+                return evaluator_.report(step, *results, &before_);
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    std::optional<std::vector<PromptResult>> resultsAt(int64_t step, const std::string& weights) {
+        const auto folder = run_.checkpoint(step);
+        const bool present = std::filesystem::exists(folder);
+        if (auto saved = store_.read(step); saved && (!present || saved->weights == weights)) {
+            return std::move(saved->results);
+        }
+        if (!present || !isWhole(step)) return std::nullopt;
+        auto policy = unlessPruned(folder, [&] { return evaluator_.load(step); });
+        if (policy) return keep(step, {weights, evaluator_.measure(std::move(*policy), step)});
+        context_.warn(concat("step ", step, " was pruned before it could be read; raise run.keep_checkpoints"));
+        return std::nullopt;
+    }
+
+    /// A damaged checkpoint may be one that is still being copied here, so it is checked again whenever it changes.
+    bool isWhole(int64_t step) {
+        const auto folder = run_.checkpoint(step);
+        auto listing = folderListing(folder);
+        const bool known = damaged_.contains(step);
+        if (known && damaged_[step] == listing) return false;
+        const auto damage = unlessPruned(folder, [&] { return checkpoints_.damage(step); }).value_or(std::nullopt);
+        if (!damage || !std::filesystem::exists(folder)) return true;  // Loading it will tell that it is gone.
+        if (!known) context_.warn(concat(folder.string(), " is passed over until it is whole: ", *damage));
+        damaged_[step] = std::move(listing);
+        return false;
+    }
+
+    std::vector<PromptResult> keep(int64_t step, EvalStore::Entry entry) {
+        try {
+            if (canSave_ && run_.exists()) store_.write(step, entry);
+        } catch (const Error& error) {
+            canSave_ = false;
+            context_.warn(concat("results are not saved, so a restart will compute them again: ", error.what()));
+        }
+        return std::move(entry.results);
+    }
+
+    RunLayout run_;
+    Checkpoints checkpoints_;
+    const JobContext& context_;
+    PolicyEvaluator evaluator_;
+    EvalStore store_;
+    bool canSave_ = true;
+    std::vector<PromptResult> before_;
+    std::map<int64_t, std::string> shown_;              ///< Each checkpoint's fingerprint.
+    std::map<int64_t, std::set<std::string>> damaged_;  ///< Each one's files, when it was last checked.
+};
+
+/// The step of the checkpoint that was asked for, or of the newest whole one.
+int64_t stepToEvaluate(const RunLayout& run, std::optional<int64_t> step, const JobContext& context) {
+    if (step == 0 || !run.exists()) return 0;
+    for (;;) {
+        const auto listed = RunLayout::stepsIn(run.checkpoints());
+        try {
+            const auto found = findCheckpoint(run.folder, step, context);
+            for (const auto& entry : listed) {
+                if (entry.second == found) return entry.first;
+            }
+        } catch (const Error&) {
+            // A run that is being written may have pruned what was being checked.
+            if (listed == RunLayout::stepsIn(run.checkpoints())) throw;
+        }
+        throwIfStopped(context.stop);
+    }
+}
+
+}  // namespace
+
+EvalReport evaluateSource(const command::Source& source, const command::EvalOptions& options,
+                          const JobContext& context) {
+    const RunLayout run{source.path};
+    if (options.step.value_or(0) > 0 && !run.exists()) {
+        throw badInput("--step", source.path.string() + " is not a run folder", "name a run, or leave --step out");
+    }
+    PolicyEvaluator evaluator(source, options, context);
+    for (;;) {
+        const int64_t step = stepToEvaluate(run, options.step, context);
+        if (step == 0) return evaluator.report(0, evaluator.measure(evaluator.load(0), 0), nullptr);
+        // The checkpoint goes first, while it is still there. One model is in memory at a time.
+        auto policy = unlessPruned(run.checkpoint(step), [&] { return evaluator.load(step); });
+        if (!policy) continue;
+        const auto after = evaluator.measure(std::move(*policy), step);
+        policy.reset();
+        const auto before = evaluator.measure(evaluator.load(0), 0);
+        return evaluator.report(step, after, &before);
+    }
+}
+
+void watchRun(const command::Source& run, const command::EvalOptions& options, std::chrono::duration<double> pause,
+              const JobContext& context, const std::function<void(const EvalReport&)>& show) {
+    const RunLayout layout{run.path};
+    if (std::filesystem::is_regular_file(run.path)) {
+        throw badInput("--watch", run.path.string() + " is a file",
+                       "name the run folder, which need not exist yet: the one that train's --out names");
+    }
+    if (!layout.exists()) context.info("Waiting for a run in " + run.path.string());
+    while (!layout.exists()) pauseUnlessStopped(pause, context.stop);
+
+    RunWatcher watcher(run, options, context);
+    for (;;) {
+        throwIfStopped(context.stop);
+        const auto report = watcher.next();
+        if (report) show(*report);
+        // Read each time, since a resume may extend the run.
+        const int last = loadProject(layout.project(), run.overrides).run.steps;
+        if (watcher.newestShown() >= last) return;
+        if (report) continue;
+        context.activity(concat("Waiting for a checkpoint after step ", watcher.newestShown(), " of ", last));
+        pauseUnlessStopped(pause, context.stop);
+    }
+}
+
+}  // namespace cohort

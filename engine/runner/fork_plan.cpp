@@ -1,0 +1,47 @@
+#include "runner/fork_plan.h"
+
+#include "project/locations.h"
+#include "project/project_file.h"
+#include "run/mirror.h"
+#include "run/run_folder.h"
+#include "runner/saved_run.h"
+
+namespace cohort {
+
+ForkPlan ForkPlan::of(const command::Fork& fork) {
+    RunDestination{fork.out}.check();
+    const RunLayout parent{realFolder(fork.run.path)};
+    const Project before = loadRunProject(parent);
+    ForkPlan plan{loadRunProject(parent, fork.run.overrides)};
+    for (const auto& folder : {parent.folder, fork.out}) checkMirror(plan.project.run.mirror, folder);
+    if (fork.randomState) {
+        const RandomState& state = plan.randomState.emplace(RandomState::read(*fork.randomState));
+        if (state.step != fork.step) {
+            throw badInput(
+                fork.randomState->string(),
+                concat("is the random state after step ", state.step, ", and a step's number is part of the ",
+                       "key of its draws, so it cannot give them after step ", fork.step),
+                concat("fork at step ", state.step));
+        }
+        if (plan.project.seed != before.seed && plan.project.seed != state.seed)
+            throw badInput("--set seed", "the random state brings its own seed", "leave one of them out");
+        plan.project.seed = state.seed;
+    }
+    plan.changes = changedKeys(settingsAsText(before, parent), settingsAsText(plan.project, parent));
+    for (const std::string& key : plan.changes) checkForkMayChange(key);
+    checkForkLength(plan.project.run, fork.step);
+    return plan;
+}
+
+void checkForkMayChange(const std::string& key) {
+    if (key != "model.name" && key != "model.revision" && !key.starts_with("lora.")) return;
+    throw badInput("--set " + key, "cannot change in a fork, which goes on from the parent's weights",
+                   "train a new run instead");
+}
+
+void checkForkLength(const RunSettings& run, int64_t step) {
+    if (run.epochs || run.steps >= step) return;
+    throw badInput("run.steps", concat(run.steps, " is before the fork's step ", step), "raise it");
+}
+
+}  // namespace cohort

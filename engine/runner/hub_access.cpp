@@ -1,0 +1,34 @@
+#include "runner/hub_access.h"
+
+#include <QScopedValueRollback>
+
+#include "base/error.h"
+
+namespace cohort {
+namespace {
+
+thread_local bool keepsToHubCache = false;
+
+}  // namespace
+
+HubSettings hubForJob() {
+    HubSettings settings = HubSettings::fromEnvironment();
+    settings.offline |= keepsToHubCache;
+    return settings;
+}
+
+bool withoutDownloads(const std::function<void()>& work) {
+    const bool offlineAnyway = hubForJob().offline;
+    const QScopedValueRollback scope(keepsToHubCache, true);
+    try {
+        work();
+        return true;
+    } catch (const Error& error) {
+        // Callers wrap the hub's refusal in errors of their own, so only its words survive.
+        if (offlineAnyway || std::string_view(error.what()).find("HF_HUB_OFFLINE is set") == std::string_view::npos)
+            throw;
+        return false;
+    }
+}
+
+}  // namespace cohort

@@ -1,0 +1,22 @@
+#include "runner/evaluation.h"
+#include "runner/jobs/jobs.h"
+
+namespace cohort {
+
+event::Finished runJob(const command::Eval& eval, const JobContext& context) {
+    const auto print = [&](const EvalReport& report) {
+        if (eval.json || eval.watch) {
+            context.send(event::Output{eval.json ? dumpJson(report.toJson()) : report.line()});
+        } else {
+            for (std::string& line : report.table()) context.send(event::Output{std::move(line)});
+        }
+    };
+    if (eval.watch) {
+        watchRun(eval.source, eval.options, std::chrono::duration<double>(eval.pollSeconds), context, print);
+    } else {
+        print(evaluateSource(eval.source, eval.options, context));
+    }
+    return {};
+}
+
+}  // namespace cohort

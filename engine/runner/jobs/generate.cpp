@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <iomanip>
+#include <list>
+
+#include "data/text_file.h"
+#include "runner/jobs/jobs.h"
+#include "runner/saved_policy.h"
+#include "runner/scoring.h"
+
+namespace cohort {
+namespace {
+
+/// One model's answer, as it grows.
+class GrowingAnswer {
+public:
+    GrowingAnswer(int64_t step, Transformer model, const Tokenizer& tokenizer, const RolloutSettings& settings,
+                  const Prompt& prompt, const std::optional<RandomKey>& key, const std::stop_token& stop)
+        : model_(std::move(model)),
+          tokenizer_(tokenizer),
+          sampler_(model_, settings, vocabularyOf(tokenizer)),
+          group_{.promptTokens = prompt.tokens},
+          next_(sampler_.stream(group_, key, stop)),
+          news_{.step = step, .promptTokens = std::ssize(prompt.tokens)} {}
+
+    GrowingAnswer(const GrowingAnswer&) = delete;
+    GrowingAnswer& operator=(const GrowingAnswer&) = delete;
+
+    const event::Generated& news() const { return news_; }
+    const std::string& text() const { return text_; }
+    const Sample& sample() const { return group_.samples.front(); }
+
+    void addToken() {
+        const auto began = std::chrono::steady_clock::now();
+        if (!next_()) news_.finish = sample().finish;
+        news_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+        news_.tokens = std::ssize(sample().tokens);
+
+        // A token's text depends on its neighbours, so all are decoded, as in training.
+        std::string text = tokenizer_.decode(sample().tokens, /*skipSpecialTokens=*/true);
+        constexpr std::string_view kBroken = "\xEF\xBF\xBD";
+        // The next token may complete a character that is broken so far.
+        while (!news_.finish && text.ends_with(kBroken)) text.resize(text.size() - kBroken.size());
+        if (!news_.finish && text_.starts_with(text)) text = text_;
+        news_.replaces = !text.starts_with(text_);
+        news_.text = text.substr(news_.replaces ? 0 : text_.size());
+        text_ = std::move(text);
+    }
+
+private:
+    Transformer model_;
+    const Tokenizer& tokenizer_;
+    Sampler sampler_;
+    Group group_;
+    std::function<bool()> next_;
+    event::Generated news_;
+    std::string text_;
+};
+
+Json promptToAnswer(const command::Generate& job) {
+    requireUtf8(job.prompt, "--prompt");
+    if (job.prompt.empty()) throw badInput("--prompt", "the prompt is empty", "give it some text");
+    if (!job.messages) return job.prompt;
+    constexpr const char* kMend = R"(write it like [{"role": "user", "content": "Hello"}])";
+    Json messages = parseJson(job.prompt, "--prompt", kMend);
+    if (!messages.is_array() || messages.empty()) throw badInput("--prompt", "this is no list of messages", kMend);
+    return messages;
+}
+
+RolloutSettings settingsToAnswerWith(const command::Generate& job, RolloutSettings settings) {
+    if (!std::isfinite(job.temperature) || job.temperature < 0)
+        throw badInput("--temperature", concat(job.temperature, " is out of range"), "use 0 for greedy, or more");
+    if (job.temperature > 0) settings.temperature = job.temperature;
+    settings.maxTokens = job.maxTokens.value_or(settings.maxTokens);
+    if (settings.maxTokens < 1) throw badInput("--max-tokens", "this leaves no room for an answer", "use 1 or more");
+    return settings;
+}
+
+std::optional<std::filesystem::path> checkpointToAnswerWith(const command::Generate& job, const JobContext& context) {
+    if (job.step == 0) return std::nullopt;
+    if (job.step && !RunLayout{job.source.path}.exists())
+        throw badInput("--step", "a project has no checkpoints", "give a run folder, or leave it out");
+    return findCheckpoint(job.source.path, job.step, context, Checkpoints::Need::Model);
+}
+
+void printAnswers(const std::list<GrowingAnswer>& answers, const JobContext& context) {
+    for (const GrowingAnswer& answer : answers) {
+        const event::Generated& end = answer.news();
+        context.send(event::Output{concat(
+            "--- ", end.step == 0 ? "starting model" : concat("step ", end.step), ": ", end.tokens,
+            end.tokens == 1 ? " token, " : " tokens, ", end.finish == FinishReason::Stop ? "stopped" : "cut off", ", ",
+            std::fixed, std::setprecision(1), static_cast<double>(end.tokens) / end.seconds, " tokens/s")});
+        // What a model writes must not steer the terminal.
+        std::string text = answer.text();
+        const auto steers = [](unsigned char c) { return c != '\n' && c != '\t' && (c < 0x20 || c == 0x7F); };
+        std::replace_if(text.begin(), text.end(), steers, '?');
+        context.send(event::Output{std::move(text)});
+    }
+}
+
+Json answersJson(const Prompt& prompt, const std::list<GrowingAnswer>& answers) {
+    Json json = {{"prompt", prompt.text}, {"prompt_tokens", prompt.tokens}};
+    for (const GrowingAnswer& answer : answers) {
+        json["answers"].push_back({{"step", answer.news().step},
+                                   {"text", answer.text()},
+                                   {"tokens", answer.sample().tokens},
+                                   {"finish_reason", answer.sample().finish == FinishReason::Stop ? "stop" : "length"},
+                                   {"seconds", answer.news().seconds}});
+    }
+    return json;
+}
+
+}  // namespace
+
+event::Finished runJob(const command::Generate& job, const JobContext& context) {
+    const Json asked = promptToAnswer(job);
+    Project project = loadToSampleFrom(job.source, context);
+    const RolloutSettings settings = settingsToAnswerWith(job, project.rollout);
+    const auto checkpoint = checkpointToAnswerWith(job, context);
+
+    // Neither the data nor the rewards are opened.
+    const ModelAssets assets(project.model, context);
+    const Tokenizer tokenizer = assets.tokenizer();
+    const Prompt prompt = makePrompter(project, tokenizer).build(asked, "--prompt");
+    const int64_t longest = std::ssize(prompt.tokens) + settings.maxTokens;
+    if (const auto limit = assets.config().contextLimit; limit && longest > *limit) {
+        throw badInput("--max-tokens",
+                       concat("the prompt's ", prompt.tokens.size(), " tokens and ", settings.maxTokens,
+                              " more do not fit in the model's ", *limit, " positions"),
+                       "lower it, or shorten the prompt");
+    }
+
+    std::optional<RandomKey> key;
+    if (job.temperature > 0)
+        key = RandomKey(static_cast<uint64_t>(job.seed.value_or(project.seed)), Purpose::Sampling).with("generate");
+    std::list<GrowingAnswer> answers;
+    const auto add = [&](int64_t step, Transformer model) {
+        context.send(
+            answers.emplace_back(step, std::move(model), tokenizer, settings, prompt, key, context.stop).news());
+    };
+    if (checkpoint) {
+        const std::string name = checkpoint->filename().string();
+        auto [start, trained] = loadStartAndTrained(project, assets, *checkpoint, longest, context);
+        add(0, std::move(start));
+        add(std::stoll(name.substr(name.find('-') + 1)), std::move(trained));
+    } else {
+        add(0, loadPolicy(project, assets, std::nullopt, longest, context));
+    }
+
+    context.activity("Answering");
+    // They take turns, so that both answers grow from the start and each has every core.
+    for (bool more = true; std::exchange(more, false);) {
+        for (GrowingAnswer& answer : answers) {
+            if (answer.news().finish) continue;
+            answer.addToken();
+            context.send(answer.news());
+            more = true;
+        }
+    }
+    if (job.json) {
+        context.send(event::Output{dumpJson(answersJson(prompt, answers))});
+    } else {
+        printAnswers(answers, context);
+    }
+    return {};
+}
+
+}  // namespace cohort

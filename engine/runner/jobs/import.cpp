@@ -1,0 +1,17 @@
+#include "base/strings.h"
+#include "project/project_file.h"
+#include "project/recipe/recipe.h"
+#include "runner/jobs/jobs.h"
+
+namespace cohort {
+
+event::Finished runJob(const command::Import& job, const JobContext& context) {
+    const ImportedRecipe imported = importRecipe(job.recipe, job.out, {job.from, job.processes, job.accelerateConfig});
+    writeNewProject(job.out, imported.project);
+    const RecipeReport& report = imported.report;
+    for (std::string& line : job.json ? std::vector{dumpJson(recipeReportJson(report))} : recipeReportLines(report))
+        context.send(event::Output{std::move(line)});
+    return {.message = "To check it: cohort --no-gui plan " + shellWord(job.out.string())};
+}
+
+}  // namespace cohort

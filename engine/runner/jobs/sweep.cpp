@@ -1,0 +1,240 @@
+#include <algorithm>
+
+#include "export/sweep_table.h"
+#include "hub/file_hash.h"
+#include "project/locations.h"
+#include "run/checkpoints.h"
+#include "run/eval_store.h"
+#include "runner/jobs/jobs.h"
+#include "runner/policy_evaluator.h"
+#include "runner/saved_sweep.h"
+#include "runner/source.h"
+#include "runner/training.h"
+#include "system/memory.h"
+
+namespace cohort {
+namespace {
+
+class Sweeper {
+public:
+    Sweeper(const command::Sweep& job, const JobContext& context)
+        : job_(job), context_(context), folder_(realFolder(job.out)), grid_(loadSweepGrid(job, context.stop)) {
+        const std::string written = sourceText(job.project);
+
+        // Bad input leaves no new folder behind.
+        if (std::filesystem::exists(folder_)) lock_.emplace(lockSweepFolder(folder_));
+        plan_ = SweepPlan::of(grid_, folder_);
+        const auto project = projectFolder() / grid_.projectFile.filename();
+        plan_.origin = SweepOrigin{project.lexically_relative(folder_).string(), job.project.overrides, job.grid,
+                                   job.metrics, job.eval ? job.samples : 0};
+        checkCells();
+        if (!lock_) {
+            lock_.emplace(lockSweepFolder(folder_));
+            if (SweepPlan::existsIn(folder_)) throw failure(folder_.string(), "another sweep began here meanwhile");
+        }
+        plan_.write(folder_);
+        writeFileAtomically(projectCopy(), written);
+    }
+
+    event::Finished run() {
+        for (const SweepRun& run : plan_.runs) results_.push_back({run.name});
+        int64_t failed = 0;
+        for (size_t index = 0; index < plan_.runs.size(); ++index) {
+            const auto attempt = [&](const JobContext& context) { return finish(index, context); };
+            const event::Finished end = runToTheEnd(attempt, contextOfRuns());
+            releaseFreedMemory();
+            if (end.outcome == Outcome::Stopped) return {Outcome::Stopped, "Stopped. The same command goes on"};
+            if (end.outcome != Outcome::Done) {
+                ++failed;
+                noteFailure(index, end.message);
+            }
+        }
+        report();
+        if (failed == 0) return {.message = "The runs and summary.csv are in " + folder_.string()};
+        return {Outcome::Failed, concat(failed, " of ", plan_.runs.size(),
+                                        " runs failed, as summary.json lists; the same command tries them again")};
+    }
+
+private:
+    using Outcome = event::Finished::Outcome;
+
+    std::filesystem::path projectCopy() const { return folder_ / "project.yaml"; }
+    std::filesystem::path projectFolder() const { return realFolder(grid_.projectFile.parent_path()); }
+
+    JobContext contextOfRuns() const {
+        const auto send = [this](Event event) {
+            if (auto* started = std::get_if<event::RunStarted>(&event)) started->ofSweep = true;
+            context_.send(std::move(event));
+        };
+        return {send, context_.stop, context_.controls, context_.crew};
+    }
+
+    /// Opens all that each cell needs but the weights. Cells that differ only in their seed are opened once.
+    void checkCells() {
+        context_.activity(concat("Checking ", plan_.runs.size(), " runs"));
+        // Each run says its own notes and warnings when its turn comes.
+        const auto onlyDownloads = [this](Event event) {
+            const auto* activity = std::get_if<event::Activity>(&event);
+            if (activity != nullptr && activity->totalBytes > 0) context_.send(std::move(event));
+        };
+        const JobContext quiet{.send = onlyDownloads, .stop = context_.stop, .crew = context_.crew};
+        std::map<std::map<std::string, std::string>, InputHashes> checked;
+        for (size_t index = 0; index < plan_.runs.size(); ++index) {
+            SweepRun& run = plan_.runs[index];
+            auto settings = run.settings;
+            settings.erase("seed");
+            try {
+                if (!checked.contains(settings)) checked[settings] = checkCell(index, quiet);
+            } catch (const Error& error) {
+                throw Error(error.kind(), "with " + describeCell(plan_.keys, run.values), error.what(), "");
+            }
+            if (RunLayout{folder_ / run.name}.exists()) requireInputs(run, checked[settings]);
+            run.inputs = checked[settings];
+        }
+    }
+
+    InputHashes checkCell(size_t index, const JobContext& quiet) {
+        const Project& given = grid_.cells[index].project;
+        const Preparation prepared(pinnedProject(index), quiet);
+        prepared.memory->enforce(quiet);
+        const ModelSettings& chosen = prepared.project.model;
+        if (!prepared.assets.commit().empty()) plan_.pinned.emplace(revisionPin(given), chosen.revision);
+        pinData(given.data.train, prepared.project.data.train);
+        if (given.data.eval) pinData(*given.data.eval, prepared.project.data.eval.value());
+        if (chosen.templateDate && !given.model.templateDate) plan_.pinned.emplace(kDatePin, *chosen.templateDate);
+
+        std::vector<std::filesystem::path> files = prepared.rewards.sourceFiles();
+        files.emplace_back(given.data.train.path);
+        if (given.data.eval) files.emplace_back(given.data.eval->path);
+        if (const auto file = chatTemplateFile(given.model)) files.push_back(*file);
+        InputHashes hashes;
+        for (const auto& file : files) {
+            if (!file.is_absolute() || !std::filesystem::is_regular_file(file)) continue;
+            hashes[relativeLocation(Location::Path, file.string(), projectFolder())] = sha256OfFile(file, quiet.stop);
+        }
+        return hashes;
+    }
+
+    static constexpr const char* kDatePin = "model.template_date";
+    static std::string revisionPin(const Project& project) { return project.model.name + '@' + project.model.revision; }
+
+    static std::string dataPin(const DataSource& data) {
+        return concat("datasets/", data.path, '@', data.revision, '/', data.config, '/', data.split);
+    }
+
+    void pinData(const DataSource& given, const DataSource& opened) {
+        if (!opened.revision.empty()) plan_.pinned.emplace(dataPin(given), opened.revision);
+    }
+
+    /// A run that starts tomorrow gets the model, the datasets and the date that today's did.
+    Project pinnedProject(size_t index) const {
+        Project project = grid_.cells[index].project;
+        const auto& pinned = plan_.pinned;
+        if (pinned.contains(revisionPin(project))) project.model.revision = pinned.at(revisionPin(project));
+        for (DataSource* data : {&project.data.train, project.data.eval ? &*project.data.eval : nullptr}) {
+            if (data != nullptr && pinned.contains(dataPin(*data))) data->revision = pinned.at(dataPin(*data));
+        }
+        if (!project.model.templateDate && pinned.contains(kDatePin)) project.model.templateDate = pinned.at(kDatePin);
+        return project;
+    }
+
+    void requireInputs(const SweepRun& run, const InputHashes& now) const {
+        const auto changed = changedKeys(run.inputs, now);
+        if (changed.empty()) return;
+        throw badInput(folder_.string(), "changed since the sweep started: " + join(changed),
+                       "put back what was there, or choose another --out");
+    }
+
+    event::Finished finish(size_t index, const JobContext& context) {
+        const SweepRun& run = plan_.runs[index];
+        const auto folder = folder_ / run.name;
+        SweepResult& result = results_[index] = readSweepResult(folder_, run);
+        const bool finished = result.state == SweepResult::State::Finished;
+        context.info(concat("Run ", index + 1, " of ", plan_.runs.size(), ": ", describeCell(plan_.keys, run.values),
+                            finished ? " is finished" : ""));
+        if (!finished) {
+            throwIfStopped(context.stop);
+            event::Finished end = result.state == SweepResult::State::Begun ? runJob(command::Resume{{folder}}, context)
+                                                                            : begin(index, context);
+            if (end.outcome != Outcome::Done) return end;
+            result = readSweepResult(folder_, run);
+        }
+        if (job_.eval) evaluate(result, context);
+        return {};
+    }
+
+    /// Results are kept where `eval --watch` keeps them, so neither computes them twice.
+    void evaluate(SweepResult& result, const JobContext& context) {
+        const RunLayout run{folder_ / result.name};
+        PolicyEvaluator evaluator({run.folder}, {job_.samples, {job_.samples}}, context);
+        const EvalStore store(run, evaluator.key());
+        const Checkpoints checkpoints(run);
+        const std::string weights = checkpoints.fingerprint(result.steps);
+        auto entry = store.read(result.steps);
+        if (!entry || (!weights.empty() && entry->weights != weights)) {
+            if (const auto damage = checkpoints.damage(result.steps))
+                throw failure(run.checkpoint(result.steps).string(), *damage, "delete the run to train it again");
+            entry = {weights, evaluator.measure(evaluator.load(result.steps), result.steps)};
+            store.write(result.steps, *entry);
+        }
+        for (const EvalFigure& figure : evaluator.report(result.steps, entry->results, nullptr).figures) {
+            result.closing.emplace(figure.name, figure.estimate.value);
+            const bool chief = figure.name == "greedy_accuracy" || figure.name.find('@') != std::string::npos;
+            if (chief) metrics_.push_back(figure.name);
+        }
+    }
+
+    event::Finished begin(size_t index, const JobContext& context) const {
+        const SweepRun& run = plan_.runs[index];
+        InputHashes now;
+        for (const auto& input : run.inputs)
+            now[input.first] = sha256OfFile(projectFolder() / input.first, context.stop);
+        requireInputs(run, now);
+        return trainNewRun(pinnedProject(index), readFile(projectCopy()), {folder_ / run.name}, context);
+    }
+
+    void noteFailure(size_t index, const std::string& message) {
+        SweepResult& result = results_[index];
+        result.state = SweepResult::State::Failed;
+        result.closing.clear();
+        plan_.runs[index].failure = result.failure = message;
+        context_.warn(concat(result.name, " failed: ", message));
+        plan_.write(folder_);
+    }
+
+    void report() const {
+        const SweepSummary summary = summarizeSweep(plan_, results_, metrics_);
+        writeFileAtomically(folder_ / "summary.csv", sweepCsv(summary));
+        writeJsonFile(folder_ / "summary.json", sweepJson(summary));
+        for (std::string& line : job_.json ? std::vector{dumpJson(sweepJson(summary))} : sweepTable(summary))
+            context_.send(event::Output{std::move(line)});
+
+        Metrics all;
+        for (const SweepResult& result : results_) all.insert(result.closing.begin(), result.closing.end());
+        std::vector<std::string> known;
+        for (const auto& metric : all) known.push_back(metric.first);
+        for (const std::string& name : job_.metrics) {
+            if (all.empty() || all.contains(name)) continue;
+            const auto likely = nearest(name, known);
+            context_.warn(concat("--metric: no run has ", inQuotes(name), "; ",
+                                 likely ? "did you mean " + inQuotes(*likely) + '?' : "they have " + join(known)));
+        }
+    }
+
+    const command::Sweep& job_;
+    const JobContext& context_;
+    std::filesystem::path folder_;
+    std::optional<File> lock_;
+    Grid grid_;
+    SweepPlan plan_;
+    std::vector<SweepResult> results_;
+    std::vector<std::string> metrics_ = job_.metrics;
+};
+
+}  // namespace
+
+event::Finished runJob(const command::Sweep& sweep, const JobContext& context) {
+    return Sweeper(sweep, context).run();
+}
+
+}  // namespace cohort

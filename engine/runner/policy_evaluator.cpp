@@ -1,0 +1,153 @@
+#include "runner/policy_evaluator.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "cohort_version.h"
+#include "hub/file_hash.h"
+#include "project/project_file.h"
+#include "run/run_folder.h"
+#include "runner/data_source.h"
+#include "runner/saved_policy.h"
+#include "runner/saved_run.h"
+#include "runner/source.h"
+#include "runner/worker_layout.h"
+
+namespace cohort {
+namespace {
+
+int samplesToDraw(const command::EvalOptions& options) {
+    constexpr int kUsual = 8;
+    constexpr int kMost = 65'536;
+    const int largest = options.ks.empty() ? 0 : *std::max_element(options.ks.begin(), options.ks.end());
+    const int samples = options.samples.value_or(std::max(kUsual, largest));
+    if (samples < 0 || samples > kMost) {
+        throw badInput(options.samples ? "--samples" : "--k", concat(samples, " is out of range"),
+                       concat("use at most ", kMost));
+    }
+    if (largest > samples) {
+        throw badInput("--k", concat("pass@", largest, " cannot be estimated from ", samples, " samples"),
+                       "raise --samples, or leave it out");
+    }
+    return samples;
+}
+
+std::vector<int> ksToReport(const std::vector<int>& given, int samples) {
+    if (samples == 0) return {};
+    const std::set<int> ks = given.empty() ? std::set{1, samples} : std::set(given.begin(), given.end());
+    if (*ks.begin() < 1) throw badInput("--k", concat(*ks.begin(), " is out of range"), "use 1 or more");
+    return {ks.begin(), ks.end()};
+}
+
+Project projectToEvaluate(const command::Source& source, const JobContext& context) {
+    const auto file = projectFileOf(source.path);
+    Project project = loadSource(source);
+    if (!project.data.eval && project.data.evalFraction == 0) {
+        // A share held out now would be one that the run has trained on.
+        throw badInput(source.path.string(), "there is no evaluation data",
+                       file == source.path
+                           ? "set data.eval to a file, or data.eval_fraction to hold out a share of data.train"
+                           : "add --set data.eval=FILE, with prompts that the run has not trained on");
+    }
+    keepToOneWorker(project.run);
+    if (file == source.path) return project;
+
+    Project here = loadToSampleFrom(source, context);
+    const Project own = loadProject(file, {});
+    for (const std::string& key :
+         changedKeys(settingsAsText(own, RunLayout{source.path}), settingsAsText(here, RunLayout{source.path}))) {
+        if ((key == "data.eval_fraction" || key == "data.split_seed") && here.data.evalFraction > 0) {
+            context.warn(key + " is not the run's own, so the run may have trained on these prompts");
+        }
+    }
+    keepToOneWorker(here.run);
+    return here;
+}
+
+}  // namespace
+
+PolicyEvaluator::PolicyEvaluator(const command::Source& source, const command::EvalOptions& options,
+                                 const JobContext& context)
+    : run_{source.path},
+      manifest_(run_.exists() ? std::optional(Manifest::read(run_)) : std::nullopt),
+      samples_(samplesToDraw(options)),
+      ks_(ksToReport(options.ks, samples_)),
+      context_(context),
+      prepared_(projectToEvaluate(source, context), context) {}
+
+FrozenPolicy PolicyEvaluator::load(int64_t step) {
+    FrozenPolicy policy(prepared_, step > 0 ? std::optional(run_.checkpoint(step)) : std::nullopt,
+                        manifest_ ? manifest_->scheduleSteps : prepared_.project.run.steps, context_);
+    if (step == 0 && manifest_) warnOfAnotherModel();
+    return policy;
+}
+
+void PolicyEvaluator::warnOfAnotherModel() const {
+    InputHashes now = prepared_.assets.hashes();
+    now.merge(prepared_.adapter.hashes(context_.stop));
+    InputHashes then = manifest_->hashes;
+    std::erase_if(then, [](const auto& entry) {
+        return !entry.first.starts_with("model/") && !entry.first.starts_with("adapter/");
+    });
+    if (const auto changed = changedKeys(then, now); !changed.empty()) {
+        context_.warn("this is not the model that the run started from; changed: " + join(changed));
+    }
+}
+
+std::vector<PromptResult> PolicyEvaluator::measure(FrozenPolicy policy, int64_t step) {
+    const Split& split = prepared_.eval.value();
+    std::vector<int64_t> indices(split.usable.size());
+    std::iota(indices.begin(), indices.end(), 0);
+    const std::string activity = step == 0 ? "Evaluating the starting model" : concat("Evaluating step ", step);
+
+    std::vector<PromptResult> results;
+    results.reserve(indices.size());
+    policy.complete(split, indices, {.activity = activity + ", greedily"}, [&](const Group& group) {
+        // The spec may be JSON text, or an object in a JSON file.
+        const Row row = split.data.row(group.row);
+        const std::string answer =
+            row.answer.value_or(dumpJson(row.columns.value(prepared_.project.data.answerColumn, Json())));
+        results.push_back({group.row, possibleAnswersOf(answer), Tally::of(group.samples)});
+    });
+    if (samples_ == 0) return results;
+    const RandomKey key =
+        RandomKey(static_cast<uint64_t>(prepared_.project.seed), Purpose::Sampling).with("evaluation");
+    auto next = results.begin();
+    policy.complete(split, indices, {samples_, key, activity + ", sampling"},
+                    [&](const Group& group) { (next++)->sampled = Tally::of(group.samples); });
+    return results;
+}
+
+EvalReport PolicyEvaluator::report(int64_t step, const std::vector<PromptResult>& results,
+                                   const std::vector<PromptResult>* before) const {
+    return {.data = prepared_.eval->data.name(),
+            .step = step,
+            .prompts = std::ssize(results),
+            .samples = samples_,
+            .temperature = prepared_.project.rollout.temperature,
+            .seed = prepared_.project.seed,
+            .figures = evalFigures(results, before, samples_, ks_),
+            .leftOut = leftOutOf(results),
+            .leftOutBefore = before != nullptr ? leftOutOf(*before) : LeftOut()};
+}
+
+std::string PolicyEvaluator::key() const {
+    const RunLayout run{std::filesystem::weakly_canonical(std::filesystem::absolute(run_.folder))};
+    auto settings = settingsAsText(prepared_.project, run);
+    std::erase_if(settings, [](const auto& entry) {
+        return (entry.first.starts_with("run.") && entry.first != "run.device") ||
+               entry.first == "model.gradient_checkpointing";
+    });
+    Json all = {{"cohort", kVersion},
+                {"numerics", kNumerics},
+                {"samples", samples_},
+                {"settings", settings},
+                {"trained_on", manifest_ ? manifest_->hashes : InputHashes()},
+                {"copies", hashInputCopies(run)},
+                {"data", hashOfData(prepared_.eval->data)}};
+    for (const auto& file : prepared_.rewards.sourceFiles()) all["code"].push_back(sha256OfFile(file, context_.stop));
+    return sha256Of(dumpJson(all)).substr(0, 16);
+}
+
+}  // namespace cohort

@@ -1,0 +1,190 @@
+#include "runner/preflight.h"
+
+#include <algorithm>
+
+#include "data/held_out.h"
+#include "data/parallel.h"
+#include "runner/preparation.h"
+
+namespace cohort {
+namespace {
+
+constexpr int64_t kMostAnswersChecked = 20'000;
+
+/// The hash of each usable row's prompt, with the row. Sorted.
+using PromptIndex = std::vector<std::pair<uint64_t, int64_t>>;
+
+/// One for each way in which the project compares a completion with the answer column. Other rewards read that column
+/// as a puzzle's rules, or not at all.
+std::vector<RewardSettings> answerJudges(const std::vector<RewardSettings>& rewards) {
+    std::vector<RewardSettings> judges;
+    const auto addFirst = [&](std::initializer_list<std::string_view> types) {
+        const auto found =
+            std::find_first_of(rewards.begin(), rewards.end(), types.begin(), types.end(),
+                               [](const auto& reward, std::string_view type) { return reward.type == type; });
+        if (found == rewards.end()) return false;
+        judges.push_back(*found);
+        if (found->name.empty()) judges.back().name = defaultRewardName(*found);
+        return true;
+    };
+    if (!addFirst({"math"}) && addFirst({"length", "cosine"})) judges.back().type = "math";
+    addFirst({"exact"});
+    return judges;
+}
+
+class SplitChecker {
+public:
+    SplitChecker(const Preparation& prepared, const Split& split, std::stop_token stop, std::vector<DataFinding>& found)
+        : prepared_(prepared), split_(split), stop_(std::move(stop)), found_(found), index_(split.usable.size()) {
+        forEachIndex(0, std::ssize(index_), threadsForData(prepared.project), stop_, [&](int64_t i) {
+            index_[i] = {promptHash(split.data.row(split.usable[i]).prompt), split.usable[i]};
+        });
+        std::sort(index_.begin(), index_.end());
+    }
+
+    void checkRows() {
+        checkLengths();
+        for (const RewardSettings& judge : answerJudges(prepared_.project.rewards)) checkAnswers(judge);
+        addRepeats(finding("duplicate", "repeat an earlier prompt",
+                           "remove them, unless those prompts should count more than once"),
+                   *this);
+    }
+
+    void checkOverlapWith(const SplitChecker& train) {
+        addRepeats(finding("overlap", "have a prompt that is also trained on",
+                           "remove them from one side, or use data.eval_fraction, which keeps equal prompts together"),
+                   train);
+    }
+
+private:
+    DataFinding finding(std::string kind, std::string problem, std::string remedy) const {
+        return {.kind = std::move(kind),
+                .split = split_.use == Dataset::Use::Train ? "train" : "eval",
+                .data = split_.data.name(),
+                .checked = std::ssize(split_.usable),
+                .problem = std::move(problem),
+                .remedy = std::move(remedy)};
+    }
+
+    void checkLengths() {
+        const auto limit = PromptLimit::of(prepared_.project, prepared_.config.contextLimit);
+        if (!limit || split_.overlong.count == 0) return;
+        const bool isSetting = limit->tokens == prepared_.project.data.maxPromptTokens;
+        DataFinding overlong = finding(
+            "overlong", concat("are left out, their prompts being longer than ", limit->tokens, " tokens"),
+            concat(isSetting ? "raise data.max_prompt_tokens" : "lower rollout.max_tokens", ", or shorten them"));
+        overlong.count = split_.overlong.count;
+        overlong.checked = split_.overlong.seen;
+        overlong.places = split_.overlong.first;
+        found_.push_back(std::move(overlong));
+    }
+
+    void checkAnswers(const RewardSettings& judge) {
+        const std::string reward = "the reward " + inQuotes(judge.name);
+        const bool isMath = judge.type == "math";
+        DataFinding unreadable =
+            finding("unreadable_answer", "have no answer that " + reward + " can read, so it does not score them",
+                    concat("check data.answer_column, and mend or remove those rows",
+                           isMath ? "; for answers in words, use the reward exact" : ""));
+        DataFinding failing =
+            finding("failing_answer", "have an answer that " + reward + " calls wrong when given as the completion",
+                    "write those answers as a completion would, or remove the rows");
+        RewardSet rewards(
+            {judge}, prepared_.project.seed, [](const std::string&) {}, stop_);
+        const int64_t rows = std::ssize(split_.usable);
+        const int64_t checked = std::min(rows, kMostAnswersChecked);
+        for (int64_t i = 0; i < checked; ++i) {
+            const Row row = split_.data.row(split_.usable[i * rows / checked]);
+            const auto scoreOf = [&](std::string text) {
+                const Completion completion{&row, std::move(text)};
+                return rewards.score({&completion, 1}, {}, stop_).front().front();
+            };
+            const std::string answer = row.answer.value_or("");
+            const Score score = scoreOf(answer);
+            // A bare formula is an answer only where a completion marks it as one.
+            if (score.right == true || (isMath && scoreOf("\\boxed{" + answer + '}').right == true)) continue;
+            DataFinding& into = score.value ? failing : unreadable;
+            ++into.count;
+            if (into.places.size() == kPlacesNamed) continue;
+            into.places.push_back(concat(row.where, ": ",
+                                         score.value  ? score.reason
+                                         : row.answer ? inQuotes(answer)
+                                                      : "none"));
+        }
+        for (DataFinding* one : {&unreadable, &failing}) {
+            one->reward = judge.name;
+            one->checked = checked;
+            if (one->count > 0) found_.push_back(std::move(*one));
+        }
+    }
+
+    /// Counts the rows whose prompt another row of `other` has first.
+    void addRepeats(DataFinding repeats, const SplitChecker& other) {
+        std::vector<std::pair<int64_t, int64_t>> pairs;
+        for (const auto& entry : index_) {
+            const auto first =
+                std::lower_bound(other.index_.begin(), other.index_.end(), std::pair(entry.first, int64_t{0}));
+            if (first == other.index_.end() || first->first != entry.first || &*first == &entry) continue;
+            pairs.emplace_back(entry.second, first->second);
+        }
+        if (pairs.empty()) return;
+        repeats.count = std::ssize(pairs);
+        std::sort(pairs.begin(), pairs.end());
+        pairs.resize(std::min(pairs.size(), kPlacesNamed));
+        for (const auto& rows : pairs) {
+            repeats.places.push_back(split_.data.where(rows.first) + " repeats " +
+                                     other.split_.data.where(rows.second));
+        }
+        found_.push_back(std::move(repeats));
+    }
+
+    const Preparation& prepared_;
+    const Split& split_;
+    std::stop_token stop_;
+    std::vector<DataFinding>& found_;
+    PromptIndex index_;
+};
+
+}  // namespace
+
+Preflight checkData(const Preparation& prepared, const std::stop_token& stop) {
+    Preflight preflight{.trainRows = std::ssize(prepared.train.usable)};
+    SplitChecker train(prepared, prepared.train, stop, preflight.findings);
+    train.checkRows();
+    if (prepared.eval) {
+        preflight.evalRows = std::ssize(prepared.eval->usable);
+        SplitChecker eval(prepared, *prepared.eval, stop, preflight.findings);
+        eval.checkRows();
+        eval.checkOverlapWith(train);
+    }
+    return preflight;
+}
+
+Json preflightJson(const Preflight& preflight) {
+    Json json{{"train_rows", preflight.trainRows}, {"eval_rows", preflight.evalRows}, {"findings", Json::array()}};
+    for (const DataFinding& found : preflight.findings) {
+        json["findings"].push_back({{"kind", found.kind},
+                                    {"split", found.split},
+                                    {"data", found.data},
+                                    {"reward", found.reward.empty() ? Json() : Json(found.reward)},
+                                    {"count", found.count},
+                                    {"checked", found.checked},
+                                    {"problem", found.problem},
+                                    {"places", found.places},
+                                    {"remedy", found.remedy}});
+    }
+    return json;
+}
+
+std::vector<std::string> preflightText(const Preflight& preflight) {
+    std::vector<std::string> lines{concat("Data    ", preflight.trainRows, " rows to train on, ", preflight.evalRows,
+                                          " to evaluate on", preflight.findings.empty() ? "; no findings" : "")};
+    for (const DataFinding& found : preflight.findings) {
+        lines.push_back(concat("  ", found.data, ": ", found.count, " of ", found.checked, " rows ", found.problem));
+        for (const std::string& place : found.places) lines.push_back("    " + place);
+        lines.push_back("    Remedy: " + found.remedy);
+    }
+    return lines;
+}
+
+}  // namespace cohort

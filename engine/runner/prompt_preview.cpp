@@ -1,0 +1,26 @@
+#include "runner/prompt_preview.h"
+
+#include "data/text_file.h"
+#include "runner/model_assets.h"
+
+namespace cohort {
+
+PromptPreviewer PromptPreviewer::open(Project project, const JobContext& context) {
+    const ModelAssets assets(project.model, context);
+    const Tokenizer tokenizer = assets.tokenizer();
+    return {tokenizer, makePrompter(project, tokenizer), PromptLimit::of(project, assets.config().contextLimit)};
+}
+
+PreviewedPrompt PromptPreviewer::preview(const Row& row) const {
+    const Prompt prompt = prompter_.build(row.prompt, row.where);
+    PreviewedPrompt shown{.tokens = std::ssize(prompt.tokens)};
+    if (limit_ && shown.tokens > limit_->tokens) shown.passedLimit = limit_;
+    for (const TokenId token : prompt.tokens) {
+        if (shown.pieces.empty() || isUtf8(shown.pieces.back().text)) shown.pieces.emplace_back();
+        shown.pieces.back().text += tokenizer_.tokenBytes(token);
+        shown.pieces.back().tokens.push_back(token);
+    }
+    return shown;
+}
+
+}  // namespace cohort

@@ -1,0 +1,143 @@
+#include "runner/random_state.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+
+#include <QByteArray>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/safetensors.h"
+#include "hub/file_hash.h"
+#include "project/project_file.h"
+#include "run/manifest.h"
+#include "run/metric_table.h"
+#include "train/progress.h"
+
+namespace cohort {
+namespace {
+
+constexpr int kRandomStateFormat = 1;
+constexpr const char* kRandomStateKey = "cohort_random_state";
+constexpr const char* kGeneratorsFile = "rng_state.safetensors";
+
+Progress progressIn(const std::filesystem::path& folder) {
+    return Progress::fromJson(readJsonFile(folder / "state.json"), (folder / "state.json").string());
+}
+
+std::map<std::string, std::string> generatorsIn(const std::filesystem::path& folder) {
+    SafetensorsFile file(folder / kGeneratorsFile);
+    std::map<std::string, std::string> states;
+    for (const std::string& device : file.names()) {
+        const Tensor state = file.read(device);
+        states[device].assign(static_cast<const char*>(state.const_data_ptr()), state.nbytes());
+    }
+    return states;
+}
+
+Tensor generatorTensor(const std::string& bytes) {
+    Tensor state = at::empty({std::ssize(bytes)}, at::kByte);
+    std::copy(bytes.begin(), bytes.end(), static_cast<char*>(state.data_ptr()));
+    return state;
+}
+
+std::optional<double> epochAt(const RunLayout& run, int64_t step) {
+    const MetricTable metrics = MetricsTail(run.metrics()).read().added;
+    const MetricColumn& epochs = metrics.column("epoch");
+    const auto found = std::lower_bound(epochs.steps.begin(), epochs.steps.end(), step);
+    if (found == epochs.steps.end() || *found != step) return std::nullopt;
+    return epochs.values.at(found - epochs.steps.begin());
+}
+
+}  // namespace
+
+RandomState RandomState::ofCheckpoint(const RunLayout& run, const std::filesystem::path& checkpoint) {
+    Manifest manifest = Manifest::read(run);
+    const Project project = loadProject(run.project());
+    const Progress progress = progressIn(checkpoint);
+    return {.seed = project.seed,
+            .step = progress.step,
+            .promptsDrawn = progress.promptsDrawn,
+            .epoch = epochAt(run, progress.step),
+            .openRollout = progress.rollout.empty() ? std::nullopt : std::optional(progress.rolloutStep),
+            .shuffle = project.data.shuffle,
+            .dataHash = manifest.hashes["data.train"],
+            .generators = generatorsIn(checkpoint)};
+}
+
+RandomState RandomState::read(const std::filesystem::path& file) {
+    const std::string where = file.string();
+    const std::string mend = "save one with export --format rng";
+    constexpr int64_t kLargestFile = 64 << 20;
+    if (!std::filesystem::is_regular_file(file)) throw badInput(where, "there is no such file", mend);
+    if (File(file, File::Mode::Read).size() > kLargestFile) throw badInput(where, "is no random state", mend);
+    const Json json = parseJson(readFile(file), where, mend);
+    if (!json.contains(kRandomStateKey)) throw badInput(where, "is no random state", mend);
+
+    const auto damaged = [&](const std::string& part) {
+        return badInput(where, "this random state is damaged (" + part + ')', "save it again");
+    };
+    const auto whole = [&](const char* key, int64_t least, int64_t most = int64_t{1} << 53) {
+        const Json& value = json.at(key);
+        if (!value.is_number_integer() || value.get<int64_t>() < least || value.get<int64_t>() > most)
+            throw damaged(key);
+        return value.get<int64_t>();
+    };
+    try {
+        if (whole(kRandomStateKey, 1) > kRandomStateFormat)
+            throw badInput(where, "was written by a newer Cohort", "update Cohort");
+        RandomState state{whole("seed", 0, std::numeric_limits<int64_t>::max()), whole("step", 1),
+                          whole("prompts_drawn", 0), optionalNumber(json.at("epoch"))};
+        if (!json.at("open_rollout").is_null()) state.openRollout = whole("open_rollout", 1);
+        json.at("shuffle").get_to(state.shuffle);
+        json.at("data_sha256").get_to(state.dataHash);
+        for (const auto& item : json.at("generators").items()) {
+            const auto text = QByteArray::fromStdString(item.value().at("base64").get<std::string>());
+            state.generators[item.key()] = QByteArray::fromBase64(text).toStdString();
+            if (state.hashOf(item.key()) != item.value().at("sha256").get<std::string>())
+                throw damaged("the generator of " + inQuotes(item.key()));
+        }
+        if (!state.generators.contains("cpu")) throw damaged("it has no generator for the CPU");
+        at::detail::createCPUGenerator().set_state(generatorTensor(state.generators.at("cpu")));
+        return state;
+    } catch (const Json::exception& error) {
+        throw damaged(error.what());
+    } catch (const c10::Error&) {
+        throw damaged("LibTorch refuses the CPU's generator");
+    }
+}
+
+std::string RandomState::fileText() const {
+    Json json{{kRandomStateKey, kRandomStateFormat},
+              {"seed", seed},
+              {"step", step},
+              {"prompts_drawn", promptsDrawn},
+              {"epoch", numberOrNull(epoch)},
+              {"open_rollout", openRollout ? Json(*openRollout) : Json()},
+              {"shuffle", shuffle},
+              {"data_sha256", dataHash}};
+    for (const auto& [device, bytes] : generators) {
+        json["generators"][device] = {{"sha256", hashOf(device)},
+                                      {"base64", QByteArray::fromStdString(bytes).toBase64().toStdString()}};
+    }
+    return dumpJson(json, 2) + '\n';
+}
+
+std::string RandomState::hashOf(const std::string& device) const {
+    return sha256Of(generators.at(device));
+}
+
+void RandomState::putInto(const std::filesystem::path& folder) const {
+    Progress progress = progressIn(folder);
+    progress.promptsDrawn = promptsDrawn;
+    writeFileAtomically(folder / "state.json", dumpJson(progress.toJson()) + '\n');
+
+    // A device that the saving run did not have keeps its state.
+    NamedTensors states;
+    for (const auto& [device, own] : generatorsIn(folder))
+        states[device] = generatorTensor(generators.contains(device) ? generators.at(device) : own);
+    writeSafetensors(folder / kGeneratorsFile, states);
+}
+
+}  // namespace cohort

@@ -1,0 +1,209 @@
+#include "runner/rescoring.h"
+
+#include <fstream>
+
+#include "project/project_file.h"
+#include "project/reward_text.h"
+#include "run/records.h"
+#include "runner/data_source.h"
+#include "runner/saved_run.h"
+#include "train/step_samples.h"
+
+namespace cohort {
+namespace {
+
+Project projectToRescoreWith(const RunLayout& run, const std::vector<std::string>& overrides) {
+    Project project = loadProject(run.project(), overrides);
+    for (const std::string& key :
+         changedKeys(settingsAsText(loadProject(run.project()), run), settingsAsText(project, run))) {
+        if (key.starts_with("rewards.") || key == "data.train" || key == "data.answer_column" ||
+            key == "objective.scale_rewards" || key == "objective.multi_objective_aggregation") {
+            continue;
+        }
+        throw badInput("--set " + key, "this has no say in how stored rollouts are scored",
+                       "change rewards, data.train, data.answer_column, objective.scale_rewards or "
+                       "objective.multi_objective_aggregation");
+    }
+    return project;
+}
+
+/// Empty for a last message in several parts.
+std::string questionOf(const Row& row) {
+    const Json& prompt = row.prompt;
+    const Json text = prompt.is_array() && !prompt.empty() && prompt.back().is_object()
+                          ? prompt.back().value("content", Json())
+                          : prompt;
+    return text.is_string() ? text.get<std::string>() : "";
+}
+
+class Rescorer {
+public:
+    Rescorer(const command::Rescore& job, const JobContext& context)
+        : run_{job.run.path},
+          manifest_(Manifest::read(run_)),
+          project_(projectToRescoreWith(run_, job.run.overrides)),
+          steps_(chooseSteps(job, context)),
+          data_(openDataSource(project_.data.train, project_.data, Dataset::Use::Train, context)),
+          dataChanged_(manifest_.hashes["data.train"] != hashOfData(data_)),
+          rewards_(
+              project_.rewards, project_.seed, [&context](std::string text) { context.info(std::move(text)); },
+              context.stop),
+          metrics_(run_.metrics()),
+          context_(context) {
+        if (!dataChanged_) return;
+        context.warn(data_.name() +
+                     " has changed since the run trained on it, so scores may differ for that reason too");
+    }
+
+    RescoreReport run(const std::function<void(const RescoreReport&, const RescoredGroup&)>& see) {
+        RescoreReport report{.namesAfter = rewards_.names(), .from = steps_.front(), .to = steps_.back()};
+        for (const int64_t step : steps_) {
+            throwIfStopped(context_.stop);
+            announce(step);
+            const RecordedGroups recorded = readGroups(run_.rollout(step));
+            if (report.namesBefore.empty()) report.namesBefore = recorded.rewardNames;
+            if (recorded.rewardNames != report.namesBefore) {
+                throw badInput(run_.rollout(step).string(), "it holds other rewards than the steps before it",
+                               "restore the file from a copy");
+            }
+            std::vector<Row> rows;
+            for (const Group& group : recorded.groups) rows.push_back(rowOf(group, step));
+            const std::vector<Group> rescored = score(step, recorded.groups, rows);
+            for (size_t i = 0; i < rows.size(); ++i) {
+                RescoredGroup group{.step = step,
+                                    .index = static_cast<int64_t>(i),
+                                    .row = rows[i].index,
+                                    .question = questionOf(rows[i]),
+                                    .answer = rows[i].answer,
+                                    .signalBefore = hasSignal(recorded.groups[i]),
+                                    .signalAfter = hasSignal(rescored[i])};
+                if (group.question.empty()) group.question = recorded.groups[i].prompt;
+                group.compare(recorded.groups[i], rescored[i]);
+                if (see) see(report, group);
+                report.add(std::move(group));
+            }
+        }
+        return report;
+    }
+
+private:
+    /// Those that sampled.
+    std::vector<int64_t> chooseSteps(const command::Rescore& job, const JobContext& context) const {
+        auto files = RunLayout::stepsIn(run_.rollouts(), ".jsonl");
+        // A fork's earlier steps had its parent's data and rewards.
+        files.erase(files.begin(), files.upper_bound(manifest_.ownFrom()));
+        if (files.empty()) throw badInput(run_.folder.string(), "the run has no rollouts of its own", "train it first");
+        if (manifest_.parent && job.from && *job.from <= manifest_.ownFrom()) {
+            context.warn(concat("steps up to ", manifest_.ownFrom(), " are left out: for those, rescore ",
+                                manifest_.parent->folder));
+        }
+        std::vector<int64_t> steps;
+        for (const auto& [step, file] : files) {
+            if (step >= job.from.value_or(step) && step <= job.to.value_or(step)) steps.push_back(step);
+        }
+        if (steps.empty()) {
+            throw badInput(job.from ? "--from" : "--to", "no step in this range has a rollout",
+                           concat("choose from steps ", files.begin()->first, " to ", files.rbegin()->first));
+        }
+        if (!job.from && std::ssize(steps) > kStepsToRescore) steps.erase(steps.begin(), steps.end() - kStepsToRescore);
+        return steps;
+    }
+
+    /// A few times a second, however fast steps go.
+    void announce(int64_t step) {
+        const auto now = std::chrono::steady_clock::now();
+        if (step != steps_.front() && now - announced_ < std::chrono::milliseconds(250)) return;
+        announced_ = now;
+        context_.activity(concat("Rescoring step ", step, " of ", steps_.back()));
+    }
+
+    Row rowOf(const Group& group, int64_t step) const {
+        const auto otherData = [&](const std::string& where, const std::string& problem) {
+            return badInput(where, concat(problem, " that step ", step, " answered"),
+                            "restore the data, or name a copy of it with --set data.train=FILE");
+        };
+        if (group.row < 0 || group.row >= data_.size())
+            throw otherData(data_.name(), concat("it has no row ", group.row + 1, ", the one"));
+        Row row = data_.row(group.row);
+        if (dataChanged_ && group.prompt.find(trimmed(questionOf(row))) == std::string::npos)
+            throw otherData(row.where, "this is no longer the prompt");
+        rewards_.check(row, project_.data);
+        return row;
+    }
+
+    /// Steps must be asked for in order. The file is read as a stream, since a long run's is large.
+    double epochAfter(int64_t step) {
+        if (step == 0) return 0;
+        const std::string start = concat("{\"step\":", step, ',');
+        for (std::string line; std::getline(metrics_, line);) {
+            if (!line.starts_with(start)) continue;
+            const Json epoch =
+                parseJson(line, run_.metrics().string(), "restore the file from a copy").value("epoch", Json());
+            if (epoch.is_number()) return epoch.get<double>();
+        }
+        throw badInput(run_.metrics().string(), concat("it has no epoch for step ", step),
+                       concat("rescore up to step ", step, " only"));
+    }
+
+    std::vector<Group> score(int64_t step, std::vector<Group> groups, const std::vector<Row>& rows) {
+        RewardContext where{.step = step - 1, .maxSteps = manifest_.scheduleSteps, .epoch = epochAfter(step - 1)};
+        // Each round of sampling was one batch, and replaced the groups that the round before had dropped.
+        size_t wanted = static_cast<size_t>(project_.rollout.promptsPerStep) * project_.objective.updatesPerRollout;
+        for (size_t first = 0; first < groups.size(); ++where.batch) {
+            const size_t end = wanted > 0 ? std::min(first + wanted, groups.size()) : groups.size();
+            std::vector<Completion> completions;
+            for (size_t i = first; i < end; ++i) {
+                for (const Sample& sample : groups[i].samples)
+                    completions.push_back({&rows[i], sample.text, sample.tokens, groups[i].prompt});
+            }
+            auto scores = rewards_.score(completions, where, context_.stop);
+            auto next = scores.begin();
+            for (wanted = 0; first < end; ++first) {
+                wanted += groups[first].dropped ? 1 : 0;
+                for (Sample& sample : groups[first].samples) {
+                    sample.scores = std::move(*next++);
+                    sample.advantage = 0;
+                }
+            }
+        }
+        rewards_.takeMetrics();  // Or they would pile up.
+        assignRewards(groups, rewards_.weights());
+        // With signal, a group would not have been dropped.
+        for (Group& group : groups) group.dropped = group.dropped && !hasSignal(group);
+        assignAdvantages(groups, rewards_.weights(), project_.objective);
+        return groups;
+    }
+
+    RunLayout run_;
+    Manifest manifest_;
+    Project project_;
+    std::vector<int64_t> steps_;
+    Dataset data_;
+    bool dataChanged_;
+    RewardSet rewards_;
+    std::ifstream metrics_;
+    const JobContext& context_;
+    std::chrono::steady_clock::time_point announced_;
+};
+
+}  // namespace
+
+std::vector<RewardSettings> rewardsWithPresentCode(std::vector<RewardSettings> rewards) {
+    for (RewardSettings& reward : rewards) {
+        std::error_code ignored;
+        if (std::filesystem::exists(reward.originalFile, ignored)) reward.file = std::exchange(reward.originalFile, {});
+    }
+    return rewards;
+}
+
+std::string overrideOfRewards(const std::vector<RewardSettings>& rewards) {
+    const std::string block = rewardsToYaml(rewards, {});
+    return "rewards=" + block.substr(block.find('\n') + 1);
+}
+
+RescoreReport rescoreRun(const command::Rescore& job, const JobContext& context,
+                         const std::function<void(const RescoreReport&, const RescoredGroup&)>& see) {
+    return Rescorer(job, context).run(see);
+}
+
+}  // namespace cohort

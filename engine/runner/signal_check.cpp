@@ -1,0 +1,27 @@
+#include "runner/signal_check.h"
+
+#include "runner/frozen_policy.h"
+
+namespace cohort {
+
+SignalReport sampleForSignal(Preparation& prepared, int groups, const JobContext& context) {
+    constexpr int kMost = 1'000'000;
+    if (groups < 1 || groups > kMost) {
+        throw badInput("--sample", concat(groups, " is out of range"), concat("use 1 to ", kMost));
+    }
+    const Project& project = prepared.project;
+    const auto seed = static_cast<uint64_t>(project.seed);
+    // No prompt comes twice before all have come once.
+    const auto order = RandomKey(seed, Purpose::Shuffle).with("plan").permutation(std::ssize(prepared.train.usable));
+    std::vector<int64_t> indices(groups);
+    for (size_t i = 0; i < indices.size(); ++i) indices[i] = order[i % order.size()];
+
+    SignalReport report;
+    FrozenPolicy(prepared, std::nullopt, project.run.steps, context)
+        .complete(prepared.train, indices,
+                  {project.rollout.groupSize, RandomKey(seed, Purpose::Sampling).with("plan"), "Sampling"},
+                  [&](const Group& group) { report.add(group, project.objective.maskTruncated); });
+    return report;
+}
+
+}  // namespace cohort

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "run/signal_report.h"
+#include "runner/preparation.h"
+
+namespace cohort {
+
+/// Loads the starting model, and samples and scores groups for training prompts chosen at random.
+SignalReport sampleForSignal(Preparation& prepared, int groups, const JobContext& context);
+
+}  // namespace cohort

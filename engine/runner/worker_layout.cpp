@@ -1,0 +1,111 @@
+#include "runner/worker_layout.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "project/accelerate.h"
+#include "runner/crew.h"
+#include "system/processor.h"
+
+namespace cohort {
+namespace {
+
+void takeFromAccelerate(const AccelerateConfig& config, RunSettings& run, const JobContext& context) {
+    std::vector<std::string> taken;
+    const auto take = [&](const char* key, auto& setting, auto value) {
+        if (setting == value) return;
+        const std::string text = concat(key, ' ', std::boolalpha, value);
+        if (setting)
+            return context.warn(
+                concat(config.source, " asks for ", text, ", but the project's ", Json(*setting), " holds"));
+        setting = value;
+        taken.push_back(text);
+    };
+    if (config.processes && !context.crew) take("run.workers", run.workers, *config.processes);
+    take("run.zero_stage", run.zeroStage, config.zeroStage);
+    if (config.offloadOptimizer) take("run.offload_optimizer", run.offloadOptimizer, true);
+    if (config.offloadWeights && run.zeroStage == 3) take("run.offload_weights", run.offloadWeights, true);
+    if (config.save16Bit) take("run.export_16bit", run.export16Bit, *config.save16Bit);
+    if (taken.empty()) return;
+    context.info(concat("From ", config.source, ": ", join(taken)));
+    for (const std::string& difference : config.differences) context.info(concat(config.source, ": ", difference));
+}
+
+}  // namespace
+
+void settleWorkers(Project& project, const JobContext& context) {
+    RunSettings& run = project.run;
+    if (const auto config = run.workersAreSettled() ? std::nullopt : AccelerateConfig::ofEnvironment())
+        takeFromAccelerate(*config, run, context);
+    if (context.crew) {
+        const Seat& seat = context.crew->seat();
+        if (run.workers && run.workers != seat.size)
+            context.info(concat("There are ", seat.size, " workers by ", seat.launcher, ", in place of run.workers ",
+                                *run.workers));
+        run.workers = seat.size;
+    }
+    run.settleWorkers();
+    if (*run.offloadWeights && run.zeroStage != 3) {
+        throw badInput("run.offload_weights", concat("needs run.zero_stage 3, not ", *run.zeroStage),
+                       "set that, or set this to false");
+    }
+    if (run.threads) return;
+    // A launcher has mostly given each worker its own cores already, by OMP_NUM_THREADS or by binding it.
+    const auto cores = context.crew ? static_cast<int>(::sysconf(_SC_NPROCESSORS_CONF)) : autoThreads();
+    run.threads = std::clamp(cores / workersHere(run, context), 1, autoThreads());
+}
+
+void rechooseThreads(RunSettings& run, const RunSettings& saved, const std::vector<std::string>& overrides,
+                     const JobContext& context) {
+    const int workers = context.crew ? context.crew->seat().size : run.workers.value_or(1);
+    const auto setsThreads = [](const std::string& assignment) { return assignment.starts_with("run.threads="); };
+    if (workers != saved.workers.value_or(1) && std::ranges::none_of(overrides, setsThreads)) run.threads.reset();
+}
+
+void keepToOneWorker(RunSettings& run) {
+    run.workers.reset();
+    run.zeroStage.reset();
+    run.offloadOptimizer = run.offloadWeights = std::nullopt;
+    run.settleWorkers();
+}
+
+int workersHere(const RunSettings& run, const JobContext& context) {
+    return context.crew ? context.crew->neighbours() : run.workers.value();
+}
+
+Sharding shardingOf(const RunSettings& run, c10::Device device) {
+    Sharding sharding{run.zeroStage.value(), !device.is_cpu() && run.offloadOptimizer.value(),
+                      !device.is_cpu() && run.offloadWeights.value()};
+    // One worker has nobody to split with. Only what it offloads still goes a layer at a time.
+    if (run.workers == 1 && !sharding.offloadWeights)
+        sharding.stage = sharding.offloadOptimizer ? std::min(sharding.stage, 2) : 0;
+    return sharding;
+}
+
+void warnOfIdleness(const Project& project, c10::Device device, const JobContext& context) {
+    const RunSettings& run = project.run;
+    if (device.is_cpu() && (run.offloadOptimizer.value() || run.offloadWeights.value()))
+        context.warn("the run is on the CPU, so everything is in CPU memory already and there is nothing to offload");
+    if (run.zeroStage > 0 && shardingOf(run, device).stage == 0)
+        context.warn(
+            concat("run.zero_stage ", *run.zeroStage, " splits nothing, since there is one worker; set run.workers"));
+    if (const int prompts = project.rollout.promptsPerStep; prompts < run.workers) {
+        context.warn(concat("a step's ", prompts, " prompts leave ", *run.workers - prompts, " of the ", *run.workers,
+                            " workers without any; raise rollout.prompts_per_step"));
+    }
+}
+
+std::string describeWorkers(const RunSettings& run, c10::Device device) {
+    const Sharding sharding = shardingOf(run, device);
+    std::vector<std::string> words;
+    if (run.workers > 1)
+        words.push_back(
+            concat(*run.workers, " workers", sharding.stage > 0 ? concat(" at ZeRO stage ", sharding.stage) : ""));
+    if (sharding.offloadOptimizer) words.emplace_back("optimizer offloaded");
+    if (sharding.offloadWeights) words.emplace_back("weights offloaded");
+    return join(words);
+}
+
+}  // namespace cohort

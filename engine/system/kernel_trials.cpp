@@ -1,0 +1,231 @@
+#include "system/kernel_trials.h"
+
+#include "base/random.h"
+#include "kernels/activation.h"
+#include "kernels/attention.h"
+#include "kernels/draw.h"
+#include "kernels/graph.h"
+#include "kernels/log_probs.h"
+#include "kernels/matmul.h"
+#include "kernels/moves.h"
+#include "kernels/norm.h"
+#include "kernels/rope.h"
+
+namespace cohort {
+namespace {
+
+class KernelTrial {
+public:
+    KernelTrial(const Placement& placement, TrialSize size)
+        : placement_(placement), rows_(size.rows), depth_(size.depth), columns_(size.columns) {}
+
+    TrialResults run(Kernel kernel) {
+        (this->*callsOf(kernel))();
+        return std::move(results_);
+    }
+
+private:
+    using Calls = void (KernelTrial::*)();
+
+    static Calls callsOf(Kernel kernel) {
+        // clang-format off
+        switch (kernel) {
+            case Kernel::Product: return &KernelTrial::products;
+            case Kernel::CodeProduct: return &KernelTrial::codeProducts;
+            case Kernel::Norm: return &KernelTrial::norms;
+            case Kernel::Rotation: return &KernelTrial::rotations;
+            case Kernel::Activation: return &KernelTrial::curves;
+            case Kernel::Attention: return &KernelTrial::attention;
+            case Kernel::LogProbs: return &KernelTrial::logProbs;
+            case Kernel::Draw: return &KernelTrial::draws;
+            case Kernel::Moves: return &KernelTrial::moves;
+            case Kernel::Graph: break;
+        }
+        // clang-format on
+        return &KernelTrial::graph;
+    }
+
+    /// On the CPU, within ±bound.
+    Tensor noise(int64_t rows, int64_t columns, double bound = 1) {
+        const RandomKey key = nextKey();
+        std::vector<float> values(rows * columns);
+        for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>((2 * key.uniform(i) - 1) * bound);
+        return toTensor(values).view({rows, columns});
+    }
+
+    RandomKey nextKey() { return RandomKey(draws_++, Purpose::Weights); }
+    Tensor placed(const Tensor& values, at::ScalarType type) const { return values.to(placement_.options(type)); }
+    Tensor weights(int64_t rows, int64_t columns) { return placed(noise(rows, columns), placement_.weights); }
+    Tensor taped(int64_t rows, int64_t columns) { return placed(noise(rows, columns), placement_.taped()); }
+    Tensor gradients(int64_t rows, int64_t columns) { return placed(noise(rows, columns), at::kFloat); }
+
+    Tensor activations(int64_t rows, int64_t columns, double bound = 1) {
+        return placed(noise(rows, columns, bound), placement_.activations());
+    }
+
+    /// All different, and below `bound`.
+    Tensor indices(int64_t count, int64_t bound) {
+        return toTensor(nextKey().permutation(bound), placement_.device).narrow(0, 0, count);
+    }
+
+    Tensor keep(Tensor result) { return results_.tensors.emplace_back(std::move(result)); }
+
+    /// A result inside a wider matrix, which is kept whole so that a write beside the result shows.
+    Tensor framed(int64_t rows, int64_t columns) { return keep(activations(rows, columns + 5)).narrow(1, 3, columns); }
+
+    void products() {
+        const Tensor x = activations(rows_, depth_);
+        const Tensor dy = activations(rows_, columns_ + 1).narrow(1, 1, columns_);
+        const Tensor weight = weights(columns_, depth_);
+        multiplyInto(framed(rows_, columns_), Into::Replace, x, weight.t());
+        multiplyInto(framed(rows_, depth_), Into::Add, dy, weight, 0.5);
+        multiplyInto(keep(gradients(columns_, depth_)), Into::Add, dy.t(), x);
+        multiplyInto(keep(gradients(columns_, depth_)), Into::Add, dy.t(), taped(rows_, depth_));
+    }
+
+    void codeProducts() {
+        for (const Quantization& kind : {Quantization{"int8"}, Quantization{"nf4", true}, Quantization{"fp4"}}) {
+            // Rows that begin on a block of codes, as in most models, and rows that do not.
+            for (const int64_t depth : {depth_, divideUp(depth_, kCodeBlock) * kCodeBlock}) {
+                QuantizedMatrix codes = quantize(noise(columns_, depth), kind).to(placement_.device);
+                codes.likeBf16 = placement_.weights == at::kBFloat16;
+                multiplyInto(framed(rows_, columns_), Into::Replace, activations(rows_, depth), codes.t());
+                multiplyInto(framed(rows_, depth), Into::Add, activations(rows_, columns_), codes);
+            }
+        }
+    }
+
+    void norms() {
+        const Tensor x = activations(rows_, depth_, 3) + 1;
+        const Tensor weight = activations(1, depth_)[0];
+        for (const NormShape& shape : {NormShape{NormKind::Rms, 1e-6, 1}, NormShape{NormKind::Layer, 1e-2}}) {
+            keep(normalize(shape, x, weight));
+            keep(normalizeBackward(shape, activations(rows_, depth_), x, weight));
+        }
+    }
+
+    void rotations() {
+        for (const auto& [headSize, pairs] : {std::pair{64, 32}, std::pair{46, 19}}) {
+            const Rope rope{toVector<float>(noise(1, pairs)), 1.1F};
+            const Angles angles = Angles::at(nextKey().permutation(rows_), rope, placement_.device);
+            for (const Turn turn : {Turn::Forward, Turn::Back})
+                rotate(framed(rows_, 3 * headSize), headSize, angles, turn);
+        }
+    }
+
+    void curves() {
+        for (const Activation kind : {Activation::SwiGlu, Activation::GeGlu, Activation::Gelu, Activation::GeluTanh}) {
+            const Tensor x = activations(rows_, isGated(kind) ? 2 * columns_ : columns_, 5);
+            keep(activate(kind, x));
+            keep(activateBackward(kind, activations(rows_, columns_), x));
+        }
+        softCap(keep(activations(rows_, columns_, 5)), 2);
+    }
+
+    /// A prompt and two of its samples in one batch, forward and back; then a token for each of the samples.
+    void attention() {
+        const Slots prompt{0, std::min<int64_t>(columns_, 300)};
+        const Slots first{prompt.end(), rows_};
+        const Slots second{first.end(), 2};
+        const std::vector<Span> whole{{0, prompt.count, {}, {0, 0}},
+                                      {first.first, first.count, prompt, {first.first, 0}},
+                                      {second.first, second.count, prompt, {second.first, 0}}};
+        const std::vector<Span> tokens{{0, 1, prompt, {first.first, first.count - 1}},
+                                       {1, 1, prompt, {second.first, second.count - 1}}};
+        const std::vector<int64_t> sights{0, 0, prompt.count, prompt.count, first.first, second.first, rows_, 2};
+        const int64_t slots = second.end();
+        for (const AttentionShape& shape : {AttentionShape{6, 2, 64, 0.125}, AttentionShape{3, 3, 22, 0.3, 2, 9}}) {
+            const Tensor queries = activations(slots, shape.queryWidth(), 3);
+            const Tensor cache = activations(slots, 2 * shape.keyWidth());
+            const Attention batch(shape, whole, placement_.device, false);
+            keep(batch.forward(queries, cache));
+            batch.backward(activations(slots, shape.queryWidth()), queries, cache,
+                           keep(activations(slots, shape.queryWidth())), keep(gradients(slots, cache.size(1))));
+            const Attention decoding(shape, tokens, placement_.device, false,
+                                     toTensor(sights, placement_.device).view({kSightFields, 2}));
+            keep(decoding.forward(queries.narrow(0, 0, 2), cache));
+        }
+        if (rows_ > 1 && !placement_.device.is_cpu()) longContext();
+    }
+
+    /// So many keys that a GPU's blocks each take several tiles of them.
+    void longContext() {
+        const AttentionShape shape{4, 2, 128, 0.09};
+        const Slots prompt{0, 700};
+        const Slots own{prompt.end(), 450};
+        const std::vector<int64_t> sights{prompt.first, prompt.count, own.first, own.count};
+        const Attention decoding(shape, {{0, 1, prompt, {own.first, own.count - 1}}}, placement_.device, false,
+                                 toTensor(sights, placement_.device).view({kSightFields, 1}));
+        keep(decoding.forward(activations(1, shape.queryWidth(), 3), activations(own.end(), 2 * shape.keyWidth())));
+    }
+
+    void logProbs() {
+        const int64_t vocabulary = rows_ + 5 * columns_;
+        keep(reduceLogits(keep(activations(rows_, vocabulary, 4)), indices(rows_, vocabulary), 0.7));
+    }
+
+    /// Few tokens have any weight, so that rounding is most unlikely to decide between two.
+    void draws() {
+        const int64_t rows = std::min<int64_t>(rows_, 13);
+        const int64_t stride = columns_;
+        const Tensor values = noise(rows, 16 * stride + 3, 2) - 30;
+        values.slice(1, 1, {}, stride).add_(30);
+        const Tensor logits = placed(values, placement_.activations());
+        const Tensor banned = toTensor(std::vector<int64_t>{1, 1 + 5 * stride, 1 + 9 * stride}, placement_.device);
+        for (DrawRule rule : {DrawRule{}, DrawRule{0.7, 5}, DrawRule{1.3, 0, 0.8}, DrawRule{1, 9, 0.9, 0.2}}) {
+            rule.vocabulary = 16 * stride;
+            rule.banned = banned;
+            const Dice dice{placed((noise(1, rows)[0] + 1) * 0.499, at::kDouble),
+                            placed(noise(1, rows)[0] > 0, at::kLong)};
+            drawTokens(logits, rule, dice,
+                       {keep(indices(rows, rows)), keep(gradients(1, rows)[0]), keep(gradients(1, rows)[0])});
+        }
+    }
+
+    void moves() {
+        const int64_t height = rows_ + 4;
+        keep(gatherRows(weights(height, depth_), indices(rows_, height), placement_.activations()));
+        scatterRows(keep(taped(height, depth_)), indices(rows_, height), activations(rows_, depth_));
+        copyRows(framed(rows_, depth_), activations(rows_, depth_));
+        copyRows(keep(taped(rows_, depth_)), activations(rows_, depth_));
+        addRows(framed(rows_, depth_), activations(rows_, depth_));
+        addRows(framed(rows_, depth_), activations(1, depth_)[0]);
+        scaleRows(framed(rows_, depth_), 1.7);
+    }
+
+    /// A small layer, replayed on other tokens than it was captured with.
+    void graph() {
+        const int64_t vocabulary = rows_ + 9;
+        const Tensor table = weights(vocabulary, depth_);
+        const Tensor scale = activations(1, depth_)[0];
+        const Tensor weight = weights(2 * columns_, depth_);
+        const Tensor tokens = indices(rows_, vocabulary);
+        const Tensor out = activations(rows_, columns_);
+        const auto layer = [&] {
+            const Tensor x = normalize({NormKind::Rms, 1e-6}, gatherRows(table, tokens, out.scalar_type()), scale);
+            copyRows(out, activate(Activation::SwiGlu, matrixProduct(x, weight.t())));
+        };
+        const Graph::Capture capture = Graph::capture(placement_.device, layer);
+        results_.refusal = capture.refusal;
+        for (int replay = 0; replay < 3; ++replay) {
+            tokens.copy_(indices(rows_, vocabulary));
+            capture.graph ? capture.graph->replay([] {}) : layer();
+            keep(out.to(at::kCPU, out.scalar_type(), /*non_blocking=*/false, /*copy=*/true));
+        }
+    }
+
+    const Placement& placement_;
+    int64_t rows_;
+    int64_t depth_;
+    int64_t columns_;
+    uint64_t draws_ = 0;
+    TrialResults results_;
+};
+
+}  // namespace
+
+TrialResults tryKernel(Kernel kernel, const Placement& placement, TrialSize size) {
+    return KernelTrial(placement, size).run(kernel);
+}
+
+}  // namespace cohort

@@ -1,0 +1,194 @@
+#include "system/self_test.h"
+
+#include <cmath>
+#include <iomanip>
+#include <limits>
+
+#include "base/precisions.h"
+#include "base/switches.h"
+#include "kernels/cpu/dispatch.h"
+#include "kernels/cuda/available.h"
+#include "system/kernel_trials.h"
+#include "system/probe_report.h"
+
+namespace cohort {
+namespace {
+
+/// One row, as in decoding; sizes that fill no vector or tile; a real layer's; and some that span several blocks.
+constexpr auto kTrialSizes =
+    std::to_array<TrialSize>({{1, 67, 35}, {13, 131, 77}, {16, 576, 1536}, {3, 1601, 259}, {261, 850, 333}});
+constexpr size_t kShortTrialSizes = 2;
+
+/// Several times what rounding gives. A CPU's products with bf16 weights may round the activations too.
+double toleranceOf(const Placement& placement) {
+    if (placement.weights == at::kBFloat16) return 4e-2;
+    return placement.activations() == at::kHalf ? 5e-3 : 1e-4;
+}
+
+/// On the CPU the other kernels see only fp32 activations.
+bool dependsOnWeights(Kernel kernel) {
+    return kernel == Kernel::Product || kernel == Kernel::CodeProduct || kernel == Kernel::Moves ||
+           kernel == Kernel::Graph;
+}
+
+bool isWorthTrying(Kernel kernel, const DeviceChoice& device, at::ScalarType weights) {
+    if (device.device.is_cpu()) return weights == at::kFloat || dependsOnWeights(kernel);
+    return weights != at::kBFloat16 || !device.gpu || device.gpu->hasBf16();
+}
+
+/// A result on the host. Taking it there waits for the kernel, whose failure may show only then.
+struct TrialValues {
+    std::vector<double> values;
+    bool exact = false;
+};
+
+std::vector<TrialValues> fetched(const TrialResults& results) {
+    std::vector<TrialValues> all;
+    all.reserve(results.tensors.size());
+    for (const Tensor& tensor : results.tensors) all.push_back({toVector<double>(tensor), !tensor.is_floating_point()});
+    return all;
+}
+
+double differenceOf(const TrialValues& actual, const TrialValues& expected) {
+    constexpr double kWrong = std::numeric_limits<double>::infinity();
+    if (actual.values == expected.values) return 0;
+    if (expected.exact || actual.values.size() != expected.values.size()) return kWrong;
+    double difference = 0;
+    double largest = 0;
+    for (size_t i = 0; i < expected.values.size(); ++i) {
+        const double gap = std::abs(actual.values[i] - expected.values[i]);
+        if (std::isnan(gap)) return kWrong;
+        difference = std::max(difference, gap);
+        largest = std::max(largest, std::abs(expected.values[i]));
+    }
+    return difference / largest;
+}
+
+std::string firstLineOf(const std::exception& error) {
+    const std::string text = error.what();
+    return std::string(firstLine(text));
+}
+
+std::string roughly(double value) {
+    return concat(std::scientific, std::setprecision(1), value);
+}
+
+/// Fills in `check`. Throws if the kernel could not be judged.
+void judgeKernel(KernelCheck& check, Kernel kernel, const Placement& placement, TrialSize size, KernelFaults replaced) {
+    replaced[check.kernel];
+    replaceFaultyKernels(placement.device, replaced);
+    const std::vector<TrialValues> expected = fetched(tryKernel(kernel, placement, size));
+    replaced.erase(check.kernel);
+    replaceFaultyKernels(placement.device, replaced);
+
+    const std::string where = concat(" in ", check.dtype, " at size ", size.rows, 'x', size.depth, 'x', size.columns);
+    try {
+        const TrialResults results = tryKernel(kernel, placement, size);
+        const std::vector<TrialValues> actual = fetched(results);
+        check.whySkipped = results.refusal;
+        for (size_t i = 0; i < actual.size(); ++i)
+            check.error = std::max(check.error, differenceOf(actual[i], expected.at(i)));
+        if (check.error > check.tolerance) check.problem = concat("it is off by ", roughly(check.error), where);
+    } catch (const c10::OutOfMemoryError&) {
+        throw;
+    } catch (const std::bad_alloc&) {
+        throw;
+    } catch (const std::exception& error) {
+        check.error = std::numeric_limits<double>::infinity();
+        check.problem = concat("it threw ", inQuotes(firstLineOf(error)), where);
+    }
+}
+
+}  // namespace
+
+std::string kernelsOn(c10::Device device) {
+    if (isHidden(Capability::Kernels)) return "reference";
+    return device.is_cpu() ? cpu::routines().name : cuda::available(device) ? "cuda" : "libtorch";
+}
+
+std::string KernelCheck::status() const {
+    return !problem.empty() ? "failed" : whySkipped.empty() ? "ok" : "skipped";
+}
+
+SelfTest SelfTest::run(const DeviceChoice& device, Length length, const KernelFaults& known) {
+    const auto sizes = std::span(kTrialSizes).first(length == Length::Short ? kShortTrialSizes : kTrialSizes.size());
+    KernelFaults before;
+    for (const std::string& name : replacedKernels(device.device)) before[name];
+
+    SelfTest test{device};
+    KernelFaults faults = known;
+    try {
+        for (const auto& [name, kernel] : kKernelNames) {
+            for (const Precision& precision : kPrecisions) {
+                if (faults.contains(std::string(name)) || !isWorthTrying(kernel, device, precision.type)) continue;
+                const Placement placement{device.device, precision.type};
+                KernelCheck check{std::string(name), std::string(precision.name), toleranceOf(placement)};
+                for (const TrialSize& size : sizes) {
+                    if (check.problem.empty()) judgeKernel(check, kernel, placement, size, faults);
+                }
+                if (!check.problem.empty()) faults[check.kernel] = check.problem;
+                test.checks.push_back(std::move(check));
+            }
+        }
+    } catch (const std::exception& error) {
+        test.interruption = firstLineOf(error);
+    }
+    replaceFaultyKernels(device.device, before);
+    return test;
+}
+
+KernelFaults SelfTest::faults() const {
+    KernelFaults found;
+    for (const KernelCheck& check : checks) {
+        if (!check.problem.empty()) found[check.kernel] = check.problem;
+    }
+    return found;
+}
+
+std::string SelfTest::text() const {
+    std::string page =
+        concat("Self-test on ", device.device.str(), " (", device.name, "), kernels: ", kernelsOn(device.device), '\n');
+    for (const KernelCheck& check : checks) {
+        const std::string close = concat("off by ", roughly(check.error), ", within ", roughly(check.tolerance));
+        page += concat(std::left, "  ", std::setw(12), check.status(), std::setw(14), check.kernel, check.dtype, "  ",
+                       check.status() == "ok" ? close : check.problem + check.whySkipped, '\n');
+    }
+    if (interruption) return page + "The test could not go on: " + *interruption;
+    return page + (passed() ? "No kernel failed." : "The references take the place of the kernels that failed.");
+}
+
+Json SelfTest::json() const {
+    Json report = {{"device", device.device.str()},
+                   {"kernels", kernelsOn(device.device)},
+                   {"passed", passed()},
+                   {"interruption", textOrNull(interruption.value_or(""))},
+                   {"checks", Json::array()}};
+    for (const KernelCheck& check : checks) {
+        report["checks"].push_back({{"kernel", check.kernel},
+                                    {"dtype", check.dtype},
+                                    {"status", check.status()},
+                                    {"error", check.error},
+                                    {"tolerance", check.tolerance},
+                                    {"problem", textOrNull(check.problem + check.whySkipped)}});
+    }
+    return report;
+}
+
+void replaceFaultyKernels(c10::Device device, const KernelFaults& faults) {
+    std::set<Kernel> kernels;
+    for (const auto& [name, kernel] : kKernelNames) {
+        if (faults.contains(std::string(name))) kernels.insert(kernel);
+    }
+    replaceKernels(device.type(), kernels);
+}
+
+std::vector<std::string> replacedKernels(c10::Device device) {
+    if (isHidden(Capability::Kernels)) return {};
+    std::vector<std::string> names;
+    for (const auto& [name, kernel] : kKernelNames) {
+        if (isReplaced(device.type(), kernel)) names.emplace_back(name);
+    }
+    return names;
+}
+
+}  // namespace cohort

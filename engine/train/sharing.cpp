@@ -1,0 +1,89 @@
+#include "train/sharing.h"
+
+#include <algorithm>
+
+namespace cohort {
+namespace {
+
+/// Reasons stay with rank 0: training never reads them.
+Json scoreMessage(const Score& score) {
+    return Json::array(
+        {numberOrNull(score.value), score.failed, score.right ? Json(*score.right) : Json(), score.answer});
+}
+
+Score scoreFromMessage(const Json& message) {
+    return {.value = optionalNumber(message.at(0)),
+            .failed = message.at(1),
+            .right = message.at(2).is_null() ? std::nullopt : std::optional(message[2].get<bool>()),
+            .answer = message.at(3)};
+}
+
+}  // namespace
+
+void sharePrompts(const Team& team, std::vector<Group>& groups) {
+    if (team.alone()) return;
+    Json prompts = Json::array();
+    for (const Group& group : groups) prompts.push_back(Json::array({group.row, packed(group.promptTokens)}));
+    prompts = team.fromLeader(std::move(prompts));
+    if (team.leads()) return;
+    groups.clear();
+    for (const Json& prompt : prompts) groups.push_back({prompt.at(0), unpacked<TokenId>(prompt.at(1))});
+}
+
+void shareSamples(const Team& team, std::span<Group> groups) {
+    if (team.alone()) return;
+    Json own = Json::array();
+    for (const Group& group : team.shareOf(groups)) {
+        Json& samples = own.emplace_back(Json::array());
+        for (const Sample& sample : group.samples) {
+            samples.push_back(
+                Json::array({packed(sample.tokens), packed(sample.logprobs), packed(sample.entropy), sample.finish}));
+        }
+    }
+    const std::vector<Json> shares = team.exchange(std::move(own));
+    auto group = groups.begin();
+    for (int rank = 0; rank < team.size(); ++rank) {
+        for (const Json& samples : shares[rank]) {
+            // A recording knows this worker's own samples by their addresses.
+            std::vector<Sample>& into = (group++)->samples;
+            if (rank == team.rank()) continue;
+            into.clear();
+            for (const Json& sample : samples) {
+                into.push_back({unpacked<TokenId>(sample.at(0)), unpacked<float>(sample.at(1)),
+                                unpacked<float>(sample.at(2)), sample.at(3)});
+            }
+        }
+    }
+}
+
+void shareScores(const Team& team, std::span<Group> groups) {
+    if (team.alone()) return;
+    Json all = Json::array();
+    for (const Group& group : groups) {
+        for (const Sample& sample : group.samples) {
+            Json& scores = all.emplace_back(Json::array());
+            for (const Score& score : sample.scores) scores.push_back(scoreMessage(score));
+        }
+    }
+    all = team.fromLeader(std::move(all));
+    if (team.leads()) return;
+    size_t next = 0;
+    for (Group& group : groups) {
+        for (Sample& sample : group.samples) {
+            for (const Json& score : all.at(next++)) sample.scores.push_back(scoreFromMessage(score));
+        }
+    }
+}
+
+std::span<Group> groupsToTrain(const Team& team, std::span<Group> groups) {
+    const auto [first, end] = team.shareOf(std::ranges::count(groups, false, &Group::dropped));
+    return {afterKept(groups, first), afterKept(groups, end)};
+}
+
+Group* afterKept(std::span<Group> groups, int64_t kept) {
+    Group* end = groups.data();
+    for (; kept > 0 && end != groups.data() + groups.size(); ++end) kept -= end->dropped ? 0 : 1;
+    return end;
+}
+
+}  // namespace cohort

@@ -1,0 +1,69 @@
+#include "train/step_samples.h"
+
+#include <numeric>
+
+#include "objective/advantages.h"
+
+namespace cohort {
+namespace {
+
+SampleFacts factsOf(const Sample& sample) {
+    const Score* verdict = sample.verdict();
+    return {.advantage = sample.advantage,
+            .length = std::ssize(sample.tokens),
+            .entropy = sample.entropy,
+            .truncated = sample.finish == FinishReason::Length,
+            .logprob = std::accumulate(sample.logprobs.begin(), sample.logprobs.end(), 0.0),
+            .answer = verdict != nullptr ? std::string_view(verdict->answer) : std::string_view(),
+            .right = sample.right()};
+}
+
+}  // namespace
+
+StepSamples StepSamples::of(std::span<Group> groups, int64_t maxTokens, int64_t vocabulary,
+                            const ObjectiveSettings& settings) {
+    const std::vector<Lesson> lessons = lessonsWhere(groups, [](const Sample&) { return true; });
+    std::vector<std::vector<SampleFacts>> facts;
+    for (const Lesson& lesson : lessons) {
+        auto& group = facts.emplace_back();
+        for (const Sample* sample : lesson.samples) group.push_back(factsOf(*sample));
+    }
+    const auto weights = StepWeights::of(facts, maxTokens, vocabulary, settings);
+    StepSamples step{weights.size};
+    for (size_t g = 0; g < lessons.size(); ++g) {
+        for (size_t s = 0; s < facts[g].size(); ++s) {
+            const StepWeights::Row& row = weights.rows[g][s];
+            if (!row.masked) step.rows[lessons[g].samples[s]] = {facts[g][s].advantage, row.weight};
+        }
+    }
+    return step;
+}
+
+void assignRewards(std::span<Group> groups, const std::vector<double>& rewardWeights) {
+    for (Group& group : groups) {
+        for (Sample& sample : group.samples) sample.reward = weightedReward(sample.scores, rewardWeights);
+    }
+}
+
+void assignAdvantages(std::vector<Group>& groups, const std::vector<double>& rewardWeights,
+                      const ObjectiveSettings& settings) {
+    assignRewards(groups, rewardWeights);
+    const std::vector<Lesson> lessons = lessonsWhere(groups, [](const Sample&) { return true; });
+    std::vector<GroupScores> scores;
+    for (const Lesson& lesson : lessons) {
+        GroupScores& group = scores.emplace_back();
+        for (const Sample* sample : lesson.samples) group.push_back(sample->scores);
+    }
+    const auto values = advantages(scores, rewardWeights, settings);
+    for (size_t g = 0; g < lessons.size(); ++g) {
+        for (size_t s = 0; s < values[g].size(); ++s) lessons[g].samples[s]->advantage = values[g][s];
+    }
+}
+
+bool hasSignal(const Group& group) {
+    GroupRewards rewards;
+    for (const Sample& sample : group.samples) rewards.push_back(sample.reward);
+    return Spread::of(rewards).deviation != 0;
+}
+
+}  // namespace cohort

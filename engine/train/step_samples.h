@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "objective/step_weights.h"
+#include "train/teacher.h"
+
+namespace cohort {
+
+/// The samples that `wanted` picks. Dropped groups and samples whose reward failed are never among them.
+template <typename Wants>
+std::vector<Lesson> lessonsWhere(std::span<Group> groups, const Wants& wanted) {
+    std::vector<Lesson> lessons;
+    for (Group& group : groups) {
+        if (group.dropped) continue;
+        Lesson lesson{&group.promptTokens};
+        for (Sample& sample : group.samples) {
+            if (!sample.failed() && wanted(sample)) lesson.samples.push_back(&sample);
+        }
+        if (!lesson.samples.empty()) lessons.push_back(std::move(lesson));
+    }
+    return lessons;
+}
+
+/// How a step's samples count in its loss.
+struct StepSamples {
+    struct Row {
+        double advantage = 0;
+        double weight = 1;
+    };
+
+    StepSize size;
+    std::map<const Sample*, Row> rows;  ///< Of those that are part of the loss.
+
+    static StepSamples of(std::span<Group> groups, int64_t maxTokens, int64_t vocabulary,
+                          const ObjectiveSettings& settings);
+};
+
+/// Sets each sample's reward from its scores.
+void assignRewards(std::span<Group> groups, const std::vector<double>& rewardWeights);
+
+/// The same, and its advantage.
+void assignAdvantages(std::vector<Group>& groups, const std::vector<double>& rewardWeights,
+                      const ObjectiveSettings& settings);
+
+/// Whether its samples' rewards differ.
+bool hasSignal(const Group& group);
+
+}  // namespace cohort

@@ -1,0 +1,152 @@
+#include "run/findings.h"
+
+#include <cmath>
+
+#include "app/cohort_process.h"
+#include "base/random.h"
+
+namespace cohort::testing {
+
+class FindingsTest : public QObject {
+    Q_OBJECT
+
+    using Change = std::function<void(int step, Metrics&)>;
+
+    static constexpr const char* kNoSignal = "frac_reward_zero_std";
+    static constexpr const char* kCutOff = "completions/clipped_ratio";
+    static constexpr const char* kLength = "completions/mean_length";
+    static constexpr const char* kGap = "sampling/sampling_logp_difference/mean";
+
+    /// `kind@step` for each finding of a steady, sound run with this change.
+    static std::string raisedBy(int steps, const Change& change) {
+        std::map<int64_t, Metrics> history;
+        for (int step = 1; step <= steps; ++step) {
+            change(step, history[step] = {{kNoSignal, 0},
+                                          {"accuracy", 0.5},
+                                          {"reward", 0.5},
+                                          {"entropy", 1},
+                                          {kCutOff, 0},
+                                          {kLength, 100},
+                                          {"completions/max_length", 200},
+                                          {kGap, 0},
+                                          {"kl", 0.02},
+                                          {"grad_norm", 1}});
+        }
+        std::vector<std::string> raised;
+        for (const Finding& finding : findingsOf(history)) raised.push_back(concat(finding.kind, '@', finding.step));
+        return join(raised, " ");
+    }
+
+    static Change between(int first, int last, const Metrics& values) {
+        return [=](int step, Metrics& metrics) {
+            if (step < first || step > last) return;
+            for (const auto& [name, value] : values) metrics[name] = value;
+        };
+    }
+
+    /// A step of 4 groups of 8, in a run that learns and whose samples grow as it does.
+    static Metrics noisyStep(const RandomKey& key, double progress) {
+        const auto noise = [&](const char* name) { return std::exp(2 * key.with(name).uniform(0) - 1); };
+        Metrics metrics{{"entropy", (1.5 - 1.4 * progress) * noise("entropy")},
+                        {kLength, (60 + 100 * progress) * noise("length")},
+                        {"completions/max_length", 400},
+                        {kCutOff, 0.15 * noise("cut")},
+                        {kGap, 0.012 * noise("gap")},
+                        {"kl", progress * progress * noise("kl")},
+                        {"grad_norm", noise("norm")}};
+        for (int group = 0; group < 4; ++group) {
+            const RandomKey dice = key.with(group);
+            const double chance = std::pow(dice.uniform(8), 1 / (0.25 + 2 * progress));
+            int right = 0;
+            for (int sample = 0; sample < 8; ++sample) right += dice.uniform(sample) < chance ? 1 : 0;
+            metrics["reward"] = metrics["accuracy"] += right / 32.0;
+            metrics[kNoSignal] += right % 8 == 0 ? 0.25 : 0;
+        }
+        return metrics;
+    }
+
+private Q_SLOTS:
+    void eachRuleFiresOnce() {
+        // 18 of 20 steps reach 0.9, and 10 of 20 reach 0.5.
+        QCOMPARE(raisedBy(300, between(101, 300, {{kNoSignal, 1}})), "no_signal@118");
+        QCOMPARE(raisedBy(300, between(101, 300, {{kCutOff, 1}})), "truncation@110");
+        QCOMPARE(raisedBy(300, between(101, 300, {{"entropy", 0.01}})), "entropy_collapse@120");
+        QCOMPARE(raisedBy(300, between(101, 300, {{"kl", 3}})), "kl_spike@101");
+        QCOMPARE(raisedBy(300, between(101, 300, {{kGap, 0.2}})), "sampler_mismatch@105");
+        QCOMPARE(raisedBy(300, between(101, 300, {{"grad_norm", NAN}})), "gradient_not_finite@101 no_updates@105");
+        // Five such steps take the mean of 20 to 150 tokens, and 13 put it six standard errors above 100.
+        QCOMPARE(raisedBy(300, between(61, 300, {{kLength, 300}})), "length_growth@73");
+        const std::string drift = raisedBy(4000, [](int step, Metrics& m) { m[kLength] = 100 + step / 20.0; });
+        QVERIFY2(drift.starts_with("length_growth@") && drift.find(' ') == std::string::npos, drift.c_str());
+    }
+
+    void aFindingReturnsOnlyAfterItHasCleared() {
+        QCOMPARE(raisedBy(300, [](int step, Metrics& m) { m[kNoSignal] = step / 50 % 2 == 0 ? 1 : 0.7; }),
+                 "no_signal@20");
+        QCOMPARE(raisedBy(150, [](int step, Metrics& m) { m[kNoSignal] = step > 50 && step <= 100 ? 0 : 1; }),
+                 "no_signal@20 no_signal@118");
+        QCOMPARE(raisedBy(100,
+                          [](int step, Metrics& m) {
+                              m["kl"] = step == 30 || step == 80 ? 1e30 : step == 35 ? 9 : 0.02;
+                          }),
+                 "kl_spike@30 kl_spike@80");
+        QCOMPARE(raisedBy(9, [](int step, Metrics& m) { m["grad_norm"] = step % 4 == 0 ? INFINITY : 1; }),
+                 "gradient_not_finite@4 gradient_not_finite@8");
+    }
+
+    void masteryIsNoFault() {
+        const Metrics solved{{kNoSignal, 1}, {"accuracy", 1}, {"reward", 1}, {"entropy", 0.001}, {kCutOff, 0.4}};
+        QCOMPARE(raisedBy(300, between(101, 300, solved)), "mastered@118");
+        QCOMPARE(raisedBy(100, [](int step, Metrics& m) { m[kNoSignal] = 1, m["accuracy"] = step <= 50 ? 1 : 0; }),
+                 "mastered@20 no_signal@61");
+    }
+
+    void soundRunsRaiseNothing() {
+        QCOMPARE(raisedBy(100, between(1, 100, {{kCutOff, 1}, {"completions/max_length", 1}})), "");
+        QCOMPARE(raisedBy(100, between(1, 14, {{kCutOff, 1}})), "");
+        QCOMPARE(raisedBy(100, between(1, 100, {{"entropy", 0.02}})), "");
+        QCOMPARE(raisedBy(300, between(61, 300, {{kLength, 300}, {"accuracy", 0.75}})), "");
+        QCOMPARE(raisedBy(30, [](int step, Metrics& m) { m["kl"] = 1e-6 * std::pow(1.7, step); }), "");
+        QCOMPARE(raisedBy(100, [](int, Metrics& m) { m.clear(); }), "");
+        // Steps that train on one rollout again are one piece of evidence.
+        QCOMPARE(
+            raisedBy(60, [](int step, Metrics& m) { m[kNoSignal] = 1, m["rollout_step"] = step - (step - 1) % 4; }),
+            "");
+
+        for (uint64_t seed = 0; seed <= 40; ++seed) {
+            const int steps = seed == 0 ? 100'000 : 400;
+            Diagnosis diagnosis;
+            for (int step = 1; step <= steps; ++step) {
+                const auto raised = diagnosis.add(
+                    step, noisyStep(RandomKey(seed, Purpose::Task).with(step), static_cast<double>(step) / steps));
+                if (!raised.empty()) QFAIL(concat("seed ", seed, ", ", raised.front().text()).c_str());
+            }
+        }
+    }
+
+    void aRunSavesItsFindingsAndAResumeOrForkRaisesTheSame() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: regex, pattern: impossible}]");
+        VERIFY_EXIT(runCohort(scratch, {"train", "p.yaml", "--out", "run"},
+                              {"run.steps=24", "run.checkpoint_every=12", "run.threads=1"}),
+                    0, "warning: step 20: 100% of the groups since step 1", "raise rollout.max_tokens");
+        const std::string saved = readFile(scratch / "run/findings.jsonl");
+        const auto lines = jsonLines(saved);
+        QCOMPARE(lines.size(), size_t{2});
+        QVERIFY(lines[0]["kind"] == "no_signal" && lines[1]["kind"] == "truncation");
+        QVERIFY(lines[0]["evidence"]["first_step"] == 1 && lines[0]["evidence"]["metrics"][0] == kNoSignal);
+
+        const Result fork = runCohort(scratch, {"fork", "run", "--step", "22", "--out", "fork"});
+        QVERIFY(fork.status == 0 && fork.err.find("warning: step") == std::string::npos);
+        QCOMPARE(readFile(scratch / "fork/findings.jsonl"), saved);
+        std::filesystem::remove_all(scratch / "run/checkpoints/step-000024");
+        VERIFY_EXIT(runCohort(scratch, {"resume", "run"}), 0, "Resuming after step 12", "warning: step 20");
+        QCOMPARE(readFile(scratch / "run/findings.jsonl"), saved);
+    }
+};
+
+COHORT_TEST(FindingsTest)
+
+}  // namespace cohort::testing
+
+#include "findings_test.moc"

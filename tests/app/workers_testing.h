@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstring>
+#include <fstream>
+
+#include "app/cohort_process.h"
+
+namespace cohort::testing {
+
+inline Arguments joined(Arguments first, const Arguments& more) {
+    first.insert(first.end(), more.begin(), more.end());
+    return first;
+}
+
+/// With one thread each, since the tests share two cores.
+inline Arguments layoutOf(int workers, int stage) {
+    return {concat("run.workers=", workers), concat("run.zero_stage=", stage), "run.threads=1", "run.device=cpu"};
+}
+
+/// The header, and the bytes that its offsets count in.
+inline std::pair<Json, std::string> splitSafetensors(const std::filesystem::path& file) {
+    const std::string bytes = readFile(file);
+    uint64_t size = 0;
+    std::memcpy(&size, bytes.data(), sizeof size);
+    return {Json::parse(bytes.substr(sizeof size, size)), bytes.substr(sizeof size + size)};
+}
+
+/// Of all its threads.
+inline std::vector<pid_t> childrenOf(qint64 process) {
+    std::vector<pid_t> children;
+    for (const auto& task : std::filesystem::directory_iterator(concat("/proc/", process, "/task"))) {
+        std::ifstream list(task.path() / "children");
+        children.insert(children.end(), std::istream_iterator<pid_t>(list), {});
+    }
+    return children;
+}
+
+/// An orphan that has ended may never be reaped.
+inline bool isRunning(pid_t process) {
+    std::string line;
+    return std::getline(std::ifstream(concat("/proc/", process, "/stat")), line) &&
+           line.find(") Z ") == std::string::npos;
+}
+
+}  // namespace cohort::testing

@@ -1,0 +1,89 @@
+"""The arithmetic and the bytes that a workload needs, from the shape of its Llama model. Element-wise work is free."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from workloads import Workload
+
+BYTES = {"fp32": 4, "bf16": 2, "nf4": 4.5 / 8}
+
+
+@dataclass(frozen=True)
+class Work:
+    """A stretch in which computing and reading can overlap."""
+
+    flops: float
+    bytes_read: float = 0
+
+
+@cache
+def read_config(model: str) -> dict[str, Any]:
+    return dict(json.loads(Path(hf_hub_download(model, "config.json")).read_text()))
+
+
+class Needs:
+    def __init__(self, workload: Workload, dtype: str, quantization: str = "none") -> None:
+        config = read_config(workload.model)
+        layers, hidden, inner = config["num_hidden_layers"], config["hidden_size"], config["intermediate_size"]
+        keys = hidden // config["num_attention_heads"] * config["num_key_value_heads"]
+        matrices = 2 * [(hidden, hidden)] + 2 * [(hidden, keys)] + 3 * [(hidden, inner)]
+        linear = layers * sum(rows * columns for rows, columns in matrices)
+        adapter = layers * sum(workload.lora_rank * (rows + columns) for rows, columns in matrices)
+
+        self.workload = workload
+        # Counts of weights.
+        self.body: int = linear + adapter
+        self.head: int = hidden * config["vocab_size"]
+        self.adapter: int = adapter
+        self.weight_bytes: float = linear * BYTES.get(quantization, BYTES[dtype]) + (adapter + self.head) * BYTES[dtype]
+        # For a query and a key: their score, and its share of the value.
+        self.pair_flops: int = layers * 4 * hidden
+        # For each token. The backward pass reads the input of both norms, q, k, v, attention's output, gate and up.
+        self.cached_values: int = layers * 2 * keys
+        self.kept_values: int = layers * (4 * hidden + 2 * keys + 2 * inner)
+        self.value_bytes = BYTES[dtype]
+
+    @property
+    def tokens(self) -> int:
+        """Those that pass through the layers: a prompt once for its group, and no sample's last."""
+        w = self.workload
+        return w.prompts * w.prompt_tokens + w.samples * (w.new_tokens - 1)
+
+    def forward_flops(self, tokens: int, context: float, predictions: int) -> float:
+        return tokens * (2 * self.body + self.pair_flops * context) + predictions * 2 * self.head
+
+    def sampling(self) -> list[Work]:
+        """The prompts, then a token at a time. Each pass reads the weights, and the cache so far."""
+        w = self.workload
+        prefix = w.prompts * w.prompt_tokens
+        passes = [Work(self.forward_flops(prefix, (w.prompt_tokens + 1) / 2, w.prompts), self.weight_bytes)]
+        for drawn in range(1, w.new_tokens):
+            cache_bytes = (prefix + w.samples * drawn) * self.cached_values * self.value_bytes
+            flops = self.forward_flops(w.samples, w.prompt_tokens + drawn, w.samples)
+            passes.append(Work(flops, self.weight_bytes + cache_bytes))
+        return passes
+
+    def update(self) -> list[Work]:
+        """Sampling was the forward pass. Each product costs as much again for each operand that needs a gradient."""
+        w = self.workload
+        forward = sum(work.flops for work in self.sampling())
+        if w.lora_rank:
+            predictions = w.prompts + w.samples * (w.new_tokens - 1)
+            frozen = self.tokens * 2 * (self.body - self.adapter) + predictions * 2 * self.head
+            backward, trained = 2 * forward - frozen, self.adapter
+        else:
+            backward, trained = 2 * forward, self.body + self.head
+        reference = forward if w.beta else 0
+        # AdamW reads a weight, its gradient and two moments.
+        return [Work(backward + reference), Work(0, trained * 4 * BYTES["fp32"])]
+
+    def flops(self) -> float:
+        return sum(work.flops for work in self.sampling() + self.update())
+
+    def token_bytes(self) -> float:
+        """The cache and the activations of a whole step, in fp32."""
+        return self.tokens * (self.cached_values + self.kept_values) * BYTES["fp32"]

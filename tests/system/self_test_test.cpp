@@ -1,0 +1,141 @@
+#include "base/log.h"
+#include "kernels/choice.h"
+#include "kernels/cpu/dispatch.h"
+#include "support/tiny_training.h"
+#include "support/variables.h"
+#include "system/kernel_vetting.h"
+#include "train/test_device.h"
+
+namespace cohort::testing {
+
+class SelfTestTest : public QObject {
+    Q_OBJECT
+
+    static DeviceChoice processor() { return chooseDevice("cpu"); }
+
+    /// A copy of the CPU's routines, now in use, for a test to spoil.
+    cpu::Routines& spoilt() {
+        cpu::useRoutines(spoilt_ = sound_);
+        return spoilt_;
+    }
+
+    void spoilRotation() {
+        spoilt().rotate = [](float* x, const float* cos, const float* sin, float direction, int64_t half) {
+            // It fails only on an odd count of pairs.
+            if (half % 2 == 0) cpu::kPortable.rotate(x, cos, sin, direction, half);
+        };
+    }
+
+    static std::vector<std::string> warningsOfVetting() {
+        std::vector<std::string> warnings;
+        const LogSink sink([&](LogLevel level, std::string text) {
+            if (level == LogLevel::Warning) warnings.push_back(std::move(text));
+        });
+        vetKernels(processor());
+        return warnings;
+    }
+
+    static std::string faultsOfShortTest() {
+        const SelfTest test = SelfTest::run(processor(), SelfTest::Length::Short);
+        std::vector<std::string> lines;
+        for (const auto& [kernel, problem] : test.faults()) lines.push_back(concat(kernel, ": ", problem));
+        return join(lines) + test.interruption.value_or("");
+    }
+
+    const cpu::Routines& sound_ = cpu::routines();
+    cpu::Routines spoilt_{};
+
+private Q_SLOTS:
+    void cleanup() {
+        cpu::useRoutines(sound_);
+        replaceKernels(at::kCPU, {});
+    }
+
+    void everyKernelPassesOnEveryInstructionSet() {
+        for (const cpu::Routines* set : cpu::supportedRoutines()) {
+            cpu::useRoutines(*set);
+            const SelfTest test = SelfTest::run(processor(), SelfTest::Length::Short);
+            std::set<std::string> passed;
+            for (const KernelCheck& check : test.checks) {
+                if (check.status() == "ok") passed.insert(check.kernel);
+            }
+            QVERIFY2(test.passed() && passed.size() == kKernelNames.size(), test.text().c_str());
+        }
+    }
+
+    void itRunsOnADeviceThatIsNotTheHost() {
+        const SelfTest test = SelfTest::run({testDevice(), "test"}, SelfTest::Length::Short);
+        QVERIFY2(test.passed() && test.checks.size() == 3 * kKernelNames.size(), test.text().c_str());
+    }
+
+    void aKernelThatIsOffOrThrowsIsNamed() {
+        spoilRotation();
+        QVERIFY2(faultsOfShortTest().starts_with("rotation: it is off by"), faultsOfShortTest().c_str());
+        spoilt().softCap = [](float* x, float /*cap*/, int64_t count) { x[count - 1] = std::nanf(""); };
+        QVERIFY2(faultsOfShortTest().starts_with("activation: it is off by inf"), faultsOfShortTest().c_str());
+        spoilt().swiglu.backward = [](const float*, const float*, float*, int64_t) {
+            throw std::runtime_error("ouch");
+        };
+        QVERIFY2(faultsOfShortTest().starts_with("activation: it threw \"ouch\""), faultsOfShortTest().c_str());
+        QVERIFY(replacedKernels(at::kCPU).empty());
+    }
+
+    void aFailedKernelIsReplacedUntilAFullTestClearsIt() {
+        const Scratch scratch;
+        const ScopedVariables cache(Variables{{"XDG_CACHE_HOME", scratch.path()}});
+        const auto gradient = [] {
+            Trainer trainer = makeTrainer(adaptedSource(2, tinyConfigWith({{"head_dim", 6}})), tinySettings());
+            trainer.step(randomPrompts(5), rewardLowTokens);
+            return flattened(trainer.policy(), &Weight::grad);
+        };
+        const Tensor expected = gradient();
+        spoilRotation();
+        QVERIFY(relativeError(gradient(), expected) > 1e-3);
+        const std::vector<std::string> warnings = warningsOfVetting();
+        QVERIFY(warnings.size() == 1 && warnings[0].starts_with("the rotation kernel failed"));
+        QCOMPARE(join(replacedKernels(at::kCPU)), "rotation");
+        VERIFY_CLOSE(gradient(), expected, 1e-4);
+
+        cpu::useRoutines(sound_);
+        QVERIFY(warningsOfVetting() == warnings);
+        QVERIFY(testKernelsInFull(processor()).passed());
+        QVERIFY(warningsOfVetting().empty() && replacedKernels(at::kCPU).empty());
+    }
+
+    void aResultThatIsDamagedOrOfAnotherBuildOrCannotBeKeptIsFoundAgain() {
+        const Scratch scratch;
+        const ScopedVariables cache(Variables{{"XDG_CACHE_HOME", scratch.path()}});
+        QVERIFY(warningsOfVetting().empty());
+        const auto file = std::filesystem::directory_iterator(scratch / "cohort/self-test")->path();
+        Json older = readJsonFile(file);
+        older["software"] = "older";
+        spoilRotation();
+        QVERIFY(warningsOfVetting().empty());
+        for (const std::string& text : {dumpJson(older), std::string("[1]"), std::string("{")}) {
+            writeFileAtomically(file, text);
+            QCOMPARE(warningsOfVetting().size(), 1U);
+        }
+        const ScopedVariables noFolder(Variables{{"XDG_CACHE_HOME", file}});
+        QCOMPARE(warningsOfVetting().size(), 1U);
+    }
+
+    void anInterruptedTestBlamesNoKernelAndGoesOnNextTime() {
+        const Scratch scratch;
+        const ScopedVariables cache(Variables{{"XDG_CACHE_HOME", scratch.path()}});
+        spoilRotation();
+        spoilt_.swiglu.backward = [](const float*, const float*, float*, int64_t) { throw std::bad_alloc(); };
+        VERIFY_FAILURE(vetKernels(processor()), "could not go on", "start Cohort again");
+        spoilt_.rotate = sound_.rotate;
+        spoilt_.rmsNorm = [](const float*, const cpu::NormWeights&, float*, int64_t) { throw std::bad_alloc(); };
+        QVERIFY(testKernelsInFull(processor()).interruption);
+        cpu::useRoutines(sound_);
+        QCOMPARE(warningsOfVetting().size(), 1U);
+        QCOMPARE(join(replacedKernels(at::kCPU)), "rotation");
+    }
+};
+
+COHORT_TEST(SelfTestTest)
+
+}  // namespace cohort::testing
+
+#include "self_test_test.moc"

@@ -1,0 +1,240 @@
+#include "kernels/activation.h"
+#include "kernels/choice.h"
+#include "kernels/log_probs.h"
+#include "kernels/matmul.h"
+#include "kernels/moves.h"
+#include "kernels/norm.h"
+#include "kernels/rope.h"
+#include "support/tiny_training.h"
+#include "train/cuda_testing.h"
+
+namespace cohort::testing {
+
+/// The CUDA kernels' own code, run by the test device, against the references in fp64.
+class CudaKernelsTest : public QObject {
+    Q_OBJECT
+
+    struct Shape {
+        int64_t width;
+        int64_t margin;
+    };
+
+    /// Less than a pack; whole, aligned packs; several warps; and more packs than a block has threads.
+    static constexpr std::array<Shape, 4> kShapes{{{5, 3}, {64, 8}, {301, 3}, {4203, 0}}};
+
+    static Tensor randomRows(int64_t rows, int64_t width, uint64_t seed, double bound = 1) {
+        return heldExactly(randomTensor({rows, width}, seed, bound));
+    }
+
+    static std::vector<Quantization> everyQuantization() {
+        return {{"int8"}, {"int8", true}, {"nf4"}, {"nf4", true}, {"fp4"}, {"fp4", true}};
+    }
+
+    /// Of a matrix that withMargins made.
+    static bool marginsAreUntouched(const Tensor& rows) {
+        const Tensor wide = rows.as_strided({rows.size(0), rows.stride(0)}, rows.strides(), 0).cpu();
+        return wide.isnan().sum().item<int64_t>() == wide.numel() - rows.numel();
+    }
+
+    static void checkProduct(const QuantizedMatrix& b, int64_t rows, int64_t margin) {
+        const Tensor a = randomRows(rows, b.sizes()[0], 2);
+        const Tensor before = randomRows(rows, b.sizes()[1], 3);
+        const Tensor product = a.mm(heldExactly(dequantize(b)));
+        for (const Into mode : {Into::Replace, Into::Add}) {
+            Tensor out;
+            const Tensor actual = byKernel([&] {
+                out = withMargins(mode == Into::Add ? before : before * NAN, 3);
+                multiplyInto(out, mode, withMargins(a, margin), b.to(testDevice()));
+                return out;
+            });
+            VERIFY_CLOSE(actual, mode == Into::Add ? before + product : product, 2 * oneRounding());
+            QVERIFY(marginsAreUntouched(out));
+        }
+    }
+
+    static Tensor gradientOn(const Placement& placement) {
+        const Transformer policy(adaptedSource(2), placement, Training::On);
+        std::vector<Group> groups{
+            {0,
+             randomTokens(6, 1),
+             "",
+             {{.tokens = randomTokens(12, 2), .advantage = 1}, {.tokens = randomTokens(9, 3), .advantage = -1}}}};
+        accumulateGradient(policy, {}, groups, {{}, {1, 100}, 9}, {});
+        return flattened(policy, &Weight::grad);
+    }
+
+private Q_SLOTS:
+    void initTestCase_data() { addDeviceTypes(); }
+    void cleanup() { replaceKernels(testDevice().type(), {}); }
+
+    void norms() {
+        for (const NormShape& norm : {NormShape{NormKind::Rms, 1e-2, 1}, NormShape{NormKind::Layer, 1e-2, 0}}) {
+            for (const Shape& shape : kShapes) {
+                const Tensor x = heldExactly(randomTensor({3, shape.width}, 1) + 2);
+                const Tensor dy = heldExactly(randomTensor({3, shape.width}, 2) + x * 0.3);
+                const Tensor weight = randomRows(1, shape.width, 3)[0];
+                const Tensor rows = withMargins(x, shape.margin);
+                const Tensor factors = weight.to(typeUnderTest()).to(testDevice());
+                VERIFY_CLOSE(byKernel([&] { return normalize(norm, rows, factors); }),
+                             reference::normalize(norm, x, weight), oneRounding());
+                VERIFY_CLOSE(byKernel([&] { return normalizeBackward(norm, withMargins(dy, 1), rows, factors); }),
+                             reference::normalizeBackward(norm, dy, x, weight), oneRounding());
+            }
+        }
+    }
+
+    void rotation() {
+        for (const int64_t headSize : {6, 22, 64}) {
+            for (const int64_t pairs : {headSize / 2, headSize / 4}) {
+                const Rope rope{toVector<float>(randomTensor({pairs}, 1)), 1.25F};
+                const std::vector<int64_t> positions{0, 7, 3, 900, 1};
+                for (const Turn turn : {Turn::Forward, Turn::Back}) {
+                    const Tensor x = randomRows(5, 15 * headSize, 2);
+                    const Tensor expected = x.clone();
+                    reference::rotate(expected, headSize, Angles::at(positions, rope, at::kCPU), turn);
+                    Tensor rows;
+                    const Tensor actual = byKernel([&] {
+                        rows = withMargins(x, 8);
+                        rotate(rows, headSize, Angles::at(positions, rope, testDevice()), turn);
+                        return rows;
+                    });
+                    VERIFY_CLOSE(actual, expected, oneRounding());
+                    QVERIFY(marginsAreUntouched(rows));
+                }
+            }
+        }
+    }
+
+    void activations() {
+        for (const Activation kind : {Activation::SwiGlu, Activation::GeGlu, Activation::Gelu, Activation::GeluTanh}) {
+            for (const Shape& shape : kShapes) {
+                // At 200, exponentials overflow.
+                const Tensor x = randomRows(3, shape.width * (isGated(kind) ? 2 : 1), 1, shape.width == 64 ? 200 : 4);
+                const Tensor dy = randomRows(3, shape.width, 2);
+                const Tensor rows = withMargins(x, shape.margin);
+                VERIFY_CLOSE(byKernel([&] { return activate(kind, rows); }), reference::activate(kind, x),
+                             oneRounding());
+                VERIFY_CLOSE(byKernel([&] { return activateBackward(kind, withMargins(dy, 1), rows); }),
+                             reference::activateBackward(kind, dy, x), oneRounding());
+            }
+        }
+    }
+
+    void capping() {
+        for (const Shape& shape : kShapes) {
+            const Tensor x = randomRows(3, shape.width, 1, 20);
+            Tensor rows;
+            const Tensor actual = byKernel([&] {
+                rows = withMargins(x, shape.margin);
+                softCap(rows, 7);
+                return rows;
+            });
+            VERIFY_CLOSE(actual, (x / 7).tanh() * 7, oneRounding());
+            QVERIFY(marginsAreUntouched(rows));
+        }
+    }
+
+    void productsWithCodes() {
+        for (const Quantization& quantization : everyQuantization()) {
+            // Blocks run across the ends of rows, and there are two groups of them.
+            const QuantizedMatrix packed = quantize(randomTensor({53, 328}, 1), quantization);
+            for (const int64_t rows : {1, 11, 17}) checkProduct(packed.t(), rows, 8);
+            checkProduct(packed.t(), 2, 3);
+            checkProduct(packed, 2, 0);
+            checkProduct(quantize(randomTensor({7, 37}, 1), quantization).t(), 2, 0);
+
+            // A checkpoint may have any power of two.
+            QuantizedMatrix fine = quantize(randomTensor({5, 16}, 1), {quantization.type});
+            fine.blockSize = 4;
+            fine.scales = randomTensor({20}, 4);
+            checkProduct(fine.t(), 2, 0);
+        }
+    }
+
+    void logProbabilities() {
+        for (const Shape& shape : kShapes) {
+            const Tensor x = heldExactly(randomTensor({3, shape.width}, 1, 6) + 100);
+            x[0][1] = -INFINITY;
+            const Tensor targets = toTensor<int64_t>({0, shape.width - 1, shape.width / 2});
+            const Tensor gradient = x.clone();
+            const Tensor expected = reference::reduceLogits(gradient, targets, 0.7);
+            Tensor logits;
+            const Tensor actual = byKernel([&] {
+                logits = withMargins(x, shape.margin);
+                return reduceLogits(logits, targets.to(testDevice()), 0.7);
+            });
+            VERIFY_CLOSE(actual, expected, 1e-6);
+            // Also row by row without the target, which would dwarf the rest.
+            const Tensor others = x.new_ones(x.sizes()).scatter_(1, targets.unsqueeze(1), 0);
+            VERIFY_CLOSE(logits, gradient, oneRounding());
+            for (int row = 0; row < 3; ++row)
+                VERIFY_CLOSE((logits.cpu() * others)[row], (gradient * others)[row], oneRounding());
+            QVERIFY(marginsAreUntouched(logits));
+        }
+    }
+
+    void scattering() {
+        for (const Shape& shape : kShapes) {
+            const Tensor before = randomRows(6, shape.width, 1);
+            const Tensor rows = randomRows(3, shape.width, 2);
+            const Tensor indices = toTensor<int64_t>({5, 0, 2});
+            Tensor table;
+            const Tensor actual = byKernel([&] {
+                table = withMargins(before, shape.margin);
+                scatterRows(table, indices.to(testDevice()), withMargins(rows, 1));
+                return table;
+            });
+            VERIFY_CLOSE(actual, before.index_copy(0, indices, rows), 0);
+            QVERIFY(marginsAreUntouched(table));
+        }
+    }
+
+    void anIndexOutOfRangeStopsTheKernel() {
+        const Tensor rows = withMargins(randomRows(1, 4, 1), 0);
+        for (const int64_t index : {-1, 4}) {
+            const Tensor indices = toTensor<int64_t>({index}, testDevice());
+            QVERIFY_THROWS_EXCEPTION(std::out_of_range, scatterRows(rows, indices, rows));
+            QVERIFY_THROWS_EXCEPTION(std::out_of_range, reduceLogits(rows, indices, 1));
+        }
+    }
+
+    void aGradientInEveryQuantizationFollowsTheCpu() {
+        for (const Quantization& quantization : everyQuantization()) {
+            Placement placement{.weights = typeUnderTest(), .quantization = quantization};
+            const Tensor expected = gradientOn(placement);
+            placement.device = testDevice();
+            VERIFY_CLOSE(gradientOn(placement), expected, 15 * oneRounding());
+        }
+    }
+
+    void replacedKernelsDoNotRun() {
+        const Placement placement{.device = testDevice(), .weights = typeUnderTest(), .quantization = {{"nf4"}}};
+        const Tensor fast = gradientOn(placement);
+        std::set<Kernel> all;
+        for (const KernelName& row : kKernelNames) all.insert(row.kernel);
+        replaceKernels(testDevice().type(), all);
+        const int64_t before = kernelsRunOnHost();
+        VERIFY_CLOSE(gradientOn(placement), fast, 15 * oneRounding());
+        makeTrainer(adaptedSource(2), tinySettings(), placement).step(randomPrompts(5), rewardLowTokens);
+        QCOMPARE(kernelsRunOnHost(), before);
+    }
+
+    /// On a GPU it demands dense tensors of one type, with equal strides. The CPU's, which runs here, does not check.
+    void theFusedOptimizerTakesEveryWeight() {
+        for (const int rank : {0, 2}) {
+            for (const ModelConfig& config : unusualConfigs()) {
+                const Transformer policy(tinySource(rank, config), {testDevice(), typeUnderTest()}, Training::On);
+                for (const Weight& weight : policy.trainableWeights()) {
+                    for (const Tensor& part : {weight.master, weight.grad})
+                        QVERIFY2(part.is_contiguous() && part.scalar_type() == at::kFloat, weight.name.c_str());
+                }
+            }
+        }
+    }
+};
+
+COHORT_TEST(CudaKernelsTest)
+
+}  // namespace cohort::testing
+
+#include "cuda_kernels_test.moc"

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "support/tensor_testing.h"
+#include "train/host_runner.h"
+#include "train/test_device.h"
+
+namespace cohort::testing {
+
+/// For initTestCase_data: every test of the class runs in each type that a GPU computes in.
+inline void addDeviceTypes() {
+    QTest::addColumn<int>("deviceType");
+    for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf})
+        QTest::newRow(c10::toString(type)) << static_cast<int>(type);
+}
+
+inline at::ScalarType typeUnderTest() {
+    QFETCH_GLOBAL(int, deviceType);
+    return static_cast<at::ScalarType>(deviceType);
+}
+
+/// For VERIFY_CLOSE: a result that is computed in fp32, and rounded once to the type under test.
+inline double oneRounding() {
+    return 1e-5 + (typeUnderTest() == at::kBFloat16 ? 0x1p-8 : typeUnderTest() == at::kHalf ? 0x1p-11 : 0);
+}
+
+/// In fp64, values that the type under test holds exactly.
+inline Tensor heldExactly(const Tensor& values) {
+    return values.to(typeUnderTest()).to(at::kDouble);
+}
+
+/// A copy on the test device, as some columns of a wider matrix of NaN. A margin of 3 leaves few rows aligned.
+inline Tensor withMargins(const Tensor& matrix, int64_t margin) {
+    Tensor wide = at::empty({matrix.size(0), matrix.size(1) + 2 * margin}, typeUnderTest()).fill_(NAN);
+    wide.narrow(1, margin, matrix.size(1)).copy_(matrix);
+    return wide.to(testDevice()).narrow(1, margin, matrix.size(1));
+}
+
+/// What `compute` returns, on the CPU. It throws unless a CUDA kernel ran, to the same bits in either order of threads.
+template <typename Compute>
+Tensor byKernel(const Compute& compute) {
+    const int64_t before = kernelsRunOnHost();
+    setThreadOrder(ThreadOrder::Rising);
+    const Tensor rising = compute().cpu();
+    setThreadOrder(ThreadOrder::Falling);
+    Tensor falling = compute().cpu();
+    TORCH_CHECK(kernelsRunOnHost() > before, "no kernel ran");
+    TORCH_CHECK(rising.allclose(falling, 0, 0, /*equal_nan=*/true), "the result depends on the order of threads");
+    return falling;
+}
+
+}  // namespace cohort::testing

@@ -1,0 +1,202 @@
+// A GPU's attention, on the test device, against a plain fp64 formula that autograd derives.
+#include <c10/util/ScopeExit.h>
+
+#include "kernels/flash_attention.h"
+#include "kernels/graph.h"
+#include "support/plain_attention.h"
+#include "support/tensor_testing.h"
+#include "train/flash_stand_in.h"
+#include "train/host_runner.h"
+#include "train/test_device.h"
+
+namespace cohort::testing {
+
+class DeviceAttentionTest : public QObject {
+    Q_OBJECT
+
+    static double toleranceOf(at::ScalarType type) {
+        return type == at::kFloat ? 5e-6 : type == at::kHalf ? 2e-3 : 2e-2;
+    }
+
+    /// Random inputs on the device, and what attention should make of them. Slots that no span has hold NaN.
+    struct Problem {
+        Problem(const AttentionShape& shape, const std::vector<Span>& spans, at::ScalarType type, int64_t offset = 0) {
+            const int64_t rows = spans.back().row + spans.back().count;
+            int64_t slots = 0;
+            for (const Span& span : spans) slots = std::max({slots, span.shared.end(), span.past.end() + span.count});
+            const Tensor wide = randomTensor({rows, shape.queryWidth() + 8}, 1, 2).to(type);
+            const Tensor stored = randomTensor({slots, 2 * shape.keyWidth()}, 2, 2).to(type);
+            const Tensor upstream = randomTensor({rows, shape.queryWidth()}, 3).to(type);
+            const Tensor queryLeaf = wide.narrow(1, offset, shape.queryWidth()).to(at::kDouble).requires_grad_();
+            const Tensor cacheLeaf = stored.to(at::kDouble).requires_grad_();
+            out = plainAttention(shape, spans, queryLeaf, cacheLeaf);
+            out.backward(upstream.to(at::kDouble));
+            dQueries = queryLeaf.grad();
+            dCache = cacheLeaf.grad();
+
+            const Tensor written = stored.new_full(stored.sizes(), std::numeric_limits<float>::quiet_NaN());
+            for (const Span& span : spans) {
+                for (const Slots used : {span.shared, Slots{span.past.first, span.past.count + span.count}}) {
+                    written.narrow(0, used.first, used.count).copy_(stored.narrow(0, used.first, used.count));
+                }
+            }
+            queries = wide.to(testDevice()).narrow(1, offset, shape.queryWidth());
+            cache = written.to(testDevice());
+            dOut = upstream.to(testDevice());
+        }
+
+        Tensor queries, cache, dOut, out, dQueries, dCache;
+    };
+
+    static void checkBothWays(const AttentionShape& shape, const std::vector<Span>& spans, at::ScalarType type,
+                              int flashPasses, int64_t offset = 0) {
+        const Problem problem(shape, spans, type, offset);
+        const Attention attention(shape, spans, testDevice(), /*plain=*/false);
+        VERIFY_CLOSE(attention.forward(problem.queries, problem.cache), problem.out, toleranceOf(type));
+        const Tensor dQueries =
+            problem.dOut.new_empty({problem.dOut.size(0), shape.queryWidth() + 8}).narrow(1, 0, shape.queryWidth());
+        const Tensor dCache = problem.cache.new_ones(problem.cache.sizes(), at::kFloat);
+        flashStandIn().calls = 0;
+        attention.backward(problem.dOut, problem.queries, problem.cache, dQueries, dCache);
+        QCOMPARE(flashStandIn().calls, 2 * flashPasses);
+        VERIFY_CLOSE(dQueries, problem.dQueries, toleranceOf(type));
+        VERIFY_CLOSE(dCache - 1, problem.dCache, toleranceOf(type));
+    }
+
+    static Tensor sightsOf(const std::vector<Span>& spans) {
+        std::vector<int64_t> table;
+        for (const Span& span : spans) {
+            table.insert(table.end(), {span.shared.first, span.shared.count, span.past.first, span.past.count + 1});
+        }
+        return toTensor(table).view({-1, kSightFields}).t().contiguous().to(testDevice());
+    }
+
+    static Tensor decode(const AttentionShape& shape, const std::vector<Span>& spans, const Tensor& queries,
+                         const Tensor& cache) {
+        return Attention(shape, spans, testDevice(), /*plain=*/false, sightsOf(spans)).forward(queries, cache);
+    }
+
+    /// Two prompts' samples, as the update packs them.
+    const std::vector<Span> update_{{0, 5, {0, 9}, {15, 0}}, {5, 12, {0, 9}, {20, 0}}, {17, 1, {9, 6}, {32, 0}}};
+
+    /// A prompt among samples, gaps in the cache, a span with a past, and a prompt that comes back later.
+    const std::vector<Span> scattered_{{0, 3, {40, 7}, {50, 0}},
+                                       {3, 11, {}, {2, 0}},
+                                       {14, 4, {40, 7}, {60, 2}},
+                                       {18, 2, {20, 3}, {70, 9}},
+                                       {20, 2, {40, 7}, {56, 0}}};
+
+private Q_SLOTS:
+    void initTestCase() { testDevice(); }
+
+    void mergesThePromptWithEachSample_data() {
+        QTest::addColumn<int>("reach");
+        QTest::addColumn<int>("passes");
+        QTest::newRow("no window") << 0 << 2;
+        QTest::newRow("a window that some samples just fit") << 14 << 2;
+        QTest::newRow("a window that one is just too long for") << 13 << 2;
+        QTest::newRow("a window that none fits") << 4 << 1;
+    }
+
+    void mergesThePromptWithEachSample() {
+        QFETCH(int, reach);
+        QFETCH(int, passes);
+        checkBothWays({6, 2, 24, 0.3, 0, reach}, update_, at::kHalf, passes);
+        checkBothWays({6, 2, 24, 0.3, 0, reach}, scattered_, at::kHalf, passes, /*offset=*/3);
+        checkBothWays({3, 3, 8, 0.3, 0, reach}, scattered_, at::kBFloat16, passes);
+    }
+
+    void takesPromptsAloneAndSingleTokens() {
+        checkBothWays({4, 2, 8, 0.3}, {{0, 7, {}, {0, 0}}, {7, 4, {}, {7, 0}}}, at::kHalf, 1);
+        checkBothWays({4, 2, 8, 0.3}, {{0, 1, {0, 3}, {9, 0}}, {1, 1, {3, 4}, {12, 2}}}, at::kHalf, 2);
+    }
+
+    void fallsBackAndSaysWhy() {
+        const auto fallsBack = [&](const AttentionShape& shape, at::ScalarType type, const char* reason) {
+            const std::string said = FlashAttention::obstacle(shape, update_, at::empty({0}, type).to(testDevice()));
+            QVERIFY2(said.find(reason) != std::string::npos, said.c_str());
+            checkBothWays(shape, update_, type, 0);
+        };
+        fallsBack({2, 1, 8, 0.3}, at::kFloat, "bf16 and fp16");
+        fallsBack({2, 1, 8, 0.3, 2}, at::kHalf, "soft cap");
+        for (const int size : {12, 208, 264}) fallsBack({2, 1, size, 0.02}, at::kHalf, "heads of size");
+
+        // A verdict is kept, so this size is used nowhere else.
+        const auto restore = c10::make_scope_exit([] { flashStandIn() = {}; });
+        flashStandIn().capability = 75;
+        fallsBack({2, 1, 184, 0.02}, at::kHalf, "Ampere");
+    }
+
+    void boundsItsSequencesAndCopies() {
+        const Tensor like = at::empty({0}, at::kHalf).to(testDevice());
+        const AttentionShape shape{32, 8, 128, 0.1, 0, 4096};
+        const Span sample{0, 100, {0, 5000}, {5000, 0}};
+        QCOMPARE(FlashAttention::obstacle(shape, {sample, sample}, like), std::string());
+        QVERIFY(FlashAttention::obstacle(shape, {sample, sample, sample}, like).ends_with("copies"));
+        QVERIFY(FlashAttention::obstacle(shape, std::vector<Span>(65536, {0, 1}), like).ends_with("sequences"));
+    }
+
+    void decodesOddShapesInEveryType() {
+        // Rows that see one key, a whole tile, one key more, and more tiles than there are parts.
+        const std::vector<Span> spans{{0, 1, {}, {3, 0}},
+                                      {1, 1, {10, 100}, {120, 27}},
+                                      {2, 1, {10, 100}, {150, 28}},
+                                      {3, 1, {200, 1000}, {1210, 70}}};
+        const std::vector<std::pair<AttentionShape, at::ScalarType>> cases{
+            {{6, 2, 18, 0.3}, at::kFloat},        {{7, 1, 40, 0.2, 0.8}, at::kFloat},
+            {{2, 2, 3, 0.5, 0, 128}, at::kFloat}, {{2, 1, 256, 0.05, 0, 9}, at::kFloat},
+            {{3, 1, 64, 0.125}, at::kBFloat16},   {{8, 1, 8, 3, 5, 300}, at::kHalf}};
+        const auto restore = c10::make_scope_exit([] { setThreadOrder(ThreadOrder::Falling); });
+        for (const auto& [shape, type] : cases) {
+            const Problem problem(shape, spans, type, shape.heads % 2);
+            flashStandIn().calls = 0;
+            setThreadOrder(ThreadOrder::Rising);
+            const Tensor out = decode(shape, spans, problem.queries, problem.cache);
+            VERIFY_CLOSE(out, problem.out, toleranceOf(type));
+            setThreadOrder(ThreadOrder::Falling);
+            QVERIFY(decode(shape, spans, problem.queries, problem.cache).equal(out));
+            QCOMPARE(flashStandIn().calls, 0);
+
+            // The same bits alone, in a cache that is too small to need every part.
+            const Span alone{0, 1, spans[2].shared, spans[2].past};
+            QVERIFY(decode(shape, {alone}, problem.queries.narrow(0, 2, 1), problem.cache.narrow(0, 0, 180))
+                        .equal(out.narrow(0, 2, 1)));
+        }
+    }
+
+    void decodingPassesNanOn() {
+        const AttentionShape shape{1, 1, 8, 0.3};
+        const std::vector<Span> spans{{0, 1, {}, {0, 200}}};
+        const Problem problem(shape, spans, at::kFloat);
+        problem.cache[150][0].fill_(std::numeric_limits<float>::quiet_NaN());
+        QVERIFY(decode(shape, spans, problem.queries, problem.cache).isnan().all().item<bool>());
+    }
+
+    void aReplayReadsTheSightsAnew() {
+        const AttentionShape shape{4, 2, 8, 0.3};
+        const std::vector<Span> first{{0, 1, {0, 5}, {5, 0}}};
+        const std::vector<Span> later{{0, 1, {0, 5}, {5, 140}}};
+        const Problem problem(shape, later, at::kHalf);
+        const Tensor sights = sightsOf(first);
+        const Tensor out = problem.queries.new_empty(problem.queries.sizes());
+        const auto capture = [&](bool plain, const Tensor& table) {
+            const Attention attention(shape, first, testDevice(), plain, table);
+            return Graph::capture(testDevice(), [&] { out.copy_(attention.forward(problem.queries, problem.cache)); });
+        };
+        const Graph::Capture kernel = capture(false, sights);
+        QCOMPARE(kernel.refusal, std::string());
+        sights.copy_(sightsOf(later));
+        kernel.graph->replay([] {});
+        VERIFY_CLOSE(out, problem.out, toleranceOf(at::kHalf));
+
+        // The reference and flash attention would go on with the first token's lengths.
+        QVERIFY(capture(true, sights).graph == nullptr);
+        QVERIFY(capture(false, {}).graph == nullptr);
+    }
+};
+
+COHORT_TEST(DeviceAttentionTest)
+
+}  // namespace cohort::testing
+
+#include "device_attention_test.moc"

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "kernels/cuda/recorder.h"
+
+namespace cohort::testing {
+
+/// A graph of the test device. Like CUDA's, it does no work while it is recorded, then repeats that work with the same
+/// addresses and the same numbers, and never calls the body again.
+class DeviceGraph : public Graph {
+public:
+    static const cuda::Recorder& recorder();
+
+    /// The graph that this thread is recording, if any.
+    static DeviceGraph* open();
+
+    /// How many replays this thread has made.
+    static int64_t replays();
+
+    /// Throws during a recording, as CUDA does where the host would have to wait.
+    static void forbidWhileOpen(const std::string& what);
+
+    /// Does the work now, unless it is to be recorded.
+    static void submit(const std::function<void()>& work);
+
+    /// The same for an operator, which the CPU computes.
+    static void submit(const c10::OperatorHandle& op, torch::jit::Stack* stack);
+
+    /// Takes a share in memory that was allocated during the recording.
+    void keep(const std::shared_ptr<void>& memory, size_t bytes);
+
+    void replay(const std::function<void()>& between) override;
+
+private:
+    std::vector<std::function<void()>> steps_;
+    std::vector<std::pair<std::shared_ptr<void>, size_t>> pool_;
+};
+
+}  // namespace cohort::testing

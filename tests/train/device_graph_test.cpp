@@ -1,0 +1,103 @@
+// How a graph is captured for a GPU, on the test device.
+#include "train/device_graph.h"
+
+#include "kernels/graph.h"
+#include "support/tiny_training.h"
+#include "train/test_device.h"
+
+namespace cohort::testing {
+
+class DeviceGraphTest : public QObject {
+    Q_OBJECT
+
+    Tensor count_;
+    int calls_ = 0;
+
+    /// Of a body that counts, on the device and on the host, and then does more.
+    Graph::Capture capture(const std::function<void()>& more) {
+        count_ = toTensor(std::vector<int64_t>{0}, testDevice());
+        calls_ = 0;
+        return Graph::capture(testDevice(), [&] {
+            count_.copy_(count_.index_select(0, count_ * 0) + 1);
+            ++calls_;
+            more();
+        });
+    }
+
+    int64_t count() const { return count_.item<int64_t>(); }
+
+    /// Too many for the cache, so that rows are padded, leave, and are taken by those that wait.
+    static std::vector<Sample> samplesOn(const ModelSource& source, const Placement& placement) {
+        const Transformer model(source, placement, Training::Off);
+        RolloutSettings settings{.groupSize = 3, .maxTokens = 12, .minTokens = 2, .topP = 0.9, .topK = 100};
+        for (int id = 0; id < 20; ++id) settings.stopIds.push_back(id);
+        std::vector<Group> groups{{0, randomTokens(5, 1)}, {1, randomTokens(2, 2)}};
+        Sampler(model, settings, byteVocabulary()).sample(groups, RandomKey(1, Purpose::Sampling), {45, 45}, {});
+        groups[0].samples.insert(groups[0].samples.end(), groups[1].samples.begin(), groups[1].samples.end());
+        return groups[0].samples;
+    }
+
+private Q_SLOTS:
+    void hasTheEffectOfOneCallAndOfOneMoreForEachReplay() {
+        const Graph::Capture made = capture([] {});
+        QCOMPARE(made.refusal, std::string());
+        QCOMPARE(count(), 1);
+        for (int i = 0; i < 3; ++i) made.graph->replay([] {});
+        QCOMPARE(count(), 4);
+        QCOMPARE(calls_, 2);
+    }
+
+    void recordsNothingAfterARefusal() {
+        const Graph::Capture made = capture([] { Graph::refuse("not today"); });
+        QVERIFY(made.graph == nullptr);
+        QCOMPARE(made.refusal, std::string("not today"));
+        QCOMPARE(count(), 1);
+        QCOMPARE(calls_, 1);
+    }
+
+    void refusesABodyThatNeedsTheHost() {
+        const std::vector<std::function<void()>> bodies{[&] { count(); }, [&] { toVector<int64_t>(count_); },
+                                                        [] { toTensor(std::vector<int64_t>{1}, testDevice()); }};
+        for (const auto& body : bodies) {
+            const Graph::Capture made = capture(body);
+            QVERIFY(made.graph == nullptr);
+            QVERIFY2(made.refusal.ends_with("when the stream is capturing"), made.refusal.c_str());
+            QCOMPARE(count(), 1);
+        }
+    }
+
+    void letsThroughWhatIsNotTheGraphsFault() {
+        const auto whileRecording = [&](const auto& error) {
+            capture([&] {
+                if (calls_ == 2) throw error;
+            });
+        };
+        QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, whileRecording(c10::OutOfMemoryError("full", nullptr)));
+        QVERIFY_THROWS_EXCEPTION(Stopped, whileRecording(Stopped()));
+        QVERIFY_THROWS_EXCEPTION(c10::Error, capture([] { TORCH_CHECK(false, "wrong even without a graph"); }));
+    }
+
+    void everyFamilyDecodesByReplayWhatTheCpuDoes() {
+        std::vector<std::pair<ModelConfig, Placement>> cases{
+            {tinyConfig(), {.quantization = Quantization{"nf4", true}}}, {tinyConfig(), {.plainAttention = true}}};
+        for (const ModelConfig& config : unusualConfigs()) cases.emplace_back(config, Placement());
+        for (auto& [config, placement] : cases) {
+            const ModelSource source = adaptedSource(2, config);
+            const std::vector<Sample> expected = samplesOn(source, placement);
+            placement.device = testDevice();
+            const int64_t before = DeviceGraph::replays();
+            const std::vector<Sample> actual = samplesOn(source, placement);
+            QCOMPARE(DeviceGraph::replays() > before, !placement.plainAttention);
+            for (size_t i = 0; i < expected.size(); ++i) {
+                QCOMPARE(actual[i].tokens, expected[i].tokens);
+                VERIFY_CLOSE(toTensor(actual[i].logprobs), toTensor(expected[i].logprobs), 1e-5);
+            }
+        }
+    }
+};
+
+COHORT_TEST(DeviceGraphTest)
+
+}  // namespace cohort::testing
+
+#include "device_graph_test.moc"

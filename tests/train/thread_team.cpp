@@ -1,0 +1,146 @@
+#include "train/thread_team.h"
+
+#include <array>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <thread>
+
+#include "base/error.h"
+
+namespace cohort::testing {
+namespace {
+
+/// What one worker brings to a collective.
+struct Contribution {
+    std::string name;
+    Tensor into;
+    Tensor from;
+    std::vector<int64_t> intoCounts;
+    std::vector<int64_t> fromCounts;
+    std::string message;
+};
+
+using Contributions = std::map<int, Contribution>;
+
+struct Switchboard {
+    std::mutex mutex;
+    std::condition_variable_any changed;
+    std::array<std::map<int64_t, Contributions>, 2> calls;  ///< On the host and on the device, by number.
+};
+
+Tensor nthPart(const Tensor& values, const std::vector<int64_t>& counts, int rank) {
+    return values.narrow(0, std::accumulate(counts.begin(), counts.begin() + rank, int64_t{0}), counts[rank]);
+}
+
+void routeAll(const Contributions& all) {
+    for (const auto& [to, receiver] : all) {
+        for (const auto& [from, sender] : all)
+            nthPart(receiver.into, receiver.intoCounts, from).copy_(nthPart(sender.from, sender.fromCounts, to));
+    }
+}
+
+class ThreadLink : public Link {
+public:
+    ThreadLink(Switchboard& board, int rank, int size) : board_(board), rank_(rank), size_(size) {}
+
+    int rank() const override { return rank_; }
+    int size() const override { return size_; }
+    void interrupt() override {}
+    void giveUp(const std::string& reason) override { throw std::logic_error("gave up: " + reason); }
+
+    std::vector<std::string> exchange(const std::string& message) override {
+        const int64_t number = made_[0];
+        post(0, {.name = "exchange", .message = message}, [](const Contributions&) {})();
+        std::vector<std::string> messages;
+        for (const auto& entry : board_.calls[0].at(number)) messages.push_back(entry.second.message);
+        return messages;
+    }
+
+    void broadcast(const Tensor& values) override {
+        post(0, {"broadcast", values}, [](const Contributions& all) {
+            for (const auto& entry : all) entry.second.into.copy_(all.at(0).into);
+        })();
+    }
+
+    void route(const Tensor& received, std::vector<int64_t> receivedCounts, const Tensor& sent,
+               std::vector<int64_t> sentCounts) override {
+        post(0, {"route", received, sent, receivedCounts, sentCounts}, routeAll)();
+    }
+
+    Pending sum(const Tensor& values) override {
+        return post(1, {concat("sum ", values.numel()), values}, [](const Contributions& all) {
+            const Tensor total = all.at(0).into.new_zeros(all.at(0).into.sizes());
+            for (const auto& entry : all) total.add_(entry.second.into);
+            for (const auto& entry : all) entry.second.into.copy_(total);
+        });
+    }
+
+    Pending gather(const Tensor& whole) override {
+        return post(1, {concat("gather ", whole.numel()), whole},
+                    [counts = equalParts(whole)](const Contributions& all) {
+                        for (const auto& receiver : all) {
+                            for (const auto& [from, sender] : all)
+                                nthPart(receiver.second.into, counts, from).copy_(nthPart(sender.into, counts, from));
+                        }
+                    });
+    }
+
+    Pending deal(const Tensor& received, const Tensor& sent) override {
+        return post(1, {concat("deal ", sent.numel()), received, sent, equalParts(sent), equalParts(sent)}, routeAll);
+    }
+
+private:
+    std::vector<int64_t> equalParts(const Tensor& whole) const {
+        std::vector<int64_t> counts(size_, whole.numel() / size_);
+        return counts;
+    }
+
+    /// The last to come does the work of all.
+    Pending post(size_t channel, const Contribution& own, const std::function<void(const Contributions&)>& perform) {
+        Contributions& all = board_.calls.at(channel)[made_.at(channel)++];
+        if (!all.empty() && all.begin()->second.name != own.name)
+            throw std::logic_error(own.name + " met " + all.begin()->second.name);
+        all[rank_] = own;
+        if (std::ssize(all) == size_) {
+            perform(all);
+            for (auto& entry : all) entry.second.into = entry.second.from = Tensor();
+            board_.changed.notify_all();
+        }
+        return [this, &all, name = own.name] {
+            if (!board_.changed.wait_for(board_.mutex, std::chrono::seconds(60),
+                                         [&] { return std::ssize(all) == size_; }))
+                throw std::logic_error("nobody came to " + name);
+        };
+    }
+
+    Switchboard& board_;
+    int rank_;
+    int size_;
+    std::array<int64_t, 2> made_{};
+};
+
+}  // namespace
+
+void runAsTeam(int size, const std::function<void(const Team&)>& work) {
+    Switchboard board;
+    std::exception_ptr first;
+    std::vector<std::jthread> threads;
+    threads.reserve(size);
+    for (int rank = 0; rank < size; ++rank) {
+        threads.emplace_back([&, rank] {
+            const std::scoped_lock lock(board.mutex);
+            ThreadLink link(board, rank, size);
+            try {
+                work(Team(link));
+            } catch (const std::exception&) {
+                if (!first) first = std::current_exception();
+            }
+        });
+    }
+    threads.clear();
+    if (first) std::rethrow_exception(first);
+}
+
+}  // namespace cohort::testing

@@ -1,0 +1,146 @@
+#include <QAbstractButton>
+#include <QLabel>
+#include <QProcess>
+#include <QSpinBox>
+#include <QTreeWidget>
+
+#include "dialog_testing.h"
+#include "ui/models/preferences.h"
+#include "ui/plots/plot_grid.h"
+#include "ui/plots/plots_view.h"
+
+namespace cohort::testing {
+
+/// A researcher's first hour, through the real window and the real engine.
+class JourneyTest : public QObject {
+    Q_OBJECT
+
+    static void type(const TestWindow& ui, const QString& field, const QString& text) {
+        auto& line = ui.find<QLineEdit>(field);
+        line.setFocus();
+        line.selectAll();
+        QTest::keyClicks(&line, text);
+    }
+
+    static void press(const TestWindow& ui, Qt::Key key) {
+        QTest::keyClick(ui.window->focusWidget(), key, Qt::ControlModifier);
+    }
+
+    static PlotArea& rewardPlot(const TestWindow& ui) {
+        QCoreApplication::processEvents();
+        waitUntil([&] { return dynamic_cast<PlotsView&>(ui.find<QWidget>("plots")).grid().settled(); },
+                  "the plots were drawn");
+        return dynamic_cast<PlotArea&>(ui.find<QWidget>("plot:reward"));
+    }
+
+    static void waitForSteps(const TestWindow& ui, const std::filesystem::path& folder, int64_t steps) {
+        const RunCatalog& runs = ui.bench().runs;
+        waitUntil([&] { return runs.find(folder) != nullptr && runs.find(folder)->metrics.lastStep == steps; },
+                  "the steps were read");
+    }
+
+    /// On every page and tab, no label reads markup, no key is taken twice, and the window can be small.
+    static void checkHabits(const TestWindow& ui) {
+        for (const char* view : {"startPage", "projectPage", "tryPage", "systemPage", "searchTab", "findingsTab",
+                                 "checkpointsTab", "settingsTab", "logTab", "completionsTab"}) {
+            ui.action(view).trigger();
+            QCoreApplication::processEvents();
+            const QSize least = ui.window->minimumSizeHint();
+            QVERIFY2(least.width() <= 1100 && least.height() <= 680, view);
+        }
+        for (const QLabel* label : ui.window->findChildren<QLabel*>())
+            QVERIFY2(label->text().isEmpty() || label->textFormat() == Qt::PlainText || label->buddy() != nullptr,
+                     qPrintable(label->text()));
+        QSet<QString> keys;
+        for (const QAction* action : ui.window->findChildren<QAction*>()) {
+            const QString key = action->shortcut().toString();
+            if (key.isEmpty() || !action->isEnabled() || action->shortcutContext() != Qt::WindowShortcut) continue;
+            QVERIFY2(!keys.contains(key), qPrintable(key));
+            keys << key;
+        }
+    }
+
+private Q_SLOTS:
+    void fromAnExampleToAnExportAndBack() {
+        const StepGate gate(5);
+        const TestWindow ui("", {}, gate.engine());
+        const JobState& job = ui.bench().jobs.state();
+        RunCatalog& runs = ui.bench().runs;
+
+        QTest::mouseClick(&ui.find<QAbstractButton>("example-tiny"), Qt::LeftButton);
+        const std::filesystem::path project = ui.bench().project.file();
+        const QString example = toQString(readFile(project));
+        type(ui, "run.steps", "8");
+        type(ui, "rollout.group_size", "16");
+        press(ui, Qt::Key_S);
+        QCOMPARE(toQString(readFile(project)),
+                 QString(example).replace("steps: 100", "steps: 8").replace("size: 32", "size: 16"));
+
+        press(ui, Qt::Key_R);
+        waitUntil([&] { return job.step == 5; }, "five steps were done");
+        const RunLayout run{job.started.value().folder};
+        press(ui, Qt::Key_P);
+        gate.open();
+        waitUntil([&] { return job.phase == JobState::Phase::Paused; }, "the run paused");
+
+        waitForSteps(ui, run.folder, 5);
+        const PlotPoint third{3, runs.current()->metrics.column("reward").values.at(2)};
+        QTest::mouseClick(&rewardPlot(ui), Qt::LeftButton, {}, rewardPlot(ui).frame().place(third).toPoint());
+        QCOMPARE(runs.spot().value().step, 3);
+        waitUntil([&] { return ui.window->findChild<QWidget*>("sampleCard") != nullptr; }, "the step was shown");
+        QCOMPARE(ui.find<QSpinBox>("stepBox").value(), 3);
+        ui.picture("journey-paused");
+        press(ui, Qt::Key_P);
+        ui.waitForJobs();
+
+        QDialog& forking = openDialog(ui, "fork", "forkDialog");
+        QCOMPARE(ui.find<QSpinBox>("forkStep").value(), 3);
+        setSettingRow(forking, "optimizer.learning_rate", "0.03");
+        acceptDialog(forking);
+        ui.waitForJobs();
+        const std::filesystem::path fork = job.started.value().folder;
+        waitForSteps(ui, fork, 8);
+
+        auto& list = ui.find<QTreeWidget>("runList");
+        const QRect parentRow = list.visualItemRect(list.currentItem()->parent());
+        QTest::mouseClick(list.viewport(), Qt::LeftButton, {}, {parentRow.left() + 9, parentRow.center().y()});
+        waitForSteps(ui, run.folder, 8);
+        QCOMPARE(runs.shown().size(), 2U);
+        ui.action("settingsTab").trigger();
+        waitForText(ui.find<QWidget>("settingsView"), "0.03");
+        waitUntil([&] { return ui.find<QWidget>("plotLegend").accessibleDescription().contains("tiny-001-fork"); },
+                  "both were drawn");
+        ui.picture("journey-compared");
+
+        QDialog& exporting = openDialog(ui, "export", "exportDialog");
+        ui.find<QComboBox>("exportFormat").setCurrentText("Merged model");
+        ui.find<QLineEdit>("exportPath").setText(toQString(ui.scratch / "model"));
+        acceptDialog(exporting);
+        expectResult(ui, "Log-probability gap");
+        QVERIFY(std::filesystem::exists(ui.scratch / "model/model.safetensors"));
+        checkHabits(ui);
+        QVERIFY(ui.window->close());
+
+        QCOMPARE(recentProjects().front(), project);
+        const TestWindow again("");
+        again.bench().open(project);
+        waitForSteps(again, fork, 8);
+        QCOMPARE(again.bench().runs.runs().size(), 2U);
+
+        const RunLayout headless{ui.scratch / "headless"};
+        QProcess cohort;
+        cohort.start(QCoreApplication::applicationDirPath() + "/cohort",
+                     {"--no-gui", "train", toQString(project), "--out", toQString(headless.folder)});
+        QVERIFY(cohort.waitForFinished(120'000));
+        QCOMPARE(cohort.exitCode(), 0);
+        const std::string weights = readFile(run.checkpoint(8) / "model.safetensors");
+        QVERIFY(weights == readFile(headless.checkpoint(8) / "model.safetensors"));
+        QVERIFY(weights != readFile(RunLayout{fork}.checkpoint(8) / "model.safetensors"));
+    }
+};
+
+COHORT_TEST(JourneyTest)
+
+}  // namespace cohort::testing
+
+#include "journey_test.moc"

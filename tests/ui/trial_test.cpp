@@ -1,0 +1,193 @@
+#include <QComboBox>
+#include <QMenu>
+#include <QPlainTextEdit>
+#include <QRegularExpression>
+#include <QStandardPaths>
+#include <QTextEdit>
+#include <QTreeWidget>
+
+#include "project/reward_text.h"
+#include "run/records.h"
+#include "text/unicode.h"
+#include "window_testing.h"
+
+namespace cohort::testing {
+namespace {
+
+constexpr auto kTrialProject = R"(# Letters, for the tests.
+name: letters
+model: {name: "builtin:tiny"}
+data: {train: "builtin:copy", eval: "builtin:copy", max_eval_rows: 2}
+rollout: {group_size: 6, max_tokens: 5}
+rewards:
+  - {type: regex, pattern: '[a-z]'}  # Any letter.
+
+# How long.
+run: {steps: 4, checkpoint_every: 2, threads: 1}
+optimizer: {learning_rate: 3.0e-2}
+)";
+
+QString lastTrialAnswer(const TestWindow& ui, const QString& name) {
+    return ui.window->findChildren<QTextEdit*>(name).constLast()->toPlainText();
+}
+
+void pressInTrial(const TestWindow& ui, Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+    QTest::keyClick(ui.window->focusWidget(), key, modifiers);
+}
+
+void rescoreInTrial(const TestWindow& ui) {
+    waitUntil([&] { return !ui.action("tryStopRescoring").isEnabled(); }, "the rescoring ended");
+}
+
+}  // namespace
+
+class TrialTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void answersStreamWaitAndStop() {
+        ScriptedWindow ui(kTrialProject);
+        ui.action("tryPromptTab").trigger();
+        QVERIFY(visibleText(*ui.window).contains("base model answers alone"));
+        QVERIFY(!ui.action("trySend").isEnabled());
+        QTest::keyClicks(ui.window->focusWidget(), "<b>2+2");
+        const auto job =
+            std::get<command::Generate>(ui.begin([&] { pressInTrial(ui, Qt::Key_Return, Qt::ControlModifier); }));
+        QCOMPARE(job.prompt, "<b>2+2");
+        QCOMPARE(job.maxTokens, 5);
+        ui.send(event::Generated{.text = "<i>fo", .tokens = 1});
+        QTRY_COMPARE(lastTrialAnswer(ui, "tryBaseAnswer"), "<i>fo");
+        ui.send(event::Generated{.text = "fo", .replaces = true, .tokens = 2});
+        ui.send(event::Generated{.text = "ur", .tokens = 3});
+        QTRY_COMPARE(lastTrialAnswer(ui, "tryBaseAnswer"), "four");
+        pressInTrial(ui, Qt::Key_Escape);
+        QVERIFY(ui.stopRequested());
+        ui.finish({event::Finished::Outcome::Stopped});
+        QVERIFY(visibleText(*ui.window).contains("stopped by you"));
+
+        ui.begin([&] { ui.action("trySend").trigger(); });
+        ui.finish({event::Finished::Outcome::Failed, "out of memory; close something"});
+        QTRY_VERIFY(visibleText(*ui.window).contains("close something"));
+
+        ui.startRun();
+        ui.action("tryPromptTab").trigger();
+        ui.action("trySend").trigger();
+        QTRY_VERIFY(visibleText(*ui.window).contains("Waits its turn"));
+        ui.picture("prompt-states");
+        ui.action("tryStop").trigger();
+        QVERIFY(ui.bench().jobs.waiting().empty());
+        QVERIFY(!ui.stopRequested());
+        QVERIFY(visibleText(*ui.window).contains("four"));
+        ui.action("tryClear").trigger();
+        QVERIFY(!visibleText(*ui.window).contains("four"));
+    }
+
+    void aRunIsAskedAndRescored() {
+        const TestWindow ui(kTrialProject);
+        const RunLayout run{ui.train("one")};
+        ui.showRuns({run.folder});
+        ui.action("tryPromptTab").trigger();
+        QCOMPARE(ui.find<QComboBox>("tryCheckpoint").currentText(), "Step 4");
+        auto& prompt = ui.find<QPlainTextEdit>("tryPrompt");
+        ui.action("tryTakeRow").trigger();
+        QTRY_VERIFY(!prompt.toPlainText().isEmpty());
+        const Group evaluated = readGroups(run.eval(4)).groups.at(0);
+        prompt.setPlainText(toQString(evaluated.prompt));
+        ui.action("trySend").trigger();
+        ui.waitForJobs();
+        QTRY_COMPARE(lastTrialAnswer(ui, "tryTrainedAnswer"), toQString(evaluated.samples.at(0).text));
+
+        ui.action("tryRewardsTab").trigger();
+        auto& editor = ui.find<QPlainTextEdit>("tryRewards");
+        QCOMPARE(editor.toPlainText(), "rewards:\n  - type: regex\n    weight: 1.0\n    pattern: \"[a-z]\"\n");
+        pressInTrial(ui, Qt::Key_Return, Qt::ControlModifier);
+        rescoreInTrial(ui);
+        QVERIFY(visibleText(*ui.window).contains("No ranking has changed"));
+
+        editor.setPlainText("rewards:\n  - type: regex\n    patern: a");
+        QVERIFY(visibleText(*ui.window).contains("line 3: unknown key"));
+        QVERIFY(!ui.action("tryRescore").isEnabled());
+        ui.picture("rewards-error");
+
+        ui.action("tryProjectRewards").trigger();
+        editor.setPlainText(editor.toPlainText().replace("'}", "', weight: -1}"));
+        QVERIFY(visibleText(*ui.window).contains("edited since"));
+        ui.action("tryRescore").trigger();
+        rescoreInTrial(ui);
+        const QTreeWidgetItem* first = ui.find<QTreeWidget>("tryGroups").currentItem();
+        const int step = first->text(0).toInt();
+        const auto samples = readGroups(run.rollout(step)).groups.at(first->text(1).toInt() - 1).samples;
+        const auto right = std::count_if(samples.begin(), samples.end(), [](const Sample& s) { return s.reward == 1; });
+        QVERIFY(right > 0 && right < 6);
+        QCOMPARE(first->text(2), QString::number(right * (6 - right)) + " of 15");
+        QCOMPARE(ui.find<QTreeWidget>("tryCompletions").topLevelItem(0)->text(0), "▲ " + QString::number(right));
+        ui.action("tryOpenStep").trigger();
+        QVERIFY(ui.bench().runs.spot() == Spot{step});
+
+        ui.action("tryRewardsTab").trigger();
+        ui.action("tryUseRewards").trigger();
+        QCOMPARE(toQString(ui.bench().project.text()), QString(kTrialProject).replace("'}", "', weight: -1}"));
+
+        if (QStandardPaths::findExecutable("python3").isEmpty()) QSKIP("python3 is not on PATH");
+        ui.action("tryRewardsTab").trigger();
+        ui.scratch.write("rewards.py", "open('ran', 'w')\ndef reward(completions, **_): raise ValueError('mine')\n");
+        for (QAction* type : ui.find<QMenu>("tryAddReward").actions()) {
+            if (type->text() == "python") type->trigger();
+        }
+        QVERIFY(visibleText(*ui.window).contains("Runs your rewards.py as it is now"));
+        ui.action("tryRescore").trigger();
+        QVERIFY(!ui.action("tryStopRescoring").isEnabled());
+        QVERIFY(!std::filesystem::exists(ui.scratch / "ran"));
+        ui.answer("Trust");
+        rescoreInTrial(ui);
+        QVERIFY(visibleText(*ui.window).contains("ValueError: mine"));
+        ui.picture("rewards-failed");
+    }
+
+    void streamedPiecesAreWholeCharactersThatAddUp() {
+        const Scratch scratch;
+        // Random bytes: some pairs make a character, and most do not.
+        const command::Generate job{
+            .source = {scratch.write("p.yaml", kTrialProject), {"rollout={min_tokens: 300, max_tokens: 300}"}},
+            .prompt = "a",
+            .temperature = 2,
+            .maxTokens = 300,
+            .json = true};
+        std::string streamed;
+        std::string whole;
+        bool wholeCharacters = true;
+        execute(job, {[&](const Event& report) {
+                    if (const auto* news = std::get_if<event::Generated>(&report)) {
+                        wholeCharacters =
+                            wholeCharacters && unicode::repaired(news->text) == news->text && !news->replaces;
+                        streamed += news->text;
+                    } else if (const auto* output = std::get_if<event::Output>(&report)) {
+                        whole = Json::parse(output->line).at("answers").at(0).at("text");
+                    }
+                }});
+        QVERIFY(wholeCharacters);
+        QCOMPARE(streamed, whole);
+        QVERIFY(toQString(whole).contains(QRegularExpression("[\\x{80}-\\x{7FF}]")));
+    }
+
+    void onlyTheRewardsOfAProjectAreReplaced() {
+        const std::string block = "rewards:\n- type: json\n";
+        const auto replaced = [&](const std::string& project) { return withRewardsBlock(project, block, "/p.yaml"); };
+        QCOMPARE(replaced("a: 1\nrewards:\n- x\n# old\n- y\n\n# b\nb: 2"), "a: 1\n" + block + "\n# b\nb: 2");
+        QCOMPARE(replaced("rewards: [\r\n  x\r\n]\r\nb: 2\r\n"), "rewards:\r\n- type: json\r\nb: 2\r\n");
+        QCOMPARE(replaced("a: 1"), "a: 1\n" + block);
+        VERIFY_BAD_INPUT(replaced("rewards: [{weight: &w 2}]\nseed: *w\n"), "changing something else");
+        VERIFY_BAD_INPUT(replaced("{seed: 1, rewards: [x]}"), "changing something else");
+        VERIFY_BAD_INPUT(parseRewardsBlock(block + "seed: 1\n", "/"), "line 3", "only rewards");
+
+        std::string all = "rewards: [{type: math}]";
+        for (const std::string& type : rewardTypes()) all = withAnotherReward(all, type, "/home");
+        QCOMPARE(parseRewardsBlock(all, "/home").size(), rewardTypes().size() + 1);
+    }
+};
+
+COHORT_TEST(TrialTest)
+
+}  // namespace cohort::testing
+
+#include "trial_test.moc"

@@ -1,0 +1,89 @@
+#include "ui/frame/job_status_bar.h"
+
+#include <QProgressBar>
+#include <QToolButton>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "ui/models/wording.h"
+#include "ui/widgets/parts.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+/// A progress bar counts in ints, which a download's bytes overflow.
+constexpr int kProgressTicks = 1000;
+
+int progressTicks(int64_t done, int64_t total) {
+    if (total <= 0) return 0;
+    return qRound(std::clamp(static_cast<double>(done) / static_cast<double>(total), 0.0, 1.0) * kProgressTicks);
+}
+
+QString stepsLine(const JobState& job) {
+    std::string line = concat("Step ", job.step, " of ", job.totalSteps);
+    if (job.phase == JobState::Phase::Running && std::isfinite(job.secondsLeft) && job.secondsLeft > 0) {
+        line += ", " + formatDuration(job.secondsLeft) + " left";
+    }
+    return toQString(line);
+}
+
+QString speedLine(const JobState& job) {
+    QStringList parts;
+    if (job.tokensPerSecond > 0) parts << formatFigure(job.tokensPerSecond) + " tokens/s";
+    if (job.memoryBytes > 0) parts << toQString(formatBytes(job.memoryBytes));
+    return parts.join(", ");
+}
+
+}  // namespace
+
+JobStatusBar::JobStatusBar(Workbench& bench)
+    : bench_(bench),
+      activity_(new ElidedLabel),
+      steps_(new PlainLabel),
+      progress_(new QProgressBar),
+      cancel_(new QToolButton),
+      speed_(new PlainLabel),
+      device_(new ElidedLabel({}, PlainLabel::Emphasis::Faint)) {
+    setSizeGripEnabled(false);
+    setContentsMargins(0, 0, kCardGap, 0);
+    progress_->setAccessibleName("Progress");
+    progress_->setTextVisible(false);
+    progress_->setFixedSize(160, 10);
+    cancel_->setText("Cancel");
+    cancel_->setObjectName("cancelJob");
+    cancel_->setAutoRaise(true);
+    setMinimumHeight(cancel_->sizeHint().height() + 5);
+    speed_->setToolTip("Sampled tokens over the whole time of recent steps, and the most memory held");
+    for (QLabel* label : {activity_, steps_, speed_, device_}) label->setContentsMargins(6, 2, 6, 2);
+    // All are permanent: an open menu would hide any other.
+    addPermanentWidget(activity_, 1);
+    for (QWidget* part : std::initializer_list<QWidget*>{steps_, progress_, cancel_, speed_, device_})
+        addPermanentWidget(part);
+
+    connect(cancel_, &QToolButton::clicked, &bench.jobs, &JobQueue::stop);
+    connect(&bench.jobs, &JobQueue::changed, this, &JobStatusBar::refresh);
+    refresh();
+}
+
+void JobStatusBar::refresh() {
+    const JobState& job = bench_.jobs.state();
+    const int64_t waiting = std::ssize(bench_.jobs.waiting());
+    QString line = job.phase == JobState::Phase::None ? QString() : job.job.title + ": " + job.statusLine();
+    if (waiting > 0) line += "  (" + counted(waiting, "job") + (bench_.jobs.held() ? " held)" : " waiting)");
+    activity_->setText(line);
+    steps_->setText(stepsLine(job));
+    speed_->setText(speedLine(job));
+    device_->setText(job.started ? oneLine(job.started->device) : QString());
+    for (QLabel* label : {steps_, speed_, device_}) label->setVisible(job.started.has_value());
+
+    progress_->setVisible(job.busy() || job.started);
+    progress_->setMaximum(job.busy() && !job.downloading() && !job.started ? 0 : kProgressTicks);
+    progress_->setValue(job.downloading() ? progressTicks(job.activity.doneBytes, job.activity.totalBytes)
+                                          : progressTicks(job.step, job.totalSteps));
+    cancel_->setVisible(job.phase == JobState::Phase::Running && (!job.started || job.downloading()));
+}
+
+}  // namespace cohort

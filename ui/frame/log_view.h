@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QPlainTextEdit>
+
+#include "ui/models/job_queue.h"
+
+class QSyntaxHighlighter;
+
+namespace cohort {
+
+/// The run's messages, with the time of each. It keeps to the end unless the user has scrolled away.
+class LogView : public QPlainTextEdit {
+public:
+    explicit LogView(const JobQueue& jobs);
+
+    int64_t warnings() const { return warnings_; }
+
+protected:
+    void changeEvent(QEvent* event) override;
+
+private:
+    QSyntaxHighlighter* highlighter_;
+    int64_t warnings_ = 0;
+};
+
+}  // namespace cohort

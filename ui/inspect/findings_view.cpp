@@ -1,0 +1,141 @@
+#include "ui/inspect/findings_view.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QToolButton>
+
+#include "run/finding_rules.h"
+#include "ui/models/wording.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+/// A finding can clear and come again any number of times, and each card is several widgets.
+constexpr size_t kFindingsAtOnce = 20;
+
+QString findingTitle(std::string_view kind) {
+    static const std::map<std::string_view, const char*> kTitles{
+        {"mastered", "mastered prompts"},
+        {"no_signal", "groups without signal"},
+        {"truncation", "completions that are cut off"},
+        {"entropy_collapse", "a collapse of entropy"},
+        {"kl_spike", "a spike in KL"},
+        {"length_growth", "growing length without gain"},
+        {"sampler_mismatch", "a gap between sampler and trainer"},
+        {"gradient_not_finite", "a gradient that is not finite"},
+        {"no_updates", "steps that learn nothing"}};
+    const auto found = kTitles.find(kind);
+    return found != kTitles.end() ? QString(found->second) : oneLine(kind).replace('_', ' ');
+}
+
+QString findingSentence(const QString& clause) {
+    return clause.left(1).toUpper() + clause.mid(1) + '.';
+}
+
+}  // namespace
+
+FindingsView::FindingsView(Workbench& bench)
+    : bench_(bench),
+      empty_(new EmptyState(Glyph::Done)),
+      scroll_(new QScrollArea),
+      cards_(new QVBoxLayout),
+      more_(new QPushButton),
+      room_(kFindingsAtOnce) {
+    setObjectName("findingsView");
+    auto* page = new QWidget;
+    auto* column = new QVBoxLayout(page);
+    column->setContentsMargins(6, 6, 6, 6);
+    column->setSpacing(6);
+    column->addLayout(cards_);
+    column->addWidget(more_, 0, Qt::AlignHCenter);
+    column->addStretch();
+    more_->setObjectName("moreFindings");
+    scroll_->setAccessibleName("Findings");
+    scroll_->setFrameShape(QFrame::NoFrame);
+    scroll_->setWidgetResizable(true);
+    scroll_->setWidget(page);
+    page->setAutoFillBackground(false);
+    scroll_->viewport()->setAutoFillBackground(false);
+    addWidget(empty_);
+    addWidget(scroll_);
+    setFocusProxy(scroll_);
+
+    connect(more_, &QPushButton::clicked, this, [this] {
+        room_ += kFindingsAtOnce;
+        refresh();
+    });
+    connect(&bench.runs, &RunCatalog::selectionChanged, this, &FindingsView::refresh);
+    connect(&bench.runs, &RunCatalog::runChanged, this, &FindingsView::refresh);
+}
+
+void FindingsView::showEvent(QShowEvent* /*event*/) {
+    refresh();
+}
+
+void FindingsView::refresh() {
+    if (!isVisible()) return;
+    const Run* run = bench_.runs.current();
+    const std::span<const Finding> findings = run != nullptr ? run->findings : std::span<const Finding>();
+    size_t kept = 0;
+    while (kept < std::min(shown_.size(), findings.size()) && shown_[kept] == findings[kept].line()) ++kept;
+    if (kept < shown_.size()) room_ = kFindingsAtOnce;
+    for (; shown_.size() > kept; shown_.pop_back()) delete cards_->itemAt(cards_->count() - 1)->widget();
+    for (; kept < std::min(findings.size(), room_); ++kept) {
+        shown_.push_back(findings[kept].line());
+        cards_->addWidget(makeCard(findings[kept]));
+    }
+    // Tab goes down the page, though the widgets were made at different times.
+    QWidget* before = scroll_;
+    for (QWidget* button : scroll_->findChildren<QToolButton*>()) setTabOrder(std::exchange(before, button), button);
+    setTabOrder(before, more_);
+    more_->setVisible(findings.size() > kept);
+    more_->setText(QString("Show Later Findings (%1)").arg(findings.size() - kept));
+    setCurrentIndex(findings.empty() ? 0 : 1);
+
+    QStringList watched;
+    for (const FindingRule& rule : findingRules()) watched << findingTitle(rule.kind);
+    const QString last = watched.takeLast();
+    empty_->say(run != nullptr && !run->loaded ? "Reading…" : "No findings",
+                "Every run is watched for " + watched.join(", ") + " and " + last + '.');
+}
+
+QWidget* FindingsView::makeCard(const Finding& finding) {
+    auto* card = new Card;
+    card->setObjectName("finding");
+    const QString title = QString("Step %1: ").arg(finding.step) + findingTitle(finding.kind);
+    auto* words = new QVBoxLayout;
+    words->setSpacing(2);
+    words->addWidget(new Heading(title));
+    for (const QString& text :
+         {findingSentence(toQString(finding.problem)), "What to do: " + toQString(finding.remedy) + '.'}) {
+        auto* label = new PlainLabel(text);
+        label->setWordWrap(true);
+        label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+        words->addWidget(label);
+    }
+
+    QAction* plots = makeAction(card, {"findingPlots", "Show in the Plots", "Plots", "", Glyph::Chart,
+                                       QString("Show the evidence, from step %1 on").arg(finding.firstStep)});
+    QAction* samples = makeAction(card, {"findingCompletions", "Show the Completions", "Completions", "", Glyph::Chat,
+                                         QString("Show the completions of step %1").arg(finding.step)});
+    RunCatalog& runs = bench_.runs;
+    connect(plots, &QAction::triggered, &runs, [&runs, finding] { Q_EMIT runs.evidenceWanted(finding); });
+    connect(samples, &QAction::triggered, &runs, [&runs, step = finding.step] { runs.setSpot({}, Spot{step}); });
+
+    auto* row = new QHBoxLayout(card);
+    row->setContentsMargins(10, 7, 10, 7);
+    row->setSpacing(kCardGap);
+    row->addWidget(new GlyphView(finding.kind == "mastered" ? Glyph::Done : Glyph::Warning, 20), 0, Qt::AlignTop);
+    row->addLayout(words, 1);
+    for (QAction* action : {plots, samples}) {
+        QToolButton* button = actionButton(action);
+        button->setAccessibleDescription(title);
+        row->addWidget(button, 0, Qt::AlignTop);
+    }
+    return card;
+}
+
+}  // namespace cohort

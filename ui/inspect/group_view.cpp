@@ -1,0 +1,199 @@
+#include "ui/inspect/group_view.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QComboBox>
+#include <QMenu>
+#include <QScrollBar>
+#include <QStandardItemModel>
+#include <QToolButton>
+
+#include "runner/run_tokenizer.h"
+#include "ui/inspect/sample_strip.h"
+#include "ui/models/preferences.h"
+#include "ui/widgets/parts.h"
+#include "ui/widgets/passage_view.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+constexpr auto kSampleOrderKey = "inspector/order";
+constexpr auto kTokenMeasureKey = "inspector/colors";
+constexpr auto kWholePromptKey = "inspector/prompt";
+
+}  // namespace
+
+GroupView::GroupView(Workbench& bench)
+    : order_(new QComboBox),
+      measure_(new QComboBox),
+      promptCard_(new Card),
+      prompt_(new PassageView),
+      strip_(new SampleStrip(prompt_)),
+      readout_(new ElidedLabel),
+      legend_(new TokenLegend) {
+    makeActions(bench);
+    makeSwitches();
+    prompt_->setObjectName("wholePrompt");
+    prompt_->setAccessibleName("The whole prompt");
+    prompt_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    prompt_->document()->setDocumentMargin(3);
+    prompt_->setMinimumSize(1, 1);
+    readout_->setObjectName("tokenReadout");
+    (new QVBoxLayout(promptCard_))->addWidget(prompt_);
+    promptCard_->layout()->setContentsMargins(4, 3, 4, 3);
+
+    auto* bar = new QHBoxLayout;
+    for (QAction* action : {showPrompt_, otherSteps_}) bar->addWidget(actionButton(action));
+    bar->addStretch();
+    bar->addWidget(order_);
+    bar->addWidget(measure_);
+    auto* middle = new QHBoxLayout;
+    middle->setSpacing(6);
+    middle->addWidget(promptCard_, 1);
+    middle->addWidget(strip_, 2);
+    auto* foot = new QHBoxLayout;
+    foot->addWidget(readout_, 1);
+    foot->addWidget(legend_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(4);
+    column->addLayout(bar);
+    column->addLayout(middle, 1);
+    column->addLayout(foot);
+
+    connect(strip_, &SampleStrip::read, this, &GroupView::read);
+    connect(strip_, &SampleStrip::tokenDescribed, this, &GroupView::describe);
+    connect(prompt_->verticalScrollBar(), &QScrollBar::actionTriggered, this, &GroupView::read);
+    connect(prompt_, &QTextEdit::selectionChanged, this, [this] {
+        if (prompt_->textCursor().hasSelection()) Q_EMIT read();
+    });
+    connect(&tokenizerTask_, &Task::changed, this, [this] { describe({}); });
+    applySwitches();
+}
+
+void GroupView::makeActions(Workbench& bench) {
+    showPrompt_ = makeAction(this, {"showPrompt", "Show the &Whole Prompt", "Prompt", "", Glyph::Chat,
+                                    "Show the whole prompt beside its completions"});
+    otherSteps_ = makeAction(this, {"otherSteps", "Find This Prompt in &Other Steps", "Other Steps", "", Glyph::Search,
+                                    "Find the completions of this prompt in all steps"});
+    copy_ = makeAction(this, {"copyCompletion", "Copy Co&mpletion", "Copy", "", Glyph::Copy,
+                              "Copy the text of the current completion"});
+    showPrompt_->setCheckable(true);
+    showPrompt_->setChecked(preferences().value(kWholePromptKey).toBool());
+    bench.actions.editMenu->addActions({copy_, otherSteps_});
+    bench.actions.viewMenu->addAction(showPrompt_);
+    connect(showPrompt_, &QAction::triggered, this, [this](bool shown) {
+        preferences().setValue(kWholePromptKey, shown);
+        applySwitches();
+    });
+    connect(otherSteps_, &QAction::triggered, this,
+            [this, &runs = bench.runs] { Q_EMIT runs.rowWanted(step_->groups.at(group_).row, step_->evaluation); });
+    connect(copy_, &QAction::triggered, this, [this] {
+        if (const Sample* sample = strip_->currentSample()) QApplication::clipboard()->setText(toQString(sample->text));
+    });
+}
+
+void GroupView::makeSwitches() {
+    const auto setUp = [](QComboBox* box, const QString& name, const QString& help, const QStringList& choices,
+                          const char* key) {
+        box->setObjectName(name);
+        box->setAccessibleName(help);
+        box->setToolTip(help);
+        box->addItems(choices);
+        box->setCurrentIndex(std::clamp(preferences().value(key).toInt(), 0, box->count() - 1));
+    };
+    setUp(order_, "sampleOrder", "The order of the completions",
+          {"Best first", "Worst first", "Longest first", "Shortest first", "As sampled"}, kSampleOrderKey);
+    setUp(measure_, "tokenColors", "What tokens are coloured by", {"Log-probability", "Entropy", "KL", "No colours"},
+          kTokenMeasureKey);
+    wantedMeasure_ = measure_->currentIndex();
+    strip_->setOrder(static_cast<SampleOrder>(order_->currentIndex()));
+    connect(order_, &QComboBox::currentIndexChanged, this, [this](int order) {
+        preferences().setValue(kSampleOrderKey, order);
+        strip_->setOrder(static_cast<SampleOrder>(order));
+    });
+    connect(measure_, &QComboBox::currentIndexChanged, this, [this](int measure) {
+        preferences().setValue(kTokenMeasureKey, wantedMeasure_ = measure);
+        applySwitches();
+    });
+}
+
+void GroupView::applySwitches() {
+    constexpr int kKlRow = static_cast<int>(TokenMeasure::Kl);
+    const bool lacksKl = step_ && !step_->hasKl;
+    const QString why = step_ && step_->evaluation
+                            ? "An evaluation records no KL."
+                            : "KL is recorded only against a reference: set objective.beta above 0.";
+    QStandardItem* kl = static_cast<QStandardItemModel*>(measure_->model())->item(kKlRow);
+    kl->setEnabled(!lacksKl);
+    kl->setText(!lacksKl ? "KL" : step_->evaluation ? "KL (not held out)" : "KL (no reference)");
+    kl->setToolTip(lacksKl ? why : QString());
+    const QSignalBlocker quiet(measure_);
+    measure_->setCurrentIndex(lacksKl && wantedMeasure_ == kKlRow ? 0 : wantedMeasure_);
+    const bool hasTokens = tokenizers_.contains(tokenizerKey_);
+    const auto measure = hasTokens ? static_cast<TokenMeasure>(measure_->currentIndex()) : TokenMeasure::None;
+    strip_->setMeasure(measure);
+    legend_->setMeasure(measure);
+
+    const QString obstacle = step_ ? "" : "No completions are shown";
+    const bool alone = step_ && step_->groups.at(group_).samples.size() == 1;
+    for (QAction* action : {otherSteps_, copy_}) enableUnless(action, obstacle);
+    enableUnless(showPrompt_, alone ? "A lone completion always has its prompt beside it" : obstacle);
+    const bool promptShown = step_ && (alone || showPrompt_->isChecked());
+    promptCard_->setVisible(promptShown);
+    if (!promptShown) return;
+    const Group& group = step_->groups.at(group_);
+    prompt_->setPassages({{QString("Row %1 · ").arg(group.row) + counted(std::ssize(group.promptTokens), "token"),
+                           toQString(group.prompt)}});
+}
+
+void GroupView::useModelOf(const Run& run, bool retry) {
+    const std::string key = runTokenizerKey(run.summary.project->model, *run.summary.manifest);
+    if (key == tokenizerKey_ && (!retry || tokenizerTask_.busy() || tokenizers_.contains(key))) return;
+    tokenizerKey_ = key;
+    const auto use = [this] {
+        const auto found = tokenizers_.find(tokenizerKey_);
+        strip_->setTokenizer(found != tokenizers_.end() ? std::optional(found->second) : std::nullopt);
+        applySwitches();
+        describe({});
+    };
+    tokenizerTask_.cancel();
+    use();
+    if (tokenizers_.contains(key)) return;
+    tokenizerTask_.start(
+        [project = run.summary.project, manifest = run.summary.manifest](const JobContext& context) {
+            return loadRunTokenizer(project->model, *manifest, context);
+        },
+        [this, use](Tokenizer tokenizer) {
+            tokenizers_.emplace(tokenizerKey_, std::move(tokenizer));
+            use();
+        });
+}
+
+void GroupView::setGroup(std::shared_ptr<const StepGroups> step, int group) {
+    step_ = std::move(step);
+    group_ = group;
+    applySwitches();
+    strip_->setGroup(step_, group);
+    describe({});
+}
+
+void GroupView::reveal(int sample) {
+    layout()->activate();
+    strip_->reveal(sample);
+}
+
+void GroupView::describe(const QString& token) {
+    QString text = token;
+    if (text.isEmpty()) text = "Point at a token, or press ← →. Ctrl+← → changes card.";
+    if (!tokenizers_.contains(tokenizerKey_)) {
+        const QString& error = tokenizerTask_.error();
+        text = error.isEmpty() ? "Loading the tokenizer…" : "Plain text, for want of the tokenizer. " + error;
+    }
+    readout_->setForegroundRole(token.isEmpty() ? QPalette::PlaceholderText : QPalette::WindowText);
+    readout_->setText(text.replace('\n', ' '));
+}
+
+}  // namespace cohort

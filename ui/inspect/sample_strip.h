@@ -1,0 +1,71 @@
+#pragma once
+
+#include <QAbstractScrollArea>
+#include <QTimer>
+
+#include "text/tokenizer.h"
+#include "ui/inspect/step_groups.h"
+#include "ui/inspect/token_scale.h"
+
+namespace cohort {
+
+class SampleCard;
+
+/// A group's completions as cards side by side. A card is made and filled only once it comes into view.
+class SampleStrip : public QAbstractScrollArea {
+    Q_OBJECT
+
+public:
+    /// Tab goes from `before` to the current card.
+    explicit SampleStrip(QWidget* before);
+
+    /// `step` may be null.
+    void setGroup(std::shared_ptr<const StepGroups> step, int group);
+    void setOrder(SampleOrder order);
+    void setMeasure(TokenMeasure measure);
+    void setTokenizer(std::optional<Tokenizer> tokenizer);
+
+    /// Scrolls to the sample at this place in its group, and gives it the focus.
+    void reveal(int sample);
+
+    /// Null if there is no group.
+    const Sample* currentSample() const;
+
+Q_SIGNALS:
+    /// The user has clicked, selected or scrolled.
+    void read();
+
+    void tokenDescribed(const QString& description);
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    const Group& group() const { return step_->groups.at(group_); }
+    void refill(bool fromStart);
+    void fitGrid();
+    void arrange();
+    QRect cell(int slot) const;
+    SampleCard& card(int slot);
+    void fill(int slot);
+    void makeCurrent(int slot);
+    void goTo(int slot);
+    void scrollToCurrent();
+
+    QWidget* before_;
+    std::shared_ptr<const StepGroups> step_;
+    int group_ = 0;
+    SampleOrder order_ = SampleOrder::Best;
+    TokenMeasure measure_ = TokenMeasure::None;
+    std::optional<Tokenizer> tokenizer_;
+    std::vector<int> places_;  ///< For each slot, its sample's place in the group.
+    std::map<int, SampleCard*> cards_;
+    int current_ = 0;
+    int rows_ = 1;
+    QSize pitch_{1, 1};
+    QTimer later_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QWidget>
+
+#include "run/sample_search.h"
+
+class QCheckBox;
+class QComboBox;
+class QLineEdit;
+
+namespace cohort {
+
+/// The text and the filters of a search, in two rows.
+class SampleSearchForm : public QWidget {
+    Q_OBJECT
+
+public:
+    /// Each becomes a button at the end of a row.
+    SampleSearchForm(QAction* search, QAction* clear);
+
+    /// Throws bad input if a number cannot be read, or a range is empty.
+    SampleQuery query() const;
+
+    void clear();
+
+    /// Clears all but this.
+    void askForRow(int64_t row, bool evaluation);
+
+    void selectText();
+
+Q_SIGNALS:
+    void edited();
+    void entered();
+
+private:
+    QLineEdit* field(const QString& name, const QString& title, const QString& placeholder, int digits);
+    QComboBox* choice(const QString& name, const QString& title, const QStringList& choices);
+    QCheckBox* option(const QString& name, const QString& text, const QString& help);
+
+    QLineEdit* text_;
+    QCheckBox* regex_;
+    QCheckBox* matchCase_;
+    QComboBox* where_;
+    QComboBox* kind_;
+    QComboBox* verdict_;
+    QComboBox* ending_;
+    QCheckBox* failed_;
+    QLineEdit* leastReward_;
+    QLineEdit* mostReward_;
+    QLineEdit* firstStep_;
+    QLineEdit* lastStep_;
+    QLineEdit* row_;
+};
+
+}  // namespace cohort

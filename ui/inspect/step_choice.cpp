@@ -1,0 +1,44 @@
+#include "ui/inspect/step_choice.h"
+
+#include <algorithm>
+
+namespace cohort {
+namespace {
+
+const std::vector<int32_t>& evaluatedStepsOf(const Run& run) {
+    return run.metrics.column(run.metrics.has("eval_time") ? "eval_time" : "eval_reward").steps;
+}
+
+}  // namespace
+
+std::optional<int64_t> latestStepOf(const Run& run, bool evaluation) {
+    return stepBeside(run, {run.metrics.lastStep + 1, evaluation}, -1);
+}
+
+std::optional<int64_t> stepBeside(const Run& run, const Spot& from, int direction) {
+    if (!from.evaluation) {
+        const int64_t step = direction < 0 ? std::min(from.step - 1, run.metrics.lastStep) : from.step + 1;
+        return step >= 1 && step <= run.metrics.lastStep ? std::optional(step) : std::nullopt;
+    }
+    const std::vector<int32_t>& steps = evaluatedStepsOf(run);
+    const auto after = std::lower_bound(steps.begin(), steps.end(), direction < 0 ? from.step : from.step + 1);
+    if (after == (direction < 0 ? steps.begin() : steps.end())) return {};
+    return direction < 0 ? *(after - 1) : *after;
+}
+
+std::optional<int64_t> stepNearest(const Run& run, const Spot& wanted) {
+    const auto atOrBefore = stepBeside(run, {wanted.step + 1, wanted.evaluation}, -1);
+    const auto after = stepBeside(run, wanted, 1);
+    if (!atOrBefore || !after) return atOrBefore ? atOrBefore : after;
+    return wanted.step - *atOrBefore <= *after - wanted.step ? atOrBefore : after;
+}
+
+int64_t samplingStepOf(const Run& run, const Spot& spot) {
+    const MetricColumn& column = run.metrics.column("rollout_step");
+    const auto found = std::lower_bound(column.steps.begin(), column.steps.end(), spot.step);
+    if (spot.evaluation || found == column.steps.end() || *found != spot.step) return spot.step;
+    const double sampled = column.values.at(found - column.steps.begin());
+    return sampled >= 1 && sampled <= static_cast<double>(spot.step) ? static_cast<int64_t>(sampled) : spot.step;
+}
+
+}  // namespace cohort

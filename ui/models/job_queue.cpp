@@ -1,0 +1,184 @@
+#include "ui/models/job_queue.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "base/strings.h"
+#include "ui/models/wording.h"
+
+namespace cohort {
+
+bool trains(const Command& command) {
+    return std::holds_alternative<command::Train>(command) || std::holds_alternative<command::Resume>(command) ||
+           std::holds_alternative<command::Fork>(command) || std::holds_alternative<command::Sweep>(command);
+}
+
+QString JobState::problem() const {
+    return finished ? problemOf(*finished) : QString();
+}
+
+QString JobState::statusLine() const {
+    switch (phase) {
+        case Phase::None:
+            return {};
+        case Phase::Running:
+            return activity.text.empty() ? "Starting…" : describeActivity(activity);
+        case Phase::Pausing:
+            return "Pausing…";
+        case Phase::Paused:
+            return "Paused";
+        case Phase::Stopping:
+            return step > 0 ? "Stopping: saving a checkpoint…" : "Stopping…";
+        case Phase::Ended:
+            break;
+    }
+    if (!problem().isEmpty()) return "Failed";
+    return finished && finished->outcome == event::Finished::Outcome::Done ? "Finished" : "Stopped";
+}
+
+JobQueue::JobQueue(Runner::Engine engine) : engine_(std::move(engine)) {
+    pace_.setSingleShot(true);
+    pace_.setInterval(std::chrono::milliseconds(200));
+    connect(&pace_, &QTimer::timeout, this, &JobQueue::changed);
+    connect(&runner_, &Runner::reported, this, &JobQueue::receive);
+}
+
+JobId JobQueue::add(QString title, Command command) {
+    Job job{++lastId_, std::move(title), std::move(command)};
+    if (waiting_.empty()) held_ = false;
+    if (state_.busy()) {
+        waiting_.push_back(std::move(job));
+        Q_EMIT changed();
+    } else {
+        waiting_.push_front(std::move(job));
+        startNext();
+        Q_EMIT startedAtOnce(state_.job.command);
+    }
+    return lastId_;
+}
+
+void JobQueue::cancel(JobId id) {
+    if (std::erase_if(waiting_, [id](const Job& job) { return job.id == id; }) > 0) {
+        Q_EMIT reported(id, event::Finished{event::Finished::Outcome::Stopped});
+        Q_EMIT changed();
+    } else if (state_.busy() && state_.job.id == id) {
+        runner_.stop();
+        enter(JobState::Phase::Stopping);
+    }
+}
+
+void JobQueue::stop() {
+    held_ = true;
+    cancel(state_.job.id);
+}
+
+void JobQueue::release() {
+    held_ = false;
+    startNext();
+    Q_EMIT changed();
+}
+
+void JobQueue::setPaused(bool paused) {
+    if (!state_.training() || paused == state_.pausing()) return;
+    runner_.controls().setPaused(paused);
+    enter(paused ? JobState::Phase::Pausing : JobState::Phase::Running);
+}
+
+void JobQueue::askForCheckpoint() {
+    if (state_.training()) runner_.controls().askForCheckpoint();
+}
+
+void JobQueue::startNext() {
+    if (state_.busy() || waiting_.empty()) return;
+    state_ = {.job = std::move(waiting_.front())};
+    waiting_.pop_front();
+    runner_.start([engine = engine_, command = state_.job.command](const JobContext& context) {
+        return engine(command, context);
+    });
+    Q_EMIT logged(Severity::Info, state_.job.title);
+    enter(JobState::Phase::Running);
+}
+
+void JobQueue::receive(const Event& report) {
+    const JobId id = state_.job.id;
+    if (!pace_.isActive()) pace_.start();
+    std::visit([this](const auto& what) { this->record(what); }, report);
+    Q_EMIT reported(id, report);
+    if (!held_) startNext();
+}
+
+void JobQueue::record(const event::Activity& activity) {
+    // Once steps begin, the same few activities repeat and would bury everything else.
+    if (!state_.started && activity.text != state_.activity.text)
+        Q_EMIT logged(Severity::Info, toQString(activity.text));
+    state_.activity = activity;
+}
+
+void JobQueue::record(const event::Message& message) {
+    const bool warning = message.level == event::Message::Level::Warning;
+    Q_EMIT logged(warning ? Severity::Warning : Severity::Info, toQString(message.text));
+}
+
+void JobQueue::record(const event::RunStarted& started) {
+    state_.started = started;
+    state_.step = started.stepsDone;
+    state_.totalSteps = started.totalSteps;
+    recentTokens_ = recentSeconds_ = 0;
+    Q_EMIT logged(Severity::Info,
+                  toQString(concat("Training on ", started.device, ", into ", started.folder.string())));
+    enter(state_.phase);
+}
+
+void JobQueue::record(const event::Completions& completions) {
+    if (completions.evaluation) return;
+    constexpr double kMemory = 0.8;
+    recentTokens_ *= kMemory;
+    recentSeconds_ *= kMemory;
+    for (const Group& group : *completions.groups) {
+        for (const Sample& sample : group.samples) recentTokens_ += static_cast<double>(sample.tokens.size());
+    }
+}
+
+void JobQueue::record(const event::StepFinished& step) {
+    const auto metric = [&](const char* name) {
+        const auto found = step.metrics.find(name);
+        return found != step.metrics.end() && std::isfinite(found->second) ? std::optional(found->second)
+                                                                           : std::nullopt;
+    };
+    state_.step = step.step;
+    state_.totalSteps = step.totalSteps;
+    state_.secondsLeft = step.secondsLeft;
+    recentSeconds_ += metric("step_time").value_or(0);
+    state_.tokensPerSecond = recentSeconds_ > 0 ? recentTokens_ / recentSeconds_ : 0;
+    state_.memoryBytes =
+        std::llround(metric("gpu/memory_used_bytes").value_or(metric("peak_memory_bytes").value_or(0)));
+    if (const auto heldOut = metric("eval_reward")) {
+        Q_EMIT logged(Severity::Info,
+                      "Step " + QString::number(step.step) + ": held-out reward " + formatFigure(*heldOut));
+    }
+}
+
+void JobQueue::record(const event::Finding& finding) {
+    Q_EMIT logged(Severity::Warning, toQString(finding.text()));
+}
+
+void JobQueue::record(const event::Paused& paused) {
+    if (paused.held && state_.phase == JobState::Phase::Pausing) enter(JobState::Phase::Paused);
+}
+
+void JobQueue::record(const event::Finished& finished) {
+    state_.finished = finished;
+    state_.phase = JobState::Phase::Ended;
+    Q_EMIT logged(state_.problem().isEmpty() ? Severity::Info : Severity::Error,
+                  finished.message.empty() ? state_.statusLine() : toQString(finished.message));
+    enter(JobState::Phase::Ended);
+}
+
+void JobQueue::enter(JobState::Phase phase) {
+    state_.phase = phase;
+    pace_.stop();
+    Q_EMIT changed();
+}
+
+}  // namespace cohort

@@ -1,0 +1,24 @@
+#include "ui/models/system_model.h"
+
+#include "runner/host_probe.h"
+#include "runner/requirements.h"
+#include "ui/models/wording.h"
+
+namespace cohort {
+
+SystemModel::SystemModel() {
+    connect(&probe_, &Task::changed, this, &SystemModel::changed);
+}
+
+void SystemModel::refresh() {
+    if (probe_.busy()) return;
+    probe_.start([](const JobContext& context) { return probeHost(context.stop); },
+                 [this](ProbeReport report) { report_ = std::move(report); });
+}
+
+QString SystemModel::obstacleTo(const Project& project) const {
+    const auto obstacle = report_ ? firstObstacle(*report_, project) : std::nullopt;
+    return obstacle ? toQString(obstacle->problem + "; " + obstacle->mend) : QString();
+}
+
+}  // namespace cohort

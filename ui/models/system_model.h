@@ -1,0 +1,32 @@
+#pragma once
+
+#include "project/project.h"
+#include "system/probe_report.h"
+#include "ui/models/task.h"
+
+namespace cohort {
+
+/// The probe's report, renewed in the background.
+class SystemModel : public QObject {
+    Q_OBJECT
+
+public:
+    SystemModel();
+
+    /// Empty until the first probe has ended.
+    const std::optional<ProbeReport>& report() const { return report_; }
+    const Task& probe() const { return probe_; }
+    void refresh();
+
+    /// What this computer lacks for the project, and how to get it. Empty if nothing, as far as is known.
+    QString obstacleTo(const Project& project) const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    std::optional<ProbeReport> report_;
+    Task probe_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,182 @@
+#include "ui/plots/plot_sketch.h"
+
+#include <QLineF>
+
+#include <algorithm>
+
+#include "ui/models/wording.h"
+
+namespace cohort {
+namespace {
+
+/// QCustomPlot refuses ranges near the limits of a double.
+constexpr double kLargestPlotted = 1e100;
+
+/// The lowest and highest value among the steps, or among all if `steps` is empty.
+std::pair<double, double> plottedExtent(const PlotSketch& sketch, std::optional<PlotSteps> steps) {
+    std::pair extent{kLargestPlotted, -kLargestPlotted};
+    const auto take = [&](int64_t step, double value) {
+        if ((steps && !steps->has(step)) || std::isnan(value) || (sketch.log && value <= 0)) return;
+        value = std::clamp(value, sketch.log ? 1 / kLargestPlotted : -kLargestPlotted, kLargestPlotted);
+        extent = {std::min(extent.first, value), std::max(extent.second, value)};
+    };
+    for (const PlotSketch::Curve& curve : sketch.curves) {
+        for (const PlotSketch::Trace& trace : curve.traces) {
+            for (const PlotPoint& point : trace.heldOut.points) take(point.step, point.value);
+            if (!curve.showsRaw) continue;
+            for (const PlotPoint& point : trace.raw.points) take(point.step, point.value);
+        }
+        for (const auto* means : {&curve.line, &curve.heldOut}) {
+            for (const SeedMean& mean : *means) {
+                take(mean.step, sketch.log ? mean.mean : mean.mean - mean.deviation);
+                take(mean.step, mean.mean + mean.deviation);
+            }
+        }
+    }
+    return extent;
+}
+
+void fitPlottedValues(PlotSketch& sketch, PlotSteps steps, std::optional<std::pair<double, double>> inView) {
+    auto [low, high] = plottedExtent(sketch, steps);
+    if (low > high) std::tie(low, high) = plottedExtent(sketch, {});
+    sketch.empty = low > high;
+    if (sketch.empty) low = high = sketch.log ? 1 : 0;
+    if (sketch.log) {
+        const double room = high / low < 1.01 ? 2 : std::pow(high / low, 0.08);
+        sketch.low = low / room;
+        sketch.high = high * room;
+        return;
+    }
+    if (inView) {
+        low = std::min(low, inView->first * sketch.unit);
+        high = std::max(high, inView->second * sketch.unit);
+    }
+    const double magnitude = std::abs(low + high) / 2;
+    if (high - low <= std::max(magnitude * 1e-6, 1 / kLargestPlotted)) {
+        const bool zero = magnitude < 1 / kLargestPlotted;
+        low = zero ? 0 : low - magnitude / 2;
+        high = zero ? sketch.unit : high + magnitude / 2;
+    }
+    sketch.low = low - 0.08 * (high - low);
+    sketch.high = high + 0.08 * (high - low);
+}
+
+QString describeSeedsAt(const std::vector<const PlotSeries*>& runs, int64_t step, double unit) {
+    QStringList each;
+    bool any = false;
+    for (const PlotSeries* run : runs) {
+        const auto value = run->valueAt(step);
+        each << (value ? formatPlotValue(*value / unit) : "–");
+        any = any || value;
+    }
+    if (!any) return "–";
+    const SeedMean mean = seedMeanAt(runs, step, 0);
+    if (runs.size() == 1 || mean.count == 0) return each.join(", ");
+    const QString spread = mean.count > 1 ? " ± " + formatPlotValue(mean.deviation / unit) : "";
+    return formatPlotValue(mean.mean / unit) + spread + " (" + each.join(", ") + ')';
+}
+
+}  // namespace
+
+PlotSketch sketchPlot(PlotScene& scene, const PlotSpec& spec, bool log, int width) {
+    PlotSketch sketch{.span = scene.span(), .unit = spec.unit, .log = log};
+    const PlotSteps steps = scene.steps();
+    const int64_t radius = scene.radius(spec);
+    // A line that is smoothed over many pixels needs fewer points.
+    const int64_t bends = 3 * (steps.last - steps.first) / std::max<int64_t>(radius, 1);
+    const int columns = static_cast<int>(std::clamp<int64_t>(bends, width / 7, width / 3));
+    const Run* current = scene.runs.current();
+    std::optional<size_t> onTop;
+    for (const PlotCurve& curve : scene.curves()) {
+        const auto lines = scene.series(curve, spec.line);
+        const auto heldOut = scene.series(curve, spec.heldOut);
+        const bool several = curve.runs.size() > 1;
+        PlotSketch::Curve drawn{curve.color};
+        for (size_t i = 0; i < curve.runs.size(); ++i) {
+            if (current != nullptr && current->folder() == curve.runs[i]) onTop = sketch.curves.size();
+            drawn.traces.push_back({curve.runs[i], thinSeries(*lines[i], steps, width / 2, log),
+                                    thinSeries(*heldOut[i], steps, width / 8, log)});
+        }
+        if (several || radius > 0) drawn.line = seedMeans(lines, steps, columns, radius);
+        if (several) drawn.heldOut = seedMeans(heldOut, steps, width / 8, 0);
+        drawn.showsRaw = scene.style().rawLines || drawn.line.empty();
+        sketch.curves.push_back(std::move(drawn));
+    }
+    if (onTop) std::swap(sketch.curves[*onTop], sketch.curves.back());
+    // A zoom fits the values closely, but for a loss, which may be nothing but rounding noise.
+    fitPlottedValues(sketch, steps, scene.zoomed() && spec.note.isEmpty() ? std::nullopt : spec.inView);
+    return sketch;
+}
+
+QPointF PlotFrame::place(PlotPoint point) const {
+    double share = 1;
+    if (std::isfinite(point.value)) {
+        const double value = std::clamp(point.value, low, high);
+        share = log ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+    }
+    return {x(static_cast<double>(point.step)), area.bottom() - share * area.height()};
+}
+
+std::optional<PlotHit> nearestPlotPoint(PlotScene& scene, const PlotSpec& spec, const PlotSketch& sketch,
+                                        const PlotFrame& frame, QPointF pixel) {
+    constexpr double kReach = 14;
+    std::optional<PlotHit> best;
+    std::tuple least{true, PlotSeries::Digest::kEndless, 0.0};
+    const auto offer = [&](const std::filesystem::path& run, PlotPoint point, bool evaluation) {
+        const QPointF place = frame.place(point);
+        if (place.x() < frame.area.left() - 0.5 || place.x() > frame.area.right() + 0.5) return;
+        const double distance = QLineF(place, pixel).length();
+        const bool far = distance > kReach;
+        const std::tuple rank{far, far ? std::abs(place.x() - pixel.x()) : distance, distance};
+        // Of equals, what was drawn last is on top.
+        if (rank > least) return;
+        least = rank;
+        best = {run, {point.step, evaluation}};
+    };
+    for (const bool evaluation : {false, true}) {
+        for (const PlotSketch::Curve& curve : sketch.curves) {
+            for (const PlotSketch::Trace& trace : curve.traces) {
+                const ThinnedSeries& drawn = evaluation ? trace.heldOut : trace.raw;
+                for (const PlotPoint& point : drawn.points) offer(trace.run, point, evaluation);
+                for (const int64_t step : drawn.notFinite) offer(trace.run, {step, std::nan("")}, evaluation);
+                if (!drawn.dense) continue;
+                // What thinning left out under the pointer.
+                const PlotSeries& all = scene.series(trace.run, evaluation ? spec.heldOut : spec.line);
+                const int64_t end = all.indexFrom(std::llround(frame.stepAt(pixel.x() + 1)));
+                for (int64_t i = all.indexFrom(std::llround(frame.stepAt(pixel.x() - 1))); i < end; ++i)
+                    offer(trace.run, all.at(i), evaluation);
+            }
+        }
+    }
+    return best;
+}
+
+QString describeCurveAt(PlotScene& scene, const PlotSpec& spec, const PlotCurve& curve, Spot spot) {
+    const auto runs = scene.series(curve, spot.evaluation ? spec.heldOut : spec.line);
+    const int64_t radius = spot.evaluation ? 0 : scene.radius(spec);
+    QString text = describeSeedsAt(runs, spot.step, spec.unit);
+    if (const SeedMean smooth = seedMeanAt(runs, spot.step, radius); radius > 0 && smooth.count > 0)
+        text += " · smoothed " + formatPlotValue(smooth.mean / spec.unit);
+    return text;
+}
+
+QString plotCaption(PlotScene& scene, const PlotSpec& spec, bool log) {
+    QStringList parts;
+    int64_t notFinite = 0;
+    int64_t notPositive = 0;
+    for (const PlotCurve& curve : scene.curves()) {
+        for (const PlotSeries* series : scene.series(curve, spec.metric)) {
+            const PlotSeries::Digest all = series->digest(0, series->size());
+            notFinite += series->size() - all.count;
+            notPositive += all.count - all.positive;
+            if (scene.curves().size() > 1 || curve.runs.size() > 1 || series->size() == 0) continue;
+            const auto value = series->valueAt(scene.cursor().value_or(series->at(series->size() - 1).step));
+            parts << (value && std::isfinite(*value) ? formatFigure(*value / spec.unit) : "–");
+        }
+    }
+    if (notFinite > 0) parts << QString::number(notFinite) + " not finite";
+    if (log && notPositive > 0) parts << QString::number(notPositive) + " not above 0";
+    return parts.join(" · ");
+}
+
+}  // namespace cohort

@@ -1,0 +1,203 @@
+#include "ui/plots/plot_spec.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "ui/models/preferences.h"
+#include "ui/models/wording.h"
+
+namespace cohort {
+namespace {
+
+constexpr std::pair kPlotZero{0.0, 0.0};
+constexpr std::pair kPlotShare{0.0, 1.0};
+constexpr std::pair kPlotSmall{0.0, 0.001};
+constexpr auto kNoHeadline = "–";
+
+/// In the order shown. Each is there only if a run reports it.
+const std::vector<PlotSpec>& usualPlots() {
+    static const std::vector<PlotSpec> kPlots{
+        {kMainPlot, "Reward", "The mean reward of a step's completions. Held-out prompts are never trained on."},
+        {"accuracy", "Accuracy", "The share of right answers, among those that a reward judged.", kPlotZero},
+        {"kl", "KL", "How far the model has moved from the one it started as.", kPlotZero},
+        {"entropy", "Entropy", "How undecided the model is about each token. Near 0 it no longer explores.", kPlotZero},
+        {"completions/mean_length", "Mean length", "Tokens in a completion.", kPlotZero},
+        {"frac_reward_zero_std", "Tied groups",
+         "The share of groups whose completions all got the same reward. They give no signal to learn from.",
+         kPlotShare},
+        {"loss", "Loss", "The objective that the optimizer lowers.", std::pair{-0.01, 0.01}, true,
+         "A flat loss near 0 is normal in GRPO: advantages sum to zero in a group and the ratio is 1 on the first "
+         "update, yet the gradient is not zero. Watch the reward."},
+        {"grad_norm", "Gradient norm", "The size of the gradient, before clipping.", kPlotZero},
+        {"completions/clipped_ratio", "Cut off", "The share of completions that reached max_tokens.", kPlotShare},
+        {"clip_ratio/region_mean", "Clipped ratios",
+         "The share of ratios that were clipped. It is 0 while each rollout serves one update.", kPlotSmall},
+        {"cispo_clip_ratio", "Clipped weights", "The share of importance weights that were clipped.", kPlotSmall},
+        {"sampling/sampling_logp_difference/mean", "Sampler–trainer gap",
+         "The mean gap between the sampler's and the trainer's log-probabilities. It should be near 0.", kPlotSmall},
+        {"beta", "KL weight β", "The weight of the KL penalty, as its controller set it.", kPlotZero, false},
+        {"tau", "Temperature τ", "The temperature of the listwise weights.", kPlotZero, false},
+        {"entropy_coef", "Entropy weight", "The weight of the entropy bonus.", kPlotZero, false},
+        {"maxent_alpha", "MaxEnt α", "The weight of the entropy term, as its rule set it.", kPlotZero, false},
+        {"weight_entropy", "Weight entropy", "How evenly a group's completions are weighted.", kPlotZero},
+        {"learning_rate", "Learning rate", "The rate that the schedule gave the step.", kPlotZero, false},
+        {"step_time", "Step time, s", "Sampling, scoring and the update, without evaluating and saving.", kPlotZero},
+        {"peak_memory_bytes", "Peak RAM, GB", "The most that the process has held.", kPlotZero, false},
+        {"gpu/utilization_percent", "GPU busy, %", "The share of a step in which the GPU ran anything.",
+         std::pair{0.0, 100.0}},
+        {"gpu/memory_used_bytes", "GPU memory, GB", "The most in use during a step, by all programs.", kPlotZero},
+        {"gpu/temperature_celsius", "GPU heat, °C", "The highest temperature during a step.", std::pair{30.0, 90.0}},
+        {"gpu/power_watts", "GPU power, W", "The mean draw during a step.", kPlotZero}};
+    return kPlots;
+}
+
+const std::vector<PlotSpec>& rarerPlots() {
+    static const std::vector<PlotSpec> kPlots{
+        {"reward_std", "Reward deviation", "The sample deviation of a step's rewards.", kPlotZero},
+        {"completions/max_length", "Longest completion", "In tokens.", kPlotZero},
+        {"completions/min_length", "Shortest completion", "In tokens.", kPlotZero},
+        {"sampling/sampling_logp_difference/max", "Largest gap",
+         "The largest gap between the sampler's and the trainer's log-probabilities.", kPlotSmall},
+        {"sample_time", "Sampling time, s", "The part of a step spent on sampling.", kPlotZero},
+        {"reward_time", "Scoring time, s", "The part of a step spent on rewards.", kPlotZero},
+        {"update_time", "Update time, s", "The part of a step spent on the update.", kPlotZero},
+        {"num_tokens", "Tokens so far", "Of prompts and completions.", kPlotZero, false},
+        {"epoch", "Epoch", "Passes over the data so far.", kPlotZero, false},
+        {"rollout_step", "Rollout step", "The step that sampled what this step trained on.", kPlotZero, false},
+        {"loss_scale", "Loss scale", "What the loss is multiplied by in fp16.", kPlotZero, false}};
+    return kPlots;
+}
+
+/// NAME in `rewards/NAME/mean`.
+std::optional<std::string> plottedReward(const std::string& metric) {
+    constexpr std::string_view kFront = "rewards/";
+    constexpr std::string_view kBack = "/mean";
+    if (metric.size() <= kFront.size() + kBack.size() || !metric.starts_with(kFront) || !metric.ends_with(kBack))
+        return {};
+    return metric.substr(kFront.size(), metric.size() - kFront.size() - kBack.size());
+}
+
+PlotSpec plotWording(const std::string& metric) {
+    for (const auto* table : {&usualPlots(), &rarerPlots()}) {
+        for (const PlotSpec& spec : *table) {
+            if (spec.metric == metric) return spec;
+        }
+    }
+    if (const auto reward = plottedReward(metric))
+        return {metric, "Reward: " + oneLine(*reward), "This reward's mean, before it is weighted."};
+    return {metric, oneLine(metric) + (metric.ends_with("_bytes") ? ", GB" : "")};
+}
+
+std::vector<std::string> defaultPlots(const MetricNames& reported) {
+    std::vector<std::string> rewards;
+    std::copy_if(reported.begin(), reported.end(), std::back_inserter(rewards), plottedReward);
+    std::vector<std::string> metrics;
+    for (const PlotSpec& spec : usualPlots()) {
+        if (spec.metric == kMainPlot || reported.contains(spec.metric)) metrics.push_back(spec.metric);
+        if (spec.metric == "accuracy" && rewards.size() > 1)
+            metrics.insert(metrics.end(), rewards.begin(), rewards.end());
+    }
+    return metrics;
+}
+
+MetricNames savedMetricNames(const char* key) {
+    MetricNames names;
+    for (const QString& name : preferences().value(key).toStringList()) names.insert(name.toStdString());
+    return names;
+}
+
+void saveMetricNames(const char* key, const MetricNames& names) {
+    QStringList list;
+    for (const std::string& name : names) list << toQString(name);
+    preferences().setValue(key, list);
+}
+
+HeadlineFigure stepTimeHeadline(const std::vector<double>& times) {
+    constexpr int64_t kRecentSteps = 20;
+    const int64_t count = std::min(std::ssize(times), kRecentSteps);
+    if (count == 0) return {"Step time", kNoHeadline, {}};
+    const double seconds = std::accumulate(times.end() - count, times.end(), 0.0) / static_cast<double>(count);
+    return {"Step time", seconds < 1 ? formatFigure(seconds * 1000) + " ms" : formatPlotValue(seconds) + " s",
+            count > 1 ? "mean of the last " + QString::number(count) : ""};
+}
+
+}  // namespace
+
+PlotSpec plotSpecOf(const std::string& metric) {
+    constexpr std::string_view kHeldOut = "eval_";
+    const bool heldOut = metric.starts_with(kHeldOut);
+    PlotSpec spec = plotWording(heldOut ? metric.substr(kHeldOut.size()) : metric);
+    spec.metric = metric;
+    if (heldOut) {
+        spec.title += " (held-out)";
+        spec.help = "From the evaluations on held-out prompts.";
+        spec.heldOut = metric;
+    } else {
+        spec.line = metric;
+        if (metric == kMainPlot || metric == "accuracy" || plottedReward(metric)) spec.heldOut = "eval_" + metric;
+    }
+    if (metric.ends_with("_bytes")) spec.unit = 1e9;
+    return spec;
+}
+
+PlotChoice::PlotChoice()
+    : added_(savedMetricNames("plots/added")),
+      removed_(savedMetricNames("plots/removed")),
+      log_(savedMetricNames("plots/log")) {}
+
+std::vector<std::string> PlotChoice::among(const MetricNames& reported) const {
+    std::vector<std::string> metrics = defaultPlots(reported);
+    for (const std::string& metric : added_) {
+        if (reported.contains(metric) && std::count(metrics.begin(), metrics.end(), metric) == 0)
+            metrics.push_back(metric);
+    }
+    std::erase_if(metrics, [this](const std::string& metric) { return removed_.contains(metric); });
+    return metrics;
+}
+
+void PlotChoice::choose(const std::string& metric, bool wanted) {
+    (wanted ? added_ : removed_).insert(metric);
+    (wanted ? removed_ : added_).erase(metric);
+    save();
+}
+
+void PlotChoice::setLog(const std::string& metric, bool log) {
+    log_.erase(metric);
+    if (log) log_.insert(metric);
+    save();
+}
+
+void PlotChoice::reset() {
+    added_ = removed_ = log_ = {};
+    save();
+}
+
+void PlotChoice::save() const {
+    saveMetricNames("plots/added", added_);
+    saveMetricNames("plots/removed", removed_);
+    saveMetricNames("plots/log", log_);
+}
+
+HeadlineFigures headlineFigures(const MetricTable& metrics, bool evaluates) {
+    const auto& [steps, values] = metrics.column("eval_reward");
+    HeadlineFigure before{"Held-out before", kNoHeadline, evaluates ? "" : "set data.eval"};
+    HeadlineFigure now{"Held-out now", kNoHeadline, {}};
+    if (!steps.empty()) {
+        before.value = formatPlotValue(values.front());
+        before.detail = "at step " + QString::number(steps.front());
+    }
+    if (steps.size() > 1) {
+        const double gain = values.back() - values.front();
+        now.value = formatPlotValue(values.back());
+        now.detail = "at step " + QString::number(steps.back());
+        if (std::isfinite(gain)) now.detail.prepend((gain == 0 ? "same" : formatSigned(gain)) + ' ');
+    }
+    return {before, now, stepTimeHeadline(metrics.column("step_time").values)};
+}
+
+QString formatPlotValue(double value) {
+    return std::isfinite(value) ? formatFigure(value) : "not finite";
+}
+
+}  // namespace cohort

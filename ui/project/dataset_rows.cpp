@@ -1,0 +1,93 @@
+#include "ui/project/dataset_rows.h"
+
+#include <QApplication>
+
+#include "ui/models/wording.h"
+#include "ui/widgets/theme.h"
+
+namespace cohort {
+namespace {
+
+QStringList cellsOfDatasetRow(const DatasetRows::Source& source, int64_t index) {
+    QStringList cells;
+    try {
+        const Row row = source.data.row(index);
+        for (const std::string& column : source.columns) {
+            const Json value = row.columns.is_object() ? row.columns.value(column, Json()) : Json();
+            cells << (value.is_null() ? QString()
+                                      : oneLine(value.is_string() ? value.get<std::string>() : dumpJson(value)));
+        }
+    } catch (const Error& error) {
+        cells << oneLine(error.what());
+    }
+    return cells;
+}
+
+}  // namespace
+
+DatasetRows::DatasetRows() {
+    soon_.setSingleShot(true);
+    connect(&soon_, &QTimer::timeout, this, &DatasetRows::fetch);
+}
+
+void DatasetRows::setSource(std::shared_ptr<const Source> source) {
+    beginResetModel();
+    reading_.cancel();
+    source_ = std::move(source);
+    held_.clear();
+    endResetModel();
+}
+
+int DatasetRows::rowCount(const QModelIndex& parent) const {
+    // A table's height in pixels must fit an int.
+    constexpr int64_t kMostRows = 20'000'000;
+    return source_ && !parent.isValid() ? static_cast<int>(std::min(source_->data.size(), kMostRows)) : 0;
+}
+
+int DatasetRows::columnCount(const QModelIndex& parent) const {
+    return source_ && !parent.isValid() ? static_cast<int>(source_->columns.size()) : 0;
+}
+
+QVariant DatasetRows::data(const QModelIndex& index, int role) const {
+    if (role == Qt::ForegroundRole && !source_->data.includes(index.row()))
+        return Colors(QApplication::palette()).faint;
+    if (role != Qt::DisplayRole && role != Qt::ToolTipRole) return {};
+    const int place = index.row() - first_;
+    if (place < 0 || place >= std::ssize(held_)) {
+        wanted_ = index.row();
+        soon_.start();
+        return {};
+    }
+    const QString cell = held_[place].value(index.column());
+    return role == Qt::DisplayRole ? cell : plainToolTip(cell);
+}
+
+QVariant DatasetRows::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (role != Qt::DisplayRole || !source_) return {};
+    return orientation == Qt::Vertical ? QString::number(section + 1) : oneLine(source_->columns.at(section));
+}
+
+void DatasetRows::fetch() {
+    // More than fit on any screen, on either side.
+    constexpr int kReach = 150;
+    if (!source_ || reading_.busy()) return;
+    const int first = std::max(wanted_ - kReach, 0);
+    const int end = std::min(wanted_ + kReach, rowCount({}));
+    reading_.start(
+        [source = source_, first, end](const JobContext& context) {
+            std::vector<QStringList> rows;
+            for (int index = first; index < end; ++index) {
+                throwIfStopped(context.stop);
+                rows.push_back(cellsOfDatasetRow(*source, index));
+            }
+            return rows;
+        },
+        [this, first](std::vector<QStringList> rows) {
+            first_ = first;
+            held_ = std::move(rows);
+            // All of them, so that a view that has moved on asks again.
+            Q_EMIT dataChanged(index(0, 0), index(rowCount({}) - 1, columnCount({}) - 1));
+        });
+}
+
+}  // namespace cohort

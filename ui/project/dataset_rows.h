@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QAbstractTableModel>
+#include <QTimer>
+
+#include "data/dataset.h"
+#include "ui/models/task.h"
+
+namespace cohort {
+
+/// A dataset as a table. It holds only the rows around those last asked for, and reads them in the background.
+class DatasetRows : public QAbstractTableModel {
+public:
+    struct Source {
+        Dataset data;
+        std::vector<std::string> columns;
+    };
+
+    DatasetRows();
+
+    /// Null empties it.
+    void setSource(std::shared_ptr<const Source> source);
+    const std::shared_ptr<const Source>& source() const { return source_; }
+
+    int rowCount(const QModelIndex& parent) const override;
+    int columnCount(const QModelIndex& parent) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    void fetch();
+
+    std::shared_ptr<const Source> source_;
+    int first_ = 0;
+    std::vector<QStringList> held_;
+    mutable int wanted_ = 0;
+    mutable QTimer soon_;
+    Task reading_;
+};
+
+}  // namespace cohort

@@ -1,0 +1,279 @@
+#include "ui/project/field_row.h"
+
+#include <QAction>
+#include <QApplication>
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QPainter>
+#include <QPlainTextEdit>
+#include <QScopedValueRollback>
+#include <QToolButton>
+
+#include "ui/actions.h"
+#include "ui/dialogs.h"
+#include "ui/models/wording.h"
+#include "ui/project/yaml_editor.h"
+#include "ui/widgets/theme.h"
+
+namespace cohort {
+
+FaultLabel::FaultLabel() {
+    setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    setWordWrap(true);
+    setAlignment(Qt::AlignLeft | Qt::AlignTop);
+    hide();
+}
+
+void FaultLabel::setFault(const QString& fault) {
+    constexpr qsizetype kLongest = 1200;
+    setText(fault.left(kLongest));
+    setVisible(!fault.isEmpty());
+}
+
+void FaultLabel::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.setPen(Colors(palette()).bad);
+    painter.drawText(contentsRect(), static_cast<int>(alignment()) | Qt::TextWordWrap, text());
+}
+
+FieldRow::FieldRow(FormField field, std::filesystem::path folder, QWidget* parent)
+    : QWidget(parent),
+      field_(std::move(field)),
+      folder_(std::move(folder)),
+      label_(new PlainLabel(field_.label)),
+      help_(new PlainLabel(field_.help, PlainLabel::Emphasis::Faint)),
+      note_(new PlainLabel),
+      problem_(new FaultLabel) {
+    auto* key = new ElidedLabel(field_.key, PlainLabel::Emphasis::Faint);
+    key->setFont(scaledFont(0.9));
+    help_->setFont(scaledFont(0.9));
+    QFont italic = scaledFont(0.9);
+    italic.setItalic(true);
+    note_->setFont(italic);
+    for (QLabel* label : {help_, note_}) label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    for (QLabel* label : {label_, help_, note_}) label->setWordWrap(true);
+    for (QLabel* label : std::initializer_list<QLabel*>{label_, key}) label->setFixedWidth(12 * fontMetrics().height());
+    // The heading has the section.
+    if (key->fontMetrics().horizontalAdvance(field_.key) > key->width()) {
+        key->setText(field_.key.section('.', -1));
+        key->setToolTip(plainToolTip(field_.key));
+    }
+    problem_->setObjectName("problem:" + field_.id);
+
+    auto* line = new QHBoxLayout;
+    line->setSpacing(2);
+    line->addWidget(makeEditor(), 1);
+    label_->setMinimumHeight(QLineEdit().sizeHint().height());
+    addBrowsing(*line);
+    QAction* reset = makeAction(this, {"reset:" + field_.id,
+                                       "Reset " + field_.label,
+                                       "Reset " + field_.label,
+                                       {},
+                                       Glyph::Undo,
+                                       "Take this out of the file, so that its default holds"});
+    connect(reset, &QAction::triggered, this, [this] {
+        editors_.front()->setFocus();
+        Q_EMIT edited({}, false);
+    });
+    reset_ = actionButton(reset, false);
+    QSizePolicy keepsRoom = reset_->sizePolicy();
+    keepsRoom.setRetainSizeWhenHidden(true);
+    reset_->setSizePolicy(keepsRoom);
+    line->addWidget(reset_, 0, Qt::AlignTop);
+    stops_ << reset_;
+
+    auto* right = new QVBoxLayout;
+    right->setSpacing(2);
+    right->addLayout(line);
+    if (field_.editor == FormField::Editor::Source) {
+        sourceParts_ = new QWidget;
+        auto* parts = new QHBoxLayout(sourceParts_);
+        parts->setContentsMargins(0, 0, reset_->sizeHint().width() + 2, 0);
+        parts->setSpacing(4);
+        for (size_t i = 1; i < kDataSourceParts.size(); ++i) {
+            parts->addWidget(new PlainLabel(kDataSourceParts.at(i), PlainLabel::Emphasis::Faint));
+            parts->addWidget(makeLine(), 1);
+            editors_.back()->setObjectName(field_.id + '.' + kDataSourceParts.at(i));
+            editors_.back()->setAccessibleName(field_.label + ' ' + kDataSourceParts.at(i));
+        }
+        right->addWidget(sourceParts_);
+    }
+    for (QLabel* label : std::initializer_list<QLabel*>{problem_, note_, help_}) right->addWidget(label);
+    right->addStretch();
+    auto* left = new QVBoxLayout;
+    left->setSpacing(2);
+    left->addWidget(label_);
+    left->addWidget(key);
+    left->addStretch();
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(12, 4, 2, 4);
+    row->addLayout(left);
+    row->addLayout(right, 1);
+
+    QWidget& editor = *editors_.front();
+    editor.setObjectName(field_.id);
+    editor.setAccessibleName(field_.label + ", " + field_.key);
+    editor.setToolTip(plainToolTip("Takes " + field_.takes + '.' +
+                                   (field_.otherNames.isEmpty() ? "" : "\nIn other trainers: " + field_.otherNames)));
+    setFocusProxy(&editor);
+    showValues();
+    showState();
+}
+
+QWidget* FieldRow::makeLine() {
+    auto* line = new QLineEdit;
+    line->setMaxLength(1 << 24);
+    connect(line, &QLineEdit::textEdited, this, [this] { send(true); });
+    editors_ << line;
+    stops_ << line;
+    return line;
+}
+
+QWidget* FieldRow::makeEditor() {
+    if (field_.editor == FormField::Editor::Switch) {
+        auto* box = new QCheckBox;
+        connect(box, &QCheckBox::clicked, this, [this] { send(false); });
+        editors_ << box;
+    } else if (field_.editor == FormField::Editor::Choice) {
+        auto* box = new QComboBox;
+        box->addItems(field_.choices);
+        box->setFocusPolicy(Qt::StrongFocus);
+        box->installEventFilter(this);
+        connect(box, &QComboBox::activated, this, [this, box] {
+            if (box->currentText() != field_.values.front()) send(false);
+        });
+        editors_ << box;
+    } else if (field_.editor == FormField::Editor::LongText) {
+        auto* text = new QPlainTextEdit;
+        text->setTabChangesFocus(true);
+        text->setUndoRedoEnabled(false);
+        text->setFixedHeight(4 * fontMetrics().lineSpacing());
+        connect(text, &QPlainTextEdit::textChanged, this, [this] { send(true); });
+        editors_ << text;
+    } else {
+        return makeLine();
+    }
+    stops_ << editors_.back();
+    return editors_.back();
+}
+
+void FieldRow::addBrowsing(QBoxLayout& row) {
+    const auto add = [&](bool forFolder) {
+        const QString title = (forFolder ? "Browse for a Folder: " : "Browse for a File: ") + field_.label;
+        QAction* browse = makeAction(this, {(forFolder ? "browseFolder:" : "browse:") + field_.id,
+                                            title,
+                                            title,
+                                            {},
+                                            forFolder ? Glyph::Folder : Glyph::Open,
+                                            forFolder ? "Browse for a folder" : "Browse for a file"});
+        const auto take = [this](const std::filesystem::path& chosen) {
+            const std::filesystem::path inside = chosen.lexically_relative(folder_);
+            QString text = toQString(inside.empty() || *inside.begin() == ".." ? chosen : inside);
+            // Otherwise it could be taken for a program on PATH, or for something on the hub.
+            const bool ambiguous = field_.location == Location::Program || field_.location == Location::Model;
+            if (ambiguous && !text.startsWith('/')) text.prepend("./");
+            QStringList all(editors_.size());
+            all.front() = text;
+            Q_EMIT edited(all, false);
+        };
+        connect(browse, &QAction::triggered, this, [=, this] {
+            forFolder ? chooseFolder(this, title, folder_, take)
+                      : chooseFileToOpen(this, title, folder_, "All files (*)", take);
+        });
+        stops_ << actionButton(browse, false);
+        row.addWidget(stops_.back(), 0, Qt::AlignTop);
+    };
+    const bool isFolder =
+        field_.location == Location::Model || field_.key.endsWith("folder") || field_.key == "run.mirror";
+    if (field_.location != Location::None && !isFolder) add(false);
+    if (isFolder || field_.location == Location::Data) add(true);
+}
+
+QStringList FieldRow::values() const {
+    QStringList all;
+    for (const QWidget* editor : editors_) {
+        if (const auto* line = qobject_cast<const QLineEdit*>(editor)) all << line->text();
+        if (const auto* box = qobject_cast<const QComboBox*>(editor)) all << box->currentText();
+        if (const auto* box = qobject_cast<const QCheckBox*>(editor)) all << (box->isChecked() ? "true" : "false");
+        if (const auto* text = qobject_cast<const QPlainTextEdit*>(editor)) all << exactTextOf(*text);
+    }
+    return all;
+}
+
+void FieldRow::send(bool typing) {
+    if (sending_) return;
+    const QScopedValueRollback scope(sending_, true);
+    Q_EMIT edited(values(), typing);
+}
+
+void FieldRow::setField(const FormField& field) {
+    if (field == field_) return;
+    const bool otherValues = field.values != field_.values;
+    field_ = field;
+    if (otherValues && !sending_) showValues();
+    showState();
+}
+
+void FieldRow::refuse(const QString& why) {
+    showValues();
+    problem_->setFault(why);
+}
+
+void FieldRow::showValues() {
+    const QScopedValueRollback scope(sending_, true);
+    for (qsizetype i = 0; i < editors_.size(); ++i) {
+        const QString& value = field_.values[i];
+        if (auto* line = qobject_cast<QLineEdit*>(editors_[i])) {
+            line->setText(value);
+            if (!line->hasFocus()) line->setCursorPosition(0);
+        }
+        if (auto* box = qobject_cast<QCheckBox*>(editors_[i])) box->setChecked(value == "true");
+        if (auto* text = qobject_cast<QPlainTextEdit*>(editors_[i])) text->setPlainText(value);
+        if (auto* box = qobject_cast<QComboBox*>(editors_[i])) {
+            box->setPlaceholderText(value);
+            box->setCurrentIndex(box->findText(value));
+        }
+    }
+}
+
+void FieldRow::showState() {
+    if (auto* line = qobject_cast<QLineEdit*>(editors_.front())) line->setPlaceholderText(field_.placeholder);
+    if (auto* text = qobject_cast<QPlainTextEdit*>(editors_.front())) text->setPlaceholderText(field_.placeholder);
+    if (auto* box = qobject_cast<QCheckBox*>(editors_.front())) box->setText(menuText(field_.values.front()));
+    for (QWidget* stop : stops_) stop->setEnabled(!field_.overridden);
+    if (sourceParts_ != nullptr) {
+        // Only a folder or a dataset on the hub has them.
+        const QString& path = field_.values.front();
+        const bool mayHave = path.contains('/') && !path.section('/', -1).contains('.');
+        sourceParts_->setVisible(mayHave || field_.writtenAsMap || sourceParts_->isAncestorOf(focusWidget()));
+    }
+    label_->setFont(scaledFont(1, field_.written ? QFont::Bold : QFont::Normal));
+    label_->setForegroundRole(field_.unused ? QPalette::PlaceholderText : QPalette::WindowText);
+    note_->setText(field_.note);
+    note_->setVisible(!field_.note.isEmpty());
+    problem_->setFault(field_.problem);
+    reset_->setVisible(field_.written && !field_.required);
+    editors_.front()->setAccessibleDescription(
+        QStringList{field_.problem, field_.note, field_.help}.join(' ').trimmed());
+    update();
+}
+
+bool FieldRow::eventFilter(QObject* watched, QEvent* event) {
+    if (event->type() != QEvent::Wheel) return QWidget::eventFilter(watched, event);
+    // Ignored, so it goes on to scroll the form.
+    event->ignore();
+    return true;
+}
+
+void FieldRow::paintEvent(QPaintEvent* /*event*/) {
+    const bool faulty = !field_.problem.isEmpty();
+    if (!faulty && !field_.written) return;
+    const Colors colors(palette());
+    QPainter painter(this);
+    if (faulty) painter.fillRect(rect(), blend(colors.surface, colors.bad, 0.07F));
+    painter.fillRect(QRect(3, 6, 3, height() - 12), faulty ? colors.bad : colors.curve);
+}
+
+}  // namespace cohort

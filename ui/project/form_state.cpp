@@ -1,0 +1,294 @@
+#include "ui/project/form_state.h"
+
+#include <QMap>
+#include <QRegularExpression>
+
+#include <algorithm>
+
+#include "project/objective_rules.h"
+#include "project/overrides.h"
+#include "project/setting.h"
+#include "ui/models/wording.h"
+
+namespace cohort {
+namespace {
+
+using FieldEditor = FormField::Editor;
+
+template <typename... Types>
+bool settingHolds(const Setting& setting) {
+    return (std::holds_alternative<Types*>(setting.field) || ...);
+}
+
+FieldEditor editorOfSetting(const Setting& setting) {
+    if (!setting.choices.empty() || settingHolds<std::optional<bool>>(setting)) return FieldEditor::Choice;
+    if (settingHolds<bool>(setting)) return FieldEditor::Switch;
+    if (settingHolds<int, int64_t, double, std::optional<int>, std::optional<double>>(setting))
+        return FieldEditor::Number;
+    if (settingHolds<std::vector<int>, std::vector<std::string>>(setting)) return FieldEditor::List;
+    if (settingHolds<Json>(setting)) return FieldEditor::Map;
+    if (settingHolds<DataSource, std::optional<DataSource>>(setting)) return FieldEditor::Source;
+    const bool isProse = setting.location == Location::None && setting.check == nullptr &&
+                         settingHolds<std::optional<std::string>>(setting);
+    return isProse || setting.location == Location::Template ? FieldEditor::LongText : FieldEditor::Text;
+}
+
+/// `use_bias_correction_kl` is "Use bias correction KL".
+QString labelOfKey(const std::string& name) {
+    static const QMap<QString, QString> kSpellings{
+        {"kl", "KL"},         {"lr", "rate"},    {"lora", "LoRA"},        {"grpo", "GRPO"},  {"sapo", "SAPO"},
+        {"vespo", "VESPO"},   {"xdr", "xDr"},    {"maxent", "MaxEnt"},    {"url", "URL"},    {"adam", "Adam"},
+        {"ref", "reference"}, {"num", "no. of"}, {"coef", "coefficient"}, {"len", "length"}, {"ctl", "control"}};
+    QStringList words = toQString(name).replace("seed_grpo", "SEED-GRPO").split('_');
+    for (QString& word : words) word = kSpellings.value(word, word);
+    QString label = words.join(' ');
+    if (!label.startsWith("xDr")) label[0] = label[0].toUpper();
+    return label;
+}
+
+QString helpWithoutMarkdown(const std::string& help) {
+    static const QRegularExpression kPointer(R"((\bsee|^See) \[[^\]]*\]\(([^)#]*)[^)]*\))");
+    static const QRegularExpression kLink(R"(\[([^\]]*)\]\([^)]*\))");
+    return toQString(help).replace(kPointer, "\\1 docs/\\2").replace(kLink, "\\1").remove('`').trimmed();
+}
+
+QString textOfValue(const YamlNode& value, FieldEditor editor) {
+    if (value.kind == YamlNode::Kind::Null) return editor == FieldEditor::LongText ? "" : "null";
+    if (value.kind == YamlNode::Kind::Scalar && editor != FieldEditor::List) return toQString(value.text);
+    const QString yaml = toQString(inlineYaml(value));
+    const bool bare = editor == (value.kind == YamlNode::Kind::List ? FieldEditor::List : FieldEditor::Map);
+    return bare && !value.children.empty() ? yaml.mid(1, yaml.size() - 2) : yaml;
+}
+
+QStringList valuesOfNode(const YamlNode* value, FieldEditor editor) {
+    if (editor != FieldEditor::Source) return {value != nullptr ? textOfValue(*value, editor) : QString()};
+    QStringList parts;
+    for (const char* name : kDataSourceParts) {
+        const YamlNode* part = value == nullptr                                        ? nullptr
+                               : value->kind != YamlNode::Kind::Map && parts.isEmpty() ? value
+                                                                                       : value->find(name);
+        parts << (part != nullptr ? textOfValue(*part, editor) : QString());
+    }
+    return parts;
+}
+
+bool comesFromOverride(const YamlNode* value) {
+    return value != nullptr && (value->where.starts_with("--set") ||
+                                std::any_of(value->children.begin(), value->children.end(),
+                                            [](const YamlNode& child) { return comesFromOverride(&child); }));
+}
+
+class FormStateBuilder {
+public:
+    FormStateBuilder(ProjectReview review, std::filesystem::path folder)
+        : review_(std::move(review)), folder_(std::move(folder)), placed_(review_.faults.size()) {}
+
+    FormState build() {
+        for (const Setting& setting : settingsOf(review_.project)) {
+            const std::string section = setting.section();
+            const QString id = section.empty() ? "general" : toQString(section);
+            if (state_.groups.empty() || state_.groups.back().id != id) {
+                if (section == "objective") addRewards();
+                state_.groups.push_back({.id = id, .title = labelOfKey(id.toStdString())});
+            }
+            FormField field =
+                fieldOf(setting, section.empty() ? YamlPath{setting.key} : YamlPath{section, setting.name()});
+            if (section == "objective") explainObjective(field, setting.name());
+            state_.groups.back().fields.push_back(std::move(field));
+        }
+        for (size_t i = 0; i < placed_.size(); ++i) {
+            if (!placed_[i]) state_.strayFaults.push_back(review_.faults[i]);
+        }
+        return std::move(state_);
+    }
+
+private:
+    QString problemsAt(const YamlPath& path) {
+        QStringList problems;
+        for (size_t i = 0; i < placed_.size(); ++i) {
+            const ProjectFault& fault = review_.faults[i];
+            const bool here = fault.path.empty() ? std::count(fault.keys.begin(), fault.keys.end(), join(path, ".")) > 0
+                                                 : fault.path == path;
+            if (!here) continue;
+            placed_[i] = true;
+            problems << toQString(fault.message);
+        }
+        return problems.join('\n');
+    }
+
+    void addRewards() {
+        const YamlNode* list = review_.effective.find("rewards");
+        const bool overridden = list != nullptr && list->where.starts_with("--set");
+        state_.groups.push_back(
+            {FormGroup::Kind::Rewards, "rewards", "Rewards", {"rewards"}, problemsAt({"rewards"}), {}, overridden});
+        for (size_t i = 0; i < review_.project.rewards.size(); ++i) {
+            RewardSettings& reward = review_.project.rewards[i];
+            const YamlPath path{"rewards", std::to_string(i)};
+            const QString title = reward.name.empty() ? "Unnamed" : toQString(reward.name);
+            FormGroup group{
+                FormGroup::Kind::Reward, toQString(join(path, ".")), title, path, problemsAt(path), {}, overridden};
+            for (const Setting& setting : settingsOf(reward)) {
+                if (!setting.appliesTo(reward)) continue;
+                FormField field = fieldOf(setting, {path[0], path[1], setting.key});
+                field.overridden |= overridden;
+                group.fields.push_back(std::move(field));
+            }
+            state_.groups.push_back(std::move(group));
+        }
+    }
+
+    FormField fieldOf(const Setting& setting, const YamlPath& path) {
+        FormField field{.id = toQString(join(path, ".")),
+                        .path = path,
+                        .editor = editorOfSetting(setting),
+                        .location = setting.location,
+                        .key = toQString(setting.key),
+                        .label = setting.label.empty() ? labelOfKey(setting.name()) : toQString(setting.label),
+                        .help = helpWithoutMarkdown(setting.help),
+                        .takes = toQString(acceptedValues(setting)),
+                        .otherNames = toQString(join(setting.otherNames)),
+                        .required = setting.required,
+                        .takesAuto = setting.emptyIsAuto || setting.isAuto != nullptr,
+                        .problem = problemsAt(path)};
+        field.takesNull =
+            settingHolds<std::optional<std::string>, std::optional<DataSource>, std::filesystem::path>(setting);
+        for (const std::string& choice : setting.choices) field.choices << toQString(choice);
+        if (settingHolds<std::optional<bool>>(setting))
+            field.choices = QStringList{setting.emptyIsAuto ? "auto" : "null", "true", "false"};
+
+        const YamlNode* value = findInYaml(review_.effective, path);
+        field.written = findInYaml(review_.written, path) != nullptr;
+        field.writtenAsMap = value != nullptr && value->kind == YamlNode::Kind::Map;
+        field.overridden = comesFromOverride(value);
+        if (field.overridden) field.note = "Set by --set on the command line, which beats the file.";
+        // Every file has its format, and nobody chooses it.
+        const bool chosen = value != nullptr && setting.key != "format";
+        field.prominent = setting.basic || setting.required || chosen || !field.problem.isEmpty();
+        field.values = valuesOfNode(value, field.editor);
+        showValueInForce(field, setting, value);
+        return field;
+    }
+
+    void showValueInForce(FormField& field, const Setting& setting, const YamlNode* value) const {
+        const Json inForce = settingValue(setting, folder_);
+        const QString text = inForce.is_number_float() ? toQString(formatNumber(inForce.get<double>()))
+                                                       : textOfValue(parseYaml(toFlowYaml(inForce), ""), field.editor);
+        const bool isNothing = inForce.is_structured() && inForce.empty();
+        field.placeholder = setting.required ? "required" : inForce.is_null() ? "null" : isNothing ? "none" : text;
+        if (value != nullptr && value->kind == YamlNode::Kind::Scalar && value->text.empty())
+            field.placeholder = "an empty text";
+        if (field.editor != FieldEditor::Choice && field.editor != FieldEditor::Switch) return;
+        // Another spelling shows as the choice that it means, and a wrong one as it is.
+        const auto isHere = [&](const ProjectFault& fault) { return fault.path == field.path; };
+        if (std::any_of(review_.faults.begin(), review_.faults.end(), isHere)) return;
+        const QString lower = field.values.front().toLower();
+        field.values = QStringList{field.choices.contains(lower) ? lower : text};
+    }
+
+    void explainObjective(FormField& field, const std::string& name) {
+        const YamlNode* preset = findInYaml(review_.effective, {"objective", "preset"});
+        if (!presetKeys_) presetKeys_ = keysOfPreset(preset != nullptr ? lowered(preset->text) : "");
+        if (!field.overridden && std::count(presetKeys_->begin(), presetKeys_->end(), name) > 0) {
+            field.note = (field.written ? "Beats the preset " : "Set by the preset ") + toQString(preset->text) + '.';
+            field.prominent = true;
+        }
+        const std::string why = whyUnused(name, review_.project.objective);
+        field.unused = !why.empty() && field.problem.isEmpty();
+        if (!field.unused) return;
+        field.note = "No effect, since " + toQString(why) + '.';
+        field.prominent = false;
+    }
+
+    ProjectReview review_;
+    std::filesystem::path folder_;
+    std::vector<bool> placed_;
+    std::optional<std::vector<std::string>> presetKeys_;
+    FormState state_;
+};
+
+YamlNode typedScalar(const QString& text, bool isText, std::string key = {}) {
+    return {.kind = YamlNode::Kind::Scalar, .key = std::move(key), .text = text.toStdString(), .quoted = isText};
+}
+
+/// What is no YAML yet, such as a quote that is still open, is taken as it stands.
+YamlNode typedCollection(const QString& text, char open, char close) {
+    try {
+        return parseYaml((text.startsWith(open) ? text : open + text + close).toStdString(), "");
+    } catch (const Error&) {
+        return typedScalar(text, true);
+    }
+}
+
+YamlNode typedValue(const FormField& field, const QStringList& values) {
+    const QString& typed = values.front();
+    const QString word = typed.trimmed();
+    const bool isText = field.editor == FieldEditor::Text || field.editor == FieldEditor::Source;
+    if (field.editor == FieldEditor::LongText) return typedScalar(typed, true);
+    if (word == "null" && (field.takesNull || !isText)) return {};
+    if (word == "auto" && field.takesAuto) return typedScalar(word, false);
+    if (field.editor == FieldEditor::Map) return typedCollection(word, '{', '}');
+    if (field.editor == FieldEditor::List) return typedCollection(word, '[', ']');
+    if (!isText) return typedScalar(word, false);
+    if (field.editor == FieldEditor::Text) return typedScalar(field.location == Location::None ? typed : word, true);
+    YamlNode source{.kind = YamlNode::Kind::Map};
+    for (qsizetype i = 0; i < values.size(); ++i) {
+        const QString part = values[i].trimmed();
+        if (!part.isEmpty() && part != "null")
+            source.children.push_back(typedScalar(part, true, kDataSourceParts.at(i)));
+    }
+    return source.children.size() == 1 && !word.isEmpty() && !field.writtenAsMap ? typedScalar(word, true) : source;
+}
+
+/// A reward of another type would refuse them.
+std::string withoutKeysOfOtherTypes(std::string text, const YamlPath& reward, const std::string& type) {
+    RewardSettings settings{.type = type};
+    const std::vector<Setting> table = settingsOf(settings);
+    for (const Setting& row : table) {
+        const auto stays = [&](const Setting& other) { return other.key == row.key && other.appliesTo(settings); };
+        if (std::none_of(table.begin(), table.end(), stays))
+            text = removeFromYaml(text, {reward[0], reward[1], row.key});
+    }
+    return text;
+}
+
+}  // namespace
+
+bool FormField::matches(const QString& search) const {
+    const QString all = QStringList{id, label, help, otherNames, choices.join(' ')}.join(' ');
+    const QStringList words = search.split(' ', Qt::SkipEmptyParts);
+    return std::all_of(words.begin(), words.end(), [&](auto& word) { return all.contains(word, Qt::CaseInsensitive); });
+}
+
+FormState formStateOf(ProjectReview review, const std::filesystem::path& folder) {
+    return FormStateBuilder(std::move(review), folder).build();
+}
+
+std::string withFieldValues(const std::string& text, const FormField& field, const QStringList& values) {
+    const QString all = values.join("");
+    if ((field.editor == FieldEditor::LongText ? all : all.trimmed()).isEmpty())
+        return removeFromYaml(text, field.path);
+    const std::string edited = setInYaml(text, field.path, typedValue(field, values));
+    const bool isRewardType = field.path.size() == 3 && field.path.back() == "type";
+    return isRewardType ? withoutKeysOfOtherTypes(edited, field.path, all.toStdString()) : edited;
+}
+
+std::string withNewReward(const std::string& text, const std::string& type) {
+    const YamlNode root = parseYaml(text, "the project");
+    std::vector<std::string> names;
+    if (const YamlNode* list = root.find("rewards"))
+        std::transform(list->children.begin(), list->children.end(), std::back_inserter(names), rewardNameOf);
+    std::string name = type;
+    for (int i = 2; std::count(names.begin(), names.end(), name) > 0; ++i) name = concat(type, '_', i);
+    YamlNode reward{.kind = YamlNode::Kind::Map, .children = {typedScalar(toQString(type), true, "type")}};
+    if (name != type) reward.children.push_back(typedScalar(toQString(name), true, "name"));
+    return setInYaml(text, {"rewards", std::to_string(names.size())}, reward);
+}
+
+std::string withAssignment(const std::string& text, const std::string& assignment) {
+    const size_t equals = assignment.find('=');
+    YamlPath path;
+    for (const QString& step : toQString(assignment.substr(0, equals)).split('.')) path.push_back(step.toStdString());
+    return setInYaml(text, path, parseYaml(assignment.substr(equals + 1), assignment));
+}
+
+}  // namespace cohort

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <QStringList>
+
+#include <array>
+
+#include "project/locations.h"
+#include "project/project_review.h"
+
+// What the form shows, from the settings table and a project's text.
+
+namespace cohort {
+
+/// The keys of a data source. A source that has only the first is written as that alone.
+inline constexpr std::array kDataSourceParts{"path", "config", "split", "revision"};
+
+struct FormField {
+    enum class Editor { Switch, Choice, Number, Text, LongText, List, Map, Source };
+
+    QString id;  ///< `run.steps`, `rewards.0.weight`
+    YamlPath path;
+    Editor editor = Editor::Text;
+    Location location = Location::None;
+    QStringList choices;
+    QString key;
+    QString label;
+    QString help;
+    QString takes;
+    QString otherNames;
+    bool required = false;
+    bool takesNull = false;
+    bool takesAuto = false;
+
+    QStringList values;   ///< What the editor holds: one text, or the parts of a source.
+    QString placeholder;  ///< What holds while nothing is written.
+    QString note;         ///< Where the value comes from, or why it has no effect.
+    QString problem;
+    bool writtenAsMap = false;
+    bool written = false;
+    bool overridden = false;
+    bool unused = false;
+    bool prominent = false;  ///< Basic, or in some way not at its default.
+
+    /// Whether each word is in its key, label, help or other trainers' names.
+    bool matches(const QString& search) const;
+
+    bool operator==(const FormField&) const = default;
+};
+
+struct FormGroup {
+    enum class Kind { Section, Rewards, Reward };
+
+    Kind kind = Kind::Section;
+    QString id;  ///< `run`, `rewards.0`
+    QString title;
+    YamlPath path;
+    QString problem;
+    std::vector<FormField> fields;
+    bool overridden = false;
+};
+
+struct FormState {
+    std::vector<FormGroup> groups;
+    std::vector<ProjectFault> strayFaults;  ///< Those that have no field, such as an unknown key.
+};
+
+FormState formStateOf(ProjectReview review, const std::filesystem::path& folder);
+
+/// The project's text with the editor's `values` in the field. Empty ones remove it.
+std::string withFieldValues(const std::string& text, const FormField& field, const QStringList& values);
+
+/// With one more reward, under a name that no other has.
+std::string withNewReward(const std::string& text, const std::string& type);
+
+/// With `section.key=VALUE` written into it.
+std::string withAssignment(const std::string& text, const std::string& assignment);
+
+}  // namespace cohort

@@ -1,0 +1,245 @@
+#include "ui/runs/checkpoints_view.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QMainWindow>
+#include <QMenu>
+#include <QScopedValueRollback>
+#include <QStackedWidget>
+#include <QTreeWidget>
+
+#include <cmath>
+
+#include "base/strings.h"
+#include "run/checkpoints.h"
+#include "ui/dialogs.h"
+#include "ui/models/wording.h"
+#include "ui/runs/export_dialog.h"
+#include "ui/runs/fork_dialog.h"
+#include "ui/runs/random_state_dialog.h"
+#include "ui/runs/run_commands.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/widgets/theme.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+enum CheckpointColumn { CheckpointStep, CheckpointHeldOut, CheckpointReward, CheckpointSize, CheckpointNotes };
+
+/// The metric's finite values at the steps that have a checkpoint.
+std::map<int64_t, double> metricAtCheckpoints(const Run& run, const std::string& name) {
+    const MetricColumn& column = run.metrics.column(name);
+    std::map<int64_t, double> values;
+    for (const auto& entry : run.summary.checkpoints) {
+        const auto found = std::lower_bound(column.steps.begin(), column.steps.end(), entry.first);
+        if (found == column.steps.end() || *found != entry.first) continue;
+        if (const double value = column.values[found - column.steps.begin()]; std::isfinite(value))
+            values[entry.first] = value;
+    }
+    return values;
+}
+
+int64_t checkpointOfRow(const QTreeWidgetItem& row) {
+    return row.text(CheckpointStep).toLongLong();
+}
+
+}  // namespace
+
+CheckpointsView::CheckpointsView(Workbench& bench)
+    : bench_(bench), table_(new QTreeWidget), empty_(new EmptyState(Glyph::Flag)), pages_(new QStackedWidget) {
+    setObjectName("checkpointsView");
+    table_->setObjectName("checkpointTable");
+    table_->setAccessibleName("Checkpoints");
+    table_->setHeaderLabels({"Step", "Held-out reward", "Training reward", "Size", "Notes"});
+    table_->setRootIsDecorated(false);
+    table_->setUniformRowHeights(true);
+    table_->setAllColumnsShowFocus(true);
+    table_->header()->setSectionsMovable(false);
+    for (const int column : {CheckpointStep, CheckpointHeldOut, CheckpointReward, CheckpointSize}) {
+        const bool wide = column == CheckpointHeldOut || column == CheckpointReward;
+        table_->setColumnWidth(column, (wide ? 9 : 6) * fontMetrics().height());
+    }
+    pages_->addWidget(empty_);
+    pages_->addWidget(table_);
+    setFocusProxy(table_);
+    makeActions();
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(kCardGap, kCardGap, kCardGap, kCardGap);
+    column->addLayout(buttonRow({pin_, resume_, fork_, verify_, export_, showRandom_}));
+    column->addWidget(pages_, 1);
+
+    connect(table_, &QTreeWidget::itemSelectionChanged, this, [this] {
+        if (filling_ || table_->selectedItems().isEmpty()) return;
+        selected_ = checkpointOfRow(*table_->selectedItems().constFirst());
+        refreshActions();
+    });
+    connect(&bench.runs, &RunCatalog::selectionChanged, this, &CheckpointsView::refresh);
+    connect(&bench.runs, &RunCatalog::runChanged, this, [this](const std::filesystem::path& folder) {
+        if (folder == folder_) refresh();
+    });
+    connect(&bench.jobs, &JobQueue::changed, this, &CheckpointsView::refreshActions);
+    connect(&bench.system, &SystemModel::changed, this, &CheckpointsView::refreshActions);
+    connect(&pinner_, &Task::reported, this, [this](const Event& report) {
+        if (!std::holds_alternative<event::Finished>(report)) return;
+        if (!pinner_.error().isEmpty()) showProblem(&bench_.window, "The pin could not be changed.", pinner_.error());
+        bench_.runs.refresh();
+    });
+    refresh();
+}
+
+void CheckpointsView::makeActions() {
+    const auto add = [this](const ActionSpec& spec, const std::function<void(const Run&)>& what) {
+        QAction* action = makeAction(this, spec);
+        connect(action, &QAction::triggered, this, [this, what] {
+            if (const Run* run = bench_.runs.current(); whyNotRead(run).isEmpty()) what(*run);
+        });
+        bench_.actions.checkpointMenu->addAction(action);
+        table_->addAction(action);
+        return action;
+    };
+    pin_ = add({"pinCheckpoint", "&Pin", "Pin", "", Glyph::Pin, "A pinned checkpoint is never pruned"},
+               [this](const Run& run) { togglePin(run); });
+    resume_ = add({"resumeCheckpoint", "&Resume…", "Resume…", "", Glyph::Resume, "Go on from the newest checkpoint"},
+                  [this](const Run& run) { askToResume(bench_, run); });
+    fork_ = add({"fork", "&Fork…", "Fork…", "", Glyph::Fork, "Start a new run from any step, with changed settings"},
+                [this](const Run& run) { new ForkDialog(bench_, run, stepToFork(run)); });
+    verify_ = add({"verify", "&Verify…", "Verify…", "", Glyph::Done, "Compute steps again and compare with the record"},
+                  [this](const Run& run) { askToVerify(bench_, run); });
+    export_ = add({"export", "&Export…", "Export…", "", Glyph::Export, "Write the model, rollouts or metrics"},
+                  [this](const Run& run) { new ExportDialog(bench_, run, chosen(run)); });
+    bench_.actions.checkpointMenu->addSeparator();
+    showRandom_ = add({"showRandomState", "Random S&tate…", "Random State…", "", Glyph::Dice,
+                       "See, save or restore what decides the next draws"},
+                      [this](const Run& run) { showRandomState(bench_, run, chosen(run).value_or(0)); });
+    saveRandom_ = add({"saveRandomState", "&Save Random State…", "Save…", "", {}, "Write the random state to a file"},
+                      [this](const Run& run) { askToSaveRandomState(bench_, run, chosen(run).value_or(0)); });
+    restoreRandom_ = add({"restoreRandomState",
+                          "Rest&ore Random State…",
+                          "Restore…",
+                          "",
+                          {},
+                          "Fork this run with the prompts and draws of a saved state"},
+                         [this](const Run& run) { askToRestoreRandomState(bench_, run); });
+    table_->setContextMenuPolicy(Qt::ActionsContextMenu);
+}
+
+void CheckpointsView::showEvent(QShowEvent* event) {
+    QWidget::showEvent(event);
+    refresh();
+}
+
+std::optional<int64_t> CheckpointsView::chosen(const Run& run) const {
+    const auto& all = run.summary.checkpoints;
+    if (selected_ && all.contains(*selected_)) return selected_;
+    return all.empty() ? std::nullopt : std::optional(all.rbegin()->first);
+}
+
+int64_t CheckpointsView::stepToFork(const Run& run) const {
+    const auto& spot = bench_.runs.spot();
+    return spot && !table_->isVisible() ? spot->step : chosen(run).value_or(run.summary.lastStep);
+}
+
+void CheckpointsView::togglePin(const Run& run) {
+    if (const auto step = chosen(run)) {
+        // It stays selected while newer checkpoints come.
+        selected_ = step;
+        pinner_.run(command::Pin{run.folder(), *step, run.summary.checkpoints.at(*step)}, [](const auto&) {});
+    }
+}
+
+void CheckpointsView::refresh() {
+    const Run* run = bench_.runs.current();
+    if (const auto folder = run != nullptr ? run->folder() : std::filesystem::path(); folder != folder_) {
+        const QScopedValueRollback guard(filling_, true);
+        folder_ = folder;
+        selected_.reset();
+        sizes_.clear();
+        measurer_.cancel();
+        table_->clear();
+    }
+    refreshActions();
+    if (!isVisible()) return;
+    const bool any = whyNotRead(run).isEmpty() && !run->summary.checkpoints.empty();
+    pages_->setCurrentIndex(any ? 1 : 0);
+    if (any) {
+        fillRows(*run);
+        measure(*run);
+    } else if (run == nullptr) {
+        empty_->say("No run is chosen", "A run's checkpoints are listed here, to resume, fork or export.");
+    } else if (!run->summary.project) {
+        empty_->say("This run cannot be read", toQString(run->summary.problem));
+    } else {
+        const int every = run->summary.project->run.checkpointEvery;
+        empty_->say("No checkpoint yet", "One is saved " + (every > 0 ? "every " + counted(every, "step") + ", " : "") +
+                                             "at the end, on Stop, and when you press Checkpoint.");
+    }
+}
+
+void CheckpointsView::fillRows(const Run& run) {
+    const QScopedValueRollback guard(filling_, true);
+    const auto& all = run.summary.checkpoints;
+    for (int row = table_->topLevelItemCount() - 1; row >= 0; --row) {
+        if (!all.contains(checkpointOfRow(*table_->topLevelItem(row)))) delete table_->topLevelItem(row);
+    }
+    const auto heldOut = metricAtCheckpoints(run, "eval_reward");
+    const auto rewards = metricAtCheckpoints(run, "reward");
+    const auto best = bestStep(heldOut);
+    int row = 0;
+    for (auto entry = all.rbegin(); entry != all.rend(); ++entry, ++row) {
+        const int64_t step = entry->first;
+        if (row == table_->topLevelItemCount() || checkpointOfRow(*table_->topLevelItem(row)) != step)
+            table_->insertTopLevelItem(row, new QTreeWidgetItem({QString::number(step)}));
+        QTreeWidgetItem& item = *table_->topLevelItem(row);
+        item.setSizeHint(CheckpointStep, {0, fontMetrics().height() + 8});
+        QStringList notes;
+        if (entry->second) notes << "Pinned";
+        if (step == best) notes << "Best held-out reward";
+        if (row == 0) notes << "Newest";
+        if (step == run.summary.manifest->ownFrom()) notes << "Where the fork began";
+        item.setText(CheckpointHeldOut, heldOut.contains(step) ? formatFigure(heldOut.at(step)) : "–");
+        item.setText(CheckpointReward, rewards.contains(step) ? formatFigure(rewards.at(step)) : "–");
+        item.setText(CheckpointSize, sizes_.contains(step) ? toQString(formatBytes(sizes_.at(step))) : QString());
+        if (const QString text = notes.join(" · "); text != item.text(CheckpointNotes)) {
+            item.setText(CheckpointNotes, text);
+            item.setIcon(CheckpointNotes, entry->second ? iconOf(Glyph::Pin) : QIcon());
+            item.setFont(CheckpointHeldOut, scaledFont(1, step == best ? QFont::Bold : QFont::Normal));
+        }
+        if (step == chosen(run) && !item.isSelected()) table_->setCurrentItem(&item);
+    }
+}
+
+void CheckpointsView::measure(const Run& run) {
+    std::vector<int64_t> steps;
+    for (const auto& entry : run.summary.checkpoints) {
+        if (!sizes_.contains(entry.first)) steps.push_back(entry.first);
+    }
+    if (steps.empty() || measurer_.busy()) return;
+    measurer_.start(
+        [checkpoints = Checkpoints({folder_}), steps](const JobContext&) {
+            std::map<int64_t, int64_t> sizes;
+            for (const int64_t step : steps) sizes[step] = checkpoints.bytes(step);
+            return sizes;
+        },
+        [this](std::map<int64_t, int64_t> sizes) {
+            sizes_.merge(sizes);
+            refresh();
+        });
+}
+
+void CheckpointsView::refreshActions() {
+    const Run* run = bench_.runs.current();
+    const QString unread = whyNotRead(run);
+    const bool any = unread.isEmpty() && !run->summary.checkpoints.empty();
+    const int64_t step = any ? chosen(*run).value_or(0) : 0;
+    const QString none = any || !unread.isEmpty() ? unread : "The run has no checkpoint yet";
+    for (QAction* action : {pin_, showRandom_, saveRandom_}) enableUnless(action, none);
+    for (QAction* action : {fork_, export_, restoreRandom_}) enableUnless(action, unread);
+    enableUnless(resume_, whyNotResume(bench_, run));
+    enableUnless(verify_, whyNotVerify(run));
+    const bool pinned = any && run->summary.checkpoints.at(step);
+    pin_->setIconText(pinned ? "Unpin" : "Pin");
+    pin_->setText((pinned ? "Un&pin" : "&Pin") + (any ? " Step " + QString::number(step) : QString()));
+}
+
+}  // namespace cohort

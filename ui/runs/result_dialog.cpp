@@ -1,0 +1,138 @@
+#include "ui/runs/result_dialog.h"
+
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QDialogButtonBox>
+#include <QGuiApplication>
+#include <QMainWindow>
+#include <QPlainTextEdit>
+#include <QProgressBar>
+#include <QPushButton>
+
+#include "ui/models/wording.h"
+#include "ui/runs/run_form.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/theme.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+
+ResultDialog::ResultDialog(Workbench& bench, Wording wording)
+    : QDialog(&bench.window),
+      bench_(bench),
+      wording_(std::move(wording)),
+      status_(new PlainLabel("Starting…")),
+      progress_(new QProgressBar),
+      problem_(new Banner("It failed")),
+      warnings_(new Banner("Warnings")),
+      output_(new QPlainTextEdit) {
+    setObjectName("result");
+    setWindowTitle(QString(wording_.title).replace("[*]", "[*][*]"));
+    status_->setObjectName("resultStatus");
+    status_->setWordWrap(true);
+    progress_->setAccessibleName("Progress");
+    progress_->setRange(0, 0);
+    progress_->setTextVisible(false);
+    output_->setObjectName("resultOutput");
+    output_->setAccessibleName("Result");
+    output_->setReadOnly(true);
+    output_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    output_->setMinimumHeight(3 * fontMetrics().height());
+    output_->hide();
+    if (wording_.table) {
+        output_->setFont(fixedFont());
+        output_->setLineWrapMode(QPlainTextEdit::NoWrap);
+    }
+    auto* buttons = new QDialogButtonBox;
+    copy_ = buttons->addButton("C&opy", QDialogButtonBox::ActionRole);
+    cancel_ = buttons->addButton("Cancel the &Job", QDialogButtonBox::ActionRole);
+    close_ = buttons->addButton("&Hide", QDialogButtonBox::RejectRole);
+    cancel_->setObjectName("cancelJob");
+    copy_->hide();
+
+    auto* column = new QVBoxLayout(this);
+    column->setSpacing(kCardGap);
+    for (QWidget* part :
+         std::initializer_list<QWidget*>{new Heading(wording_.title, 1.2), status_, progress_, problem_, warnings_})
+        column->addWidget(part);
+    column->addWidget(output_, 1);
+    column->addStretch();
+    column->addWidget(buttons);
+    close_->setDefault(true);
+    close_->setFocus();
+    setMinimumWidth(38 * fontMetrics().height());
+
+    connect(buttons, &QDialogButtonBox::rejected, this, &ResultDialog::reject);
+    connect(copy_, &QPushButton::clicked, this,
+            [this] { QGuiApplication::clipboard()->setText(output_->toPlainText()); });
+    connect(cancel_, &QPushButton::clicked, this, [this] {
+        cancel_->setEnabled(false);
+        status_->setText("Stopping…");
+        id_ != 0 ? bench_.jobs.cancel(id_) : runner_.stop();
+    });
+    show();
+    // When it comes back with the result, the user may be typing elsewhere.
+    setAttribute(Qt::WA_ShowWithoutActivating);
+}
+
+void ResultDialog::queue(Command command) {
+    if (bench_.jobs.state().busy()) status_->setText("Waiting for its turn in the queue…");
+    id_ = bench_.jobs.add(wording_.title, std::move(command));
+    connect(&bench_.jobs, &JobQueue::reported, this, [this](JobId id, const Event& report) {
+        if (id == id_) receive(report);
+    });
+}
+
+void ResultDialog::runAtOnce(Runner::Job job) {
+    connect(&runner_, &Runner::reported, this, &ResultDialog::receive);
+    runner_.start(std::move(job));
+}
+
+void ResultDialog::receive(const Event& report) {
+    constexpr int kBarParts = 1000;
+    if (const auto* activity = std::get_if<event::Activity>(&report); activity != nullptr && cancel_->isEnabled()) {
+        status_->setText(describeActivity(*activity));
+        progress_->setMaximum(activity->totalBytes > 0 ? kBarParts : 0);
+        if (activity->totalBytes > 0)
+            progress_->setValue(static_cast<int>(activity->doneBytes * kBarParts / activity->totalBytes));
+    }
+    const auto* message = std::get_if<event::Message>(&report);
+    if (message != nullptr && message->level == event::Message::Level::Warning) {
+        warned_ << toQString(message->text);
+        warnings_->setMessage(warned_.join('\n'));
+    }
+    if (const auto* output = std::get_if<event::Output>(&report)) output_->appendPlainText(toQString(output->line));
+    if (const auto* finished = std::get_if<event::Finished>(&report)) finish(*finished);
+}
+
+void ResultDialog::finish(const event::Finished& finished) {
+    using Outcome = event::Finished::Outcome;
+    ended_ = true;
+    if (finished.outcome == Outcome::Stopped) return reject();
+    const bool differs = finished.outcome == Outcome::Differs && finished.message.empty();
+    status_->setText(differs ? wording_.differs : wording_.done);
+    status_->setVisible(differs || finished.outcome == Outcome::Done);
+    if (!differs) problem_->setMessage(withoutOptionNames(problemOf(finished)));
+    const bool printed = !output_->document()->isEmpty();
+    output_->setVisible(printed);
+    output_->moveCursor(QTextCursor::Start);
+    copy_->setVisible(printed);
+    progress_->hide();
+    cancel_->hide();
+    close_->setText("&Close");
+
+    const QFontMetrics font(output_->font());
+    const QSize text = font.size(0, output_->toPlainText()) + QSize(5, 3) * font.height();
+    const int room = (status_->isHidden() ? 12 : 9) + (warned_.isEmpty() ? 0 : 8);
+    const QSize wanted(wording_.table ? text.width() : width(),
+                       room * fontMetrics().height() + (printed ? text.height() : 0));
+    resize(wanted.boundedTo(bench_.window.size()));
+    show();
+}
+
+void ResultDialog::reject() {
+    QDialog::reject();
+    if (ended_) deleteLater();
+}
+
+}  // namespace cohort

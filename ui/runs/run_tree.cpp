@@ -1,0 +1,194 @@
+#include "ui/runs/run_tree.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+#include "ui/models/wording.h"
+
+namespace cohort {
+namespace {
+
+QString runStateWord(RunNode::State state) {
+    constexpr std::array kWords{"Training", "Paused", "Running elsewhere", "Queued", "Finished",
+                                "Stopped",  "Failed", "Unreadable"};
+    return kWords.at(static_cast<size_t>(state));
+}
+
+QString runFailureOf(const Run& run, const RunTreeFacts& facts) {
+    if (const auto found = facts.failures.find(run.folder()); found != facts.failures.end()) return found->second;
+    const auto sweep = facts.sweeps.find(run.folder().parent_path());
+    if (sweep == facts.sweeps.end()) return {};
+    const std::string name = run.folder().filename();
+    for (const SweepRun& planned : sweep->second.runs) {
+        if (planned.name == name) return toQString(planned.failure);
+    }
+    return {};
+}
+
+RunNode::State runStateOf(const Run& run, const JobQueue& jobs, bool failed) {
+    using State = RunNode::State;
+    const JobState& job = jobs.state();
+    const RunSummary::Status status = run.summary.status();
+    if (status == RunSummary::Status::Unreadable) return State::Unreadable;
+    const bool named = job.busy() && folderWrittenBy(job.job.command) == run.folder();
+    const bool newest = job.busy() && job.started && job.started->folder == run.folder();
+    if (named || (newest && status != RunSummary::Status::Finished))
+        return job.pausing() ? State::Paused : State::Training;
+    if (status == RunSummary::Status::Running) {
+        // A sweep opens its next run a while before it says so.
+        const bool ofOwnSweep = job.busy() && folderWrittenBy(job.job.command) == run.folder().parent_path();
+        return ofOwnSweep ? State::Training : State::Elsewhere;
+    }
+    if (isQueuedToWrite(jobs, run.folder())) return State::Queued;
+    if (status == RunSummary::Status::Finished) return State::Finished;
+    return failed ? State::Failed : State::Stopped;
+}
+
+RunNode runNodeOf(const Run& run, const JobQueue& jobs, const RunTreeFacts& facts) {
+    const RunSummary& summary = run.summary;
+    const QString failure = runFailureOf(run, facts);
+    RunNode node{.state = runStateOf(run, jobs, !failure.isEmpty()), .name = run.name()};
+    node.status = runStateWord(node.state);
+    QStringList details{toQString(run.folder())};
+    if (!summary.project) {
+        node.details = details.front() + '\n' + toQString(summary.problem);
+        return node;
+    }
+    const int64_t steps = summary.project->run.steps;
+    const bool finished = node.state == RunNode::State::Finished;
+    node.status += " · " + (finished ? counted(steps, "step") : toQString(concat(summary.lastStep, '/', steps)));
+    if (!finished) node.progress = std::min(1.0, static_cast<double>(summary.lastStep) / static_cast<double>(steps));
+    details << node.status;
+    if (const auto& parent = summary.manifest->parent) {
+        node.origin = "fork at " + QString::number(parent->step);
+        details << toQString(concat("Forked after step ", parent->step, " of ", parent->folder));
+    }
+    if (const auto reward = summary.latest.find("reward"); reward != summary.latest.end()) {
+        node.reward = formatFigure(reward->second);
+        details << "Latest reward: " + node.reward;
+    }
+    if (node.state == RunNode::State::Failed) details << failure;
+    node.details = details.join('\n');
+    return node;
+}
+
+RunNode runGroupNode(const std::filesystem::path& folder, const std::vector<RunNode::State>& states,
+                     const JobQueue& jobs, const RunTreeFacts& facts) {
+    using State = RunNode::State;
+    RunNode node{.kind = RunNode::Kind::Folder,
+                 .name = oneLine(folder.filename().string()),
+                 .status = "Folder · " + counted(std::ssize(states), "run"),
+                 .details = toQString(folder)};
+    const auto sweep = facts.sweeps.find(folder);
+    if (sweep == facts.sweeps.end()) return node;
+    const auto count = [&](State state) { return std::count(states.begin(), states.end(), state); };
+    const int64_t planned = std::max(std::ssize(sweep->second.runs), std::ssize(states));
+    const int64_t finished = count(State::Finished);
+    node.kind = RunNode::Kind::Sweep;
+    node.state = finished == planned ? State::Finished : State::Stopped;
+    if (isQueuedToWrite(jobs, folder)) node.state = State::Queued;
+    for (const State state : {State::Elsewhere, State::Training, State::Paused}) {
+        if (count(state) > 0) node.state = state;
+    }
+    node.status = toQString(concat("Sweep · ", finished, " of ", planned, " finished"));
+    if (finished < planned) node.progress = static_cast<double>(finished) / static_cast<double>(planned);
+    node.details += toQString("\nA sweep over " + join(sweep->second.keys));
+    return node;
+}
+
+std::filesystem::path folderReadBy(const Command& command) {
+    if (const auto* fork = std::get_if<command::Fork>(&command)) return fork->run.path;
+    if (const auto* verify = std::get_if<command::Verify>(&command)) return verify->run.path;
+    if (const auto* eval = std::get_if<command::Eval>(&command)) return eval->source.path;
+    if (const auto* exported = std::get_if<command::Export>(&command)) return exported->run.path;
+    return {};
+}
+
+}  // namespace
+
+RunNodes runNodes(const RunCatalog& runs, const JobQueue& jobs, const RunTreeFacts& facts) {
+    RunNodes nodes;
+    std::map<std::filesystem::path, std::vector<RunNode::State>> groups;
+    for (const auto& [folder, run] : runs.runs()) {
+        RunNode& node = nodes.emplace_hint(nodes.end(), folder, runNodeOf(run, jobs, facts))->second;
+        const auto home = folder.parent_path();
+        if (home != runs.root() || facts.sweeps.contains(home)) node.above = home;
+    }
+    for (const auto& [folder, run] : runs.runs()) {
+        RunNode& node = nodes.at(folder);
+        const Run* parent = forkParentOf(run, runs);
+        if (parent == nullptr) {
+            if (!node.above.empty()) groups[node.above].push_back(node.state);
+            continue;
+        }
+        // Runs that were deleted and made again under their old names can name each other.
+        auto ancestor = nodes.find(parent->folder());
+        while (ancestor != nodes.end() && ancestor->first != folder) ancestor = nodes.find(ancestor->second.above);
+        const bool nests = ancestor == nodes.end() && !liesWithin(parent->folder(), folder);
+        node.above = nests ? parent->folder() : std::filesystem::path();
+    }
+    for (const auto& [folder, states] : groups) nodes.emplace(folder, runGroupNode(folder, states, jobs, facts));
+    return nodes;
+}
+
+const Run* forkParentOf(const Run& run, const RunCatalog& runs) {
+    const Manifest* manifest = run.summary.manifest.get();
+    if (manifest == nullptr || !manifest->parent) return nullptr;
+    const std::filesystem::path recorded = manifest->parent->folder;
+    const auto name = recorded.filename();
+    for (const auto& place : {recorded, runs.root() / recorded.parent_path().filename() / name,
+                              run.folder().parent_path() / name, runs.root() / name}) {
+        const Run* other = runs.find(place);
+        if (other == nullptr || other == &run) continue;
+        // Under another path, the name alone is too little to go by.
+        const bool alike = other->summary.manifest && other->summary.lastStep >= manifest->parent->step &&
+                           other->summary.manifest->revision == manifest->revision;
+        if (place == recorded || alike) return other;
+    }
+    return nullptr;
+}
+
+bool liesWithin(const std::filesystem::path& path, const std::filesystem::path& folder) {
+    const std::string& text = path.native();
+    const size_t length = folder.native().size();
+    return length > 0 && text.starts_with(folder.native()) && (text.size() == length || text[length] == '/');
+}
+
+std::filesystem::path folderWrittenBy(const Command& command) {
+    if (const auto* resume = std::get_if<command::Resume>(&command)) return resume->run.path;
+    if (const auto* fork = std::get_if<command::Fork>(&command)) return fork->out;
+    if (const auto* sweep = std::get_if<command::Sweep>(&command)) return sweep->out;
+    return {};
+}
+
+std::vector<const Job*> jobsAtHand(const JobQueue& jobs) {
+    std::vector<const Job*> all;
+    if (jobs.state().busy()) all.push_back(&jobs.state().job);
+    for (const Job& job : jobs.waiting()) all.push_back(&job);
+    return all;
+}
+
+bool isQueuedToWrite(const JobQueue& jobs, const std::filesystem::path& folder) {
+    const auto all = jobsAtHand(jobs);
+    return std::any_of(all.begin(), all.end(), [&](const Job* job) { return folderWrittenBy(job->command) == folder; });
+}
+
+bool isNeededByJob(const JobQueue& jobs, const std::filesystem::path& folder) {
+    const auto all = jobsAtHand(jobs);
+    return std::any_of(all.begin(), all.end(), [&](const Job* job) {
+        const auto written = folderWrittenBy(job->command);
+        return liesWithin(folderReadBy(job->command), folder) || liesWithin(written, folder) ||
+               liesWithin(folder, written);
+    });
+}
+
+std::filesystem::path freeRunFolder(const JobQueue& jobs, const std::filesystem::path& wanted) {
+    std::error_code ignored;
+    std::filesystem::path folder = wanted;
+    for (int copy = 2; std::filesystem::exists(folder, ignored) || isQueuedToWrite(jobs, folder); ++copy)
+        folder = concat(wanted.string(), '-', copy);
+    return folder;
+}
+
+}  // namespace cohort

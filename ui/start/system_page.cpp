@@ -1,0 +1,125 @@
+#include "ui/start/system_page.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QScrollBar>
+#include <QTextEdit>
+
+#include "ui/models/wording.h"
+#include "ui/widgets/theme.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+/// Every piece of the report is escaped on its way in.
+class ReportTable {
+public:
+    explicit ReportTable(const Colors& colors) : colors_(colors) {}
+
+    void heading(const std::string& title) {
+        rows_ += "<tr><td colspan=3 style='padding-top: 14px'><b>" + escaped(title) + "</b></td></tr>";
+    }
+
+    void item(const ProbeItem& item) {
+        QString detail = escaped(item.value);
+        QColor color = colors_.good;
+        if (const auto& obstacle = item.obstacle) {
+            color = obstacle->kind == Obstacle::Kind::Mismatch ? colors_.bad : colors_.warning;
+            detail += (detail.isEmpty() ? "" : "<br>") + escaped(obstacle->problem) +
+                      tinted("<br>Needed for: " + escaped(item.neededFor), colors_.faint) +
+                      "<br>To get it: " + escaped(obstacle->mend);
+        }
+        row(tinted(escaped(item.status()), color), escaped(item.title), detail);
+    }
+
+    void workaround(const Workaround& workaround) {
+        row({}, {}, escaped(workaround.effect) + tinted("<br>" + escaped(workaround.reason), colors_.faint));
+    }
+
+    QString html() const { return "<table cellpadding=3 cellspacing=0>" + rows_ + "</table>"; }
+
+private:
+    static QString escaped(const std::string& text) { return toQString(text).toHtmlEscaped(); }
+    static QString tinted(const QString& html, const QColor& color) {
+        return "<span style='color: " + color.name() + "'>" + html + "</span>";
+    }
+
+    void row(const QString& status, const QString& title, const QString& detail) {
+        rows_ += "<tr><td width=80>" + status + "</td><td width=120>" + title + "</td><td>" + detail + "</td></tr>";
+    }
+
+    const Colors& colors_;
+    QString rows_;
+};
+
+}  // namespace
+
+SystemPage::SystemPage(Workbench& bench)
+    : bench_(bench),
+      verdict_(new Heading({}, 1.2)),
+      again_(makeAction(this, {"probeAgain", "Refresh", "Refresh", {}, Glyph::Reload, "Look at the computer again"})),
+      copy_(makeAction(this, {"copyReport", "Copy", "Copy", {}, Glyph::Copy, "Copy the report as text"})),
+      report_(new QTextEdit) {
+    setObjectName("system");
+    report_->setAccessibleName("System report");
+    report_->setReadOnly(true);
+    report_->setAcceptDrops(false);
+    report_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+    report_->setFrameShape(QFrame::NoFrame);
+
+    auto* top = new QHBoxLayout;
+    top->addWidget(verdict_, 1);
+    top->addLayout(buttonRow({again_, copy_}));
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(16, 12, 12, 8);
+    column->addLayout(top);
+    column->addWidget(report_, 1);
+
+    connect(again_, &QAction::triggered, &bench.system, &SystemModel::refresh);
+    connect(copy_, &QAction::triggered, this, [this] {
+        if (const auto& report = bench_.system.report())
+            QGuiApplication::clipboard()->setText(toQString(report->text()));
+    });
+    connect(&bench.system, &SystemModel::changed, this, &SystemPage::refresh);
+    refresh();
+}
+
+void SystemPage::showEvent(QShowEvent* event) {
+    bench_.system.refresh();
+    Card::showEvent(event);
+}
+
+void SystemPage::changeEvent(QEvent* event) {
+    Card::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange) refresh();
+}
+
+void SystemPage::refresh() {
+    const SystemModel& system = bench_.system;
+    const auto& report = system.report();
+    again_->setEnabled(!system.probe().busy());
+    copy_->setEnabled(report.has_value());
+    if (!report || !system.probe().error().isEmpty()) {
+        verdict_->setText(system.probe().error().isEmpty() ? "Looking at this computer…" : system.probe().error());
+        return;
+    }
+    verdict_->setText(report->device == "cpu" ? "Runs train on the CPU here"
+                                              : "Runs train on " + toQString(report->device) + " here");
+    const Colors colors(palette());
+    ReportTable table(colors);
+    for (const ProbeSection& section : report->sections) {
+        table.heading(section.title);
+        for (const ProbeItem& item : section.items) table.item(item);
+    }
+    table.heading("Workarounds and fallbacks in force");
+    for (const Workaround& workaround : report->workarounds) table.workaround(workaround);
+    if (std::exchange(shown_, table.html()) == table.html()) return;
+    const int place = report_->verticalScrollBar()->value();
+    report_->setHtml(shown_);
+    report_->verticalScrollBar()->setValue(place);
+}
+
+}  // namespace cohort

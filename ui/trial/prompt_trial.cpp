@@ -1,0 +1,286 @@
+#include "ui/trial/prompt_trial.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QMenu>
+#include <QPlainTextEdit>
+#include <QScrollArea>
+#include <QScrollBar>
+#include <QSpinBox>
+#include <QStackedWidget>
+#include <QToolButton>
+
+#include "runner/data_prompts.h"
+#include "ui/models/wording.h"
+#include "ui/trial/exchange_card.h"
+#include "ui/trial/trial_parts.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+
+PromptTrial::PromptTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu)
+    : bench_(bench),
+      runs_(runs),
+      send_(makeAction(this, {"trySend", "&Send the Prompt", "Send", "Ctrl+Return", Glyph::Start, "Ask the models"})),
+      stop_(makeAction(this, {"tryStop", "Stop &Answering", "Stop", "Esc", Glyph::Stop, "Stop answering"})),
+      takeRow_(makeAction(this, {"tryTakeRow",
+                                 "Take a Prompt from the &Data",
+                                 "From the Data",
+                                 {},
+                                 Glyph::Dice,
+                                 "Take a prompt from the evaluation data, or else the training data"})),
+      clear_(makeAction(this, {"tryClear", "&Clear the Answers", "Clear", {}, Glyph::Trash, "Forget these answers"})),
+      dataProblem_(new Banner("The data could not be read")),
+      prompt_(new QPlainTextEdit),
+      checkpoint_(new QComboBox),
+      temperature_(new QDoubleSpinBox),
+      maxTokens_(new QSpinBox),
+      seed_(new QSpinBox),
+      messages_(new QCheckBox("Messages as JSON")) {
+    send_->setShortcuts({send_->shortcut(), QKeySequence("Ctrl+Enter")});
+    menu.addActions({send_, stop_, takeRow_, clear_});
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins({});
+    column->setSpacing(kCardGap);
+    column->addWidget(makeTranscript(), 1);
+    column->addWidget(dataProblem_);
+    column->addWidget(makeComposer());
+    setFocusProxy(prompt_);
+
+    connect(send_, &QAction::triggered, this, &PromptTrial::send);
+    connect(stop_, &QAction::triggered, this, [this] { bench_.jobs.cancel(job_.value_or(0)); });
+    connect(takeRow_, &QAction::triggered, this, &PromptTrial::takeRow);
+    connect(clear_, &QAction::triggered, this, [this] { forgetAllBut(job_ ? 1 : 0); });
+    connect(checkpoint_, &QComboBox::activated, this,
+            [this] { chosenStep_ = checkpoint_->currentData().toLongLong(); });
+    connect(prompt_, &QPlainTextEdit::textChanged, this, &PromptTrial::refresh);
+    connect(temperature_, &QDoubleSpinBox::valueChanged, this, &PromptTrial::refresh);
+    connect(&rowsTask_, &Task::changed, this, &PromptTrial::refresh);
+    connect(&runs, &TrialRunChooser::changed, this, &PromptTrial::refresh);
+    connect(&bench.project, &ProjectModel::changed, this, [this] { rows_.clear(); });
+    connect(&bench.jobs, &JobQueue::changed, this, &PromptTrial::refresh);
+    connect(&bench.jobs, &JobQueue::reported, this, &PromptTrial::receive);
+    refresh();
+}
+
+QWidget* PromptTrial::makeTranscript() {
+    empty_ = new EmptyState(Glyph::Chat);
+    auto* blank = new Card;
+    (new QVBoxLayout(blank))->addWidget(empty_);
+
+    auto* cards = new QWidget;
+    transcript_ = new QVBoxLayout(cards);
+    transcript_->setContentsMargins({});
+    transcript_->setSpacing(kCardGap);
+    transcript_->addStretch(1);
+    scroll_ = new QScrollArea;
+    scroll_->setObjectName("tryTranscript");
+    scroll_->setAccessibleName("Prompts and answers");
+    scroll_->setFrameShape(QFrame::NoFrame);
+    scroll_->setWidgetResizable(true);
+    scroll_->setWidget(cards);
+    // It follows a growing answer, unless the user has scrolled back.
+    QScrollBar* bar = scroll_->verticalScrollBar();
+    connect(bar, &QScrollBar::valueChanged, this, [this, bar](int value) { following_ = value == bar->maximum(); });
+    connect(bar, &QScrollBar::rangeChanged, this, [this, bar] {
+        if (following_) bar->setValue(bar->maximum());
+    });
+
+    above_ = new QStackedWidget;
+    above_->addWidget(blank);
+    above_->addWidget(scroll_);
+    return above_;
+}
+
+QWidget* PromptTrial::makeComposer() {
+    prompt_->setObjectName("tryPrompt");
+    prompt_->setAccessibleName("Prompt");
+    prompt_->setPlaceholderText("Type a prompt, and press Ctrl+Return");
+    prompt_->setTabChangesFocus(true);
+    prompt_->setFixedHeight(fontMetrics().lineSpacing() * 11 / 2);
+    checkpoint_->setObjectName("tryCheckpoint");
+    checkpoint_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    temperature_->setObjectName("tryTemperature");
+    temperature_->setRange(0, 5);
+    temperature_->setSingleStep(0.1);
+    temperature_->setToolTip("At 0 the likeliest token is always taken, as in the run's evaluations");
+    maxTokens_->setObjectName("tryMaxTokens");
+    maxTokens_->setRange(1, 131'072);
+    maxTokens_->setValue(RolloutSettings().maxTokens);
+    seed_->setObjectName("trySeed");
+    seed_->setRange(0, 999'999);
+    seed_->setValue(1);
+    seed_->setToolTip("Above temperature 0, both models draw with the same random numbers from this seed");
+    messages_->setObjectName("tryMessages");
+    messages_->setToolTip(plainToolTip(R"(The prompt is a conversation: [{"role": "user", "content": "Hello"}])"));
+
+    auto* choices = new QHBoxLayout;
+    choices->setSpacing(6);
+    addTrialField(*choices, "Checkpoint", checkpoint_);
+    addTrialField(*choices, "Temperature", temperature_);
+    addTrialField(*choices, "Most tokens", maxTokens_);
+    addTrialField(*choices, "Seed", seed_);
+    choices->addWidget(messages_);
+    choices->addStretch();
+    QHBoxLayout* buttons = buttonRow({takeRow_, clear_});
+    buttons->addWidget(actionButton(stop_));
+    buttons->addWidget(actionButton(send_));
+
+    auto* composer = new Card;
+    auto* column = new QVBoxLayout(composer);
+    column->setContentsMargins(12, 10, 12, 10);
+    column->setSpacing(kCardGap);
+    column->addLayout(choices);
+    column->addWidget(prompt_);
+    column->addLayout(buttons);
+    return composer;
+}
+
+void PromptTrial::showEvent(QShowEvent* event) {
+    QWidget::showEvent(event);
+    refresh();
+}
+
+void PromptTrial::hideEvent(QHideEvent* event) {
+    QWidget::hideEvent(event);
+    refresh();
+}
+
+command::Source PromptTrial::source() const {
+    const Run* run = runs_.run();
+    return run != nullptr ? command::Source{run->folder()} : bench_.project.source();
+}
+
+const Project* PromptTrial::project() const {
+    if (const Run* run = runs_.run()) return run->summary.project.get();
+    const auto& open = bench_.project.project();
+    return open ? &*open : nullptr;
+}
+
+QString PromptTrial::whyNoModel() const {
+    if (project() != nullptr) return {};
+    return bench_.project.isOpen() ? "The project has an error: " + bench_.project.error()
+                                   : "Open a project or a run first";
+}
+
+void PromptTrial::refreshChoices() {
+    const Run* run = runs_.run();
+    if (const auto subject = run != nullptr ? run->folder() : bench_.project.file(); subject != subject_) {
+        subject_ = subject;
+        chosenStep_.reset();
+        rows_.clear();
+        rowsTask_.cancel();
+    }
+    if (const Project* settings = project(); settings != nullptr && settings->rollout.maxTokens != ownMaxTokens_)
+        maxTokens_->setValue(ownMaxTokens_ = settings->rollout.maxTokens);
+
+    QList<std::pair<QString, QVariant>> entries{{"None", qlonglong{0}}};
+    if (run != nullptr) {
+        for (const auto& [step, pinned] : run->summary.checkpoints)
+            entries.prepend({"Step " + QString::number(step) + (pinned ? " (pinned)" : ""), qlonglong{step}});
+    }
+    setTrialEntries(*checkpoint_, entries);
+    checkpoint_->setCurrentIndex(chosenStep_ ? std::max(checkpoint_->findData(qlonglong{*chosenStep_}), 0) : 0);
+    checkpoint_->setEnabled(entries.size() > 1);
+    seed_->setEnabled(temperature_->value() > 0);
+}
+
+void PromptTrial::refresh() {
+    if (!isVisible()) {
+        // Their keys belong to whatever shows instead.
+        for (QAction* action : {send_, stop_, takeRow_, clear_}) enableUnless(action, "Choose Try a Prompt first");
+        return;
+    }
+    refreshChoices();
+    const QString noModel = whyNoModel();
+    QString notYet = prompt_->document()->isEmpty() ? "Type a prompt first" : "";
+    if (job_) notYet = "The last prompt is still being answered";
+    enableUnless(send_, noModel.isEmpty() ? notYet : noModel);
+    enableUnless(stop_, job_ ? "" : "Nothing is being answered");
+    enableUnless(takeRow_, rowsTask_.busy() ? "Reading the data…" : noModel);
+    enableUnless(clear_, cards_.size() > (job_ ? 1U : 0U) ? "" : "There are no answers");
+    dataProblem_->setMessage(rowsTask_.error());
+
+    const JobState& running = bench_.jobs.state();
+    if (job_ && running.job.id != *job_) {
+        cards_.back()->setStatus(running.busy() ? "Waits its turn, after " + running.job.title
+                                                : "Held in the queue, since a job was stopped");
+    }
+    above_->setCurrentIndex(cards_.empty() ? 0 : 1);
+    if (!noModel.isEmpty()) {
+        const bool open = bench_.project.isOpen();
+        return empty_->say("There is no model to ask", noModel,
+                           open ? bench_.actions.page(Page::Project) : bench_.actions.open);
+    }
+    QString body = checkpoint_->count() > 1
+                       ? "The base model and a checkpoint answer side by side, with the run's own template, system "
+                         "prompt and stop rules."
+                       : "There is no checkpoint yet, so the base model answers alone.";
+    if (running.busy()) body += "\n\nA job is running, so a prompt will wait its turn.";
+    empty_->say("Try a prompt", body, takeRow_);
+}
+
+void PromptTrial::send() {
+    const QString text = prompt_->toPlainText();
+    const command::Generate job{.source = source(),
+                                .prompt = text.toStdString(),
+                                .messages = messages_->isChecked(),
+                                .step = checkpoint_->currentData().toLongLong(),
+                                .temperature = temperature_->value(),
+                                .maxTokens = maxTokens_->value(),
+                                .seed = seed_->value()};
+    QStringList note{runs_.run() != nullptr ? runs_.currentText() : bench_.project.name() + ", untrained"};
+    note << (job.temperature > 0 ? "temperature " + formatFigure(job.temperature) + ", seed " + seed_->text()
+                                 : QString("greedy"));
+    if (text == rowPrompt_) note << rowNote_;
+
+    constexpr size_t kMostExchanges = 50;
+    forgetAllBut(kMostExchanges - 1);
+    cards_.push_back(new ExchangeCard(text, note.join(" · "), job.step.value_or(0)));
+    cards_.back()->setStatus("Starting…");
+    transcript_->insertWidget(transcript_->count() - 1, cards_.back());
+    following_ = true;
+    job_ = bench_.jobs.add("Answer a prompt", job);
+    // It can be sent again with other choices, and typing replaces it.
+    prompt_->selectAll();
+    refresh();
+}
+
+void PromptTrial::receive(JobId id, const Event& report) {
+    if (id != job_) return;
+    cards_.back()->receive(report);
+    if (!std::holds_alternative<event::Finished>(report)) return;
+    job_.reset();
+    refresh();
+}
+
+void PromptTrial::takeRow() {
+    if (rows_.empty()) {
+        // Opening the data is the slow part, so rows are fetched for many presses.
+        constexpr int64_t kRowsAtATime = 64;
+        const auto fetch = [from = source(), seed = draws_++](const JobContext& context) {
+            return rowsToTry(from, kRowsAtATime, seed, context);
+        };
+        return rowsTask_.start(fetch, [this](std::vector<Row> rows) {
+            rows_ = std::move(rows);
+            if (!rows_.empty()) takeRow();
+        });
+    }
+    const Row row = std::move(rows_.back());
+    rows_.pop_back();
+    messages_->setChecked(!row.prompt.is_string());
+    prompt_->selectAll();
+    prompt_->insertPlainText(toQString(row.prompt.is_string() ? row.prompt.get<std::string>() : dumpJson(row.prompt)));
+    prompt_->setFocus();
+    rowPrompt_ = prompt_->toPlainText();
+    rowNote_ = oneLine(row.where + (row.answer ? ", whose answer is " + *row.answer : ""));
+}
+
+void PromptTrial::forgetAllBut(size_t kept) {
+    for (; cards_.size() > kept; cards_.pop_front()) delete cards_.front();
+    refresh();
+}
+
+}  // namespace cohort

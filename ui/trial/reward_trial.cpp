@@ -1,0 +1,305 @@
+#include "ui/trial/reward_trial.h"
+
+#include <QBoxLayout>
+#include <QMenu>
+#include <QPlainTextEdit>
+#include <QSpinBox>
+#include <QStackedWidget>
+#include <QToolButton>
+
+#include "project/reward_text.h"
+#include "runner/rescoring.h"
+#include "ui/dialogs.h"
+#include "ui/models/wording.h"
+#include "ui/trial/flips_view.h"
+#include "ui/trial/trial_parts.h"
+#include "ui/widgets/banner.h"
+#include "ui/widgets/empty_state.h"
+#include "ui/widgets/theme.h"
+#include "ui/workbench.h"
+
+namespace cohort {
+namespace {
+
+QString trialCodeNote(const std::vector<RewardSettings>& rewards) {
+    QStringList notes;
+    for (const RewardSettings& reward : rewards) {
+        if (reward.file.empty()) continue;
+        const QString file = toQString(reward.file.filename());
+        notes << (reward.originalFile.empty() ? "Runs your " + file + " as it is now, not the run's copy."
+                                              : "Runs the run's copy of " + file + ", since the original is gone.");
+    }
+    notes.removeDuplicates();
+    return notes.join('\n');
+}
+
+QSpinBox* trialStepBox(const QString& name, const QString& byDefault) {
+    auto* box = new QSpinBox;
+    box->setObjectName(name);
+    box->setRange(0, 9'999'999);
+    box->setSpecialValueText(byDefault);
+    return box;
+}
+
+}  // namespace
+
+RewardTrial::RewardTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu)
+    : bench_(bench),
+      runs_(runs),
+      rescore_(makeAction(this, {"tryRescore", "&Rescore", "Rescore", "Ctrl+Return", Glyph::Start,
+                                 "Score the run's stored rollouts with these rewards"})),
+      stop_(makeAction(this, {"tryStopRescoring", "St&op Rescoring", "Stop", "Esc", Glyph::Stop, "Stop rescoring"})),
+      add_(new QMenu("Add a R&eward", this)),
+      fromRun_(makeAction(this, {"tryRunRewards",
+                                 "&Take the Run's Rewards",
+                                 "The Run's",
+                                 {},
+                                 Glyph::Undo,
+                                 "Start again from the rewards that the run was trained with"})),
+      fromProject_(makeAction(this, {"tryProjectRewards",
+                                     "Take the Pro&ject's Rewards",
+                                     "The Project's",
+                                     {},
+                                     Glyph::Import,
+                                     "Take the rewards of the open project"})),
+      use_(makeAction(this, {"tryUseRewards",
+                             "&Use in Project",
+                             "Use in Project",
+                             {},
+                             Glyph::Export,
+                             "Put these rewards in place of the open project's"})),
+      editor_(new QPlainTextEdit),
+      slip_(new Banner("These rewards have an error")),
+      note_(new PlainLabel({}, PlainLabel::Emphasis::Faint)),
+      from_(trialStepBox("tryFrom", "last " + QString::number(kStepsToRescore))),
+      to_(trialStepBox("tryTo", "the end")),
+      problem_(new Banner("The rollouts could not be rescored")),
+      warning_(new Banner("Warning")),
+      results_(new QStackedWidget),
+      empty_(new EmptyState(Glyph::Search)),
+      flips_(new FlipsView(bench)) {
+    rescore_->setShortcuts({rescore_->shortcut(), QKeySequence("Ctrl+Enter")});
+    add_->setObjectName("tryAddReward");
+    add_->setIcon(iconOf(Glyph::Add));
+    add_->menuAction()->setIconText("Add");
+    add_->menuAction()->setWhatsThis("Add a reward of any type");
+    for (const std::string& type : rewardTypes())
+        connect(add_->addAction(toQString(type)), &QAction::triggered, this, [this, type] { addReward(type); });
+    menu.addActions(ownActions());
+
+    setObjectName("tryAcross");
+    setHandleWidth(kCardGap);
+    setChildrenCollapsible(false);
+    addWidget(makeEditor());
+    addWidget(makeResults());
+    setStretchFactor(1, 1);
+    setSizes({26 * fontMetrics().height(), 1});
+    setFocusProxy(editor_);
+
+    connect(rescore_, &QAction::triggered, this, &RewardTrial::rescore);
+    connect(stop_, &QAction::triggered, &task_, &Task::cancel);
+    connect(fromRun_, &QAction::triggered, this, &RewardTrial::takeFromRun);
+    connect(fromProject_, &QAction::triggered, this, &RewardTrial::takeFromProject);
+    connect(use_, &QAction::triggered, this, &RewardTrial::useInProject);
+    connect(editor_, &QPlainTextEdit::textChanged, this, &RewardTrial::parse);
+    connect(&runs, &TrialRunChooser::changed, this, &RewardTrial::refresh);
+    connect(&task_, &Task::changed, this, &RewardTrial::refresh);
+    connect(&task_, &Task::reported, this, [this](const Event& report) {
+        const auto* message = std::get_if<event::Message>(&report);
+        if (message != nullptr && message->level == event::Message::Level::Warning)
+            warnings_ << toQString(message->text);
+    });
+    parse();
+}
+
+QList<QAction*> RewardTrial::ownActions() const {
+    return {rescore_, stop_, add_->menuAction(), fromRun_, fromProject_, use_};
+}
+
+QWidget* RewardTrial::makeEditor() {
+    editor_->setObjectName("tryRewards");
+    editor_->setAccessibleName("Rewards, in YAML");
+    editor_->setFont(fixedFont());
+    editor_->setTabChangesFocus(true);
+    note_->setWordWrap(true);
+    QToolButton* add = actionButton(add_->menuAction());
+    add->setPopupMode(QToolButton::InstantPopup);
+    QHBoxLayout* sources = buttonRow({fromRun_, fromProject_});
+    sources->insertWidget(0, add);
+
+    auto* steps = new QHBoxLayout;
+    steps->setSpacing(6);
+    addTrialField(*steps, "Steps", from_);
+    addTrialField(*steps, "up to", to_);
+    steps->addStretch();
+    from_->setAccessibleName("First step");
+    to_->setAccessibleName("Last step");
+    QHBoxLayout* buttons = buttonRow({use_});
+    buttons->addWidget(actionButton(stop_));
+    buttons->addWidget(actionButton(rescore_));
+
+    auto* card = new Card;
+    auto* column = new QVBoxLayout(card);
+    column->setContentsMargins(12, 10, 12, 10);
+    column->setSpacing(kCardGap);
+    column->addWidget(new Heading("Rewards to try"));
+    column->addLayout(sources);
+    column->addWidget(editor_, 1);
+    column->addWidget(slip_);
+    column->addWidget(note_);
+    column->addLayout(steps);
+    column->addLayout(buttons);
+    return card;
+}
+
+QWidget* RewardTrial::makeResults() {
+    auto* blank = new Card;
+    (new QVBoxLayout(blank))->addWidget(empty_);
+    results_->addWidget(blank);
+    results_->addWidget(flips_);
+    auto* side = new QWidget;
+    auto* column = new QVBoxLayout(side);
+    column->setContentsMargins({});
+    column->setSpacing(kCardGap);
+    column->addWidget(problem_);
+    column->addWidget(warning_);
+    column->addWidget(results_, 1);
+    return side;
+}
+
+void RewardTrial::showEvent(QShowEvent* event) {
+    QSplitter::showEvent(event);
+    refresh();
+}
+
+void RewardTrial::hideEvent(QHideEvent* event) {
+    QSplitter::hideEvent(event);
+    refresh();
+}
+
+std::string RewardTrial::text() const {
+    return editor_->toPlainText().toStdString();
+}
+
+void RewardTrial::setText(const std::string& text) {
+    QTextCursor all(editor_->document());
+    all.select(QTextCursor::Document);
+    all.insertText(toQString(text));
+}
+
+void RewardTrial::parse() {
+    rewards_.clear();
+    error_.clear();
+    try {
+        rewards_ = parseRewardsBlock(text(), folder_);
+    } catch (const std::exception& error) {
+        error_ = QString::fromUtf8(error.what());
+    }
+    slip_->setMessage(editor_->document()->isEmpty() ? "" : error_);
+    note_->setText(trialCodeNote(rewards_));
+    note_->setVisible(!note_->text().isEmpty());
+    refresh();
+}
+
+void RewardTrial::followRun() {
+    const Run* run = runs_.run();
+    const std::filesystem::path runFolder = run != nullptr ? run->folder() : "";
+    const auto folder = bench_.project.isOpen() ? bench_.project.file().parent_path() : runFolder;
+    const bool otherRun = std::exchange(run_, runFolder) != runFolder;
+    const bool otherFolder = std::exchange(folder_, folder) != folder;
+    if (otherRun) {
+        scored_.reset();
+        warnings_.clear();
+        task_.cancel();
+    }
+    // Edits are kept for another run, as long as their paths mean the same.
+    if (otherFolder || (otherRun && text() == given_)) takeFromRun();
+}
+
+void RewardTrial::refresh() {
+    if (!isVisible()) {
+        // Their keys belong to whatever shows instead.
+        for (QAction* action : ownActions()) enableUnless(action, "Choose Try Other Rewards first");
+        return;
+    }
+    followRun();
+    const QString noRun = runs_.run() != nullptr ? "" : "Choose a run first";
+    const QString noProject = bench_.project.isOpen() ? "" : "Open a project first";
+    enableUnless(rescore_, noRun.isEmpty() ? error_ : noRun);
+    enableUnless(stop_, task_.busy() ? "" : "Nothing is being rescored");
+    enableUnless(add_->menuAction(), trimmed(text()).empty() || trimmed(text()) == "rewards:" ? "" : error_);
+    enableUnless(fromRun_, noRun);
+    enableUnless(fromProject_, noProject.isEmpty() ? bench_.project.error() : noProject);
+    enableUnless(use_, noProject.isEmpty() ? error_ : noProject);
+    refreshResults();
+}
+
+void RewardTrial::refreshResults() {
+    problem_->setMessage(task_.error());
+    warning_->setMessage(warnings_.join('\n'));
+    results_->setCurrentIndex(scored_ ? 1 : 0);
+    const QString doing = task_.activity().text.empty() ? "Starting…" : describeActivity(task_.activity());
+    if (scored_) {
+        const bool edited = !error_.isEmpty() || overrideOfRewards(rewards_) != *scored_;
+        const QString stale = edited ? "The rewards have been edited since." : "";
+        flips_->setRemark(task_.busy() ? doing : stale);
+    } else if (task_.busy()) {
+        empty_->say(doing, "No model is loaded for this.", stop_);
+    } else if (runs_.run() == nullptr) {
+        empty_->say("There is no run to rescore", "Choose a run above, or train one. Its rollouts are what is scored.");
+    } else {
+        empty_->say("What would other rewards have taught?",
+                    "Edit the rewards and score the run's stored answers again, without the model. The model learns "
+                    "from the order within each group, so the pairs that flip are what would change.",
+                    rescore_->isEnabled() ? rescore_ : nullptr);
+    }
+}
+
+void RewardTrial::takeFromRun() {
+    const Run* run = runs_.run();
+    if (run == nullptr) {
+        takeFromProject();
+    } else {
+        setText(rewardsToYaml(rewardsWithPresentCode(run->summary.project->rewards), folder_));
+    }
+    given_ = text();
+}
+
+void RewardTrial::takeFromProject() {
+    const auto& project = bench_.project.project();
+    setText(project ? rewardsBlockOf(bench_.project.text(), project->rewards, folder_) : "");
+}
+
+void RewardTrial::addReward(const std::string& type) {
+    setText(withAnotherReward(text(), type, folder_));
+    editor_->moveCursor(QTextCursor::End);
+    editor_->setFocus();
+}
+
+void RewardTrial::rescore() {
+    const auto stepIn = [](const QSpinBox* box) {
+        return box->value() > 0 ? std::optional<int64_t>(box->value()) : std::nullopt;
+    };
+    const command::Rescore job{{run_, {overrideOfRewards(rewards_)}}, stepIn(from_), stepIn(to_)};
+    bench_.whenTrusted(job.run, [this, job] {
+        if (job.run.path != run_) return;
+        warnings_.clear();
+        task_.start([job](const JobContext& context) { return rescoreRun(job, context); },
+                    [this, job](RescoreReport report) {
+                        flips_->setReport(job.run.path, std::move(report));
+                        scored_ = job.run.overrides.front();
+                    });
+    });
+}
+
+void RewardTrial::useInProject() {
+    ProjectModel& project = bench_.project;
+    try {
+        project.setText(withRewardsBlock(project.text(), text(), project.file()));
+    } catch (const std::exception& error) {
+        return showProblem(window(), "The project was left as it is.", QString::fromUtf8(error.what()));
+    }
+    bench_.show(Page::Project);
+}
+
+}  // namespace cohort

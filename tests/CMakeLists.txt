@@ -63,7 +63,8 @@ cohort_use_precompiled_header(window_bench widgets)
 
 include(system/stand_ins/StandIns.cmake)
 include(peers/tools/Tools.cmake)
+include(fuzz/Fuzz.cmake)
 
 cohort_lint_unit(window cohort_ui cohort test_ui)
-cohort_lint_unit(core_tests test_kernels test_train peer_quantize)
+cohort_lint_unit(core_tests test_kernels test_train peer_quantize fuzz_targets test_fuzz fuzzer)
 cohort_lint_unit(engine_tests test_app test_text test_hub test_data test_reward test_project test_support)

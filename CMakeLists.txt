@@ -58,6 +58,7 @@ if(NOT COHORT_CORE_ONLY)
     cohort_layer(engine/runner TORCH MOC USES export system cluster LINKS Qt6::Network)
     cohort_layer(ui PCH widgets MOC BY_FOLDER USES runner LINKS QCustomPlotQt6::QCustomPlotQt6)
     add_subdirectory(app)
+    include(Package)
 endif()
 
 if(COHORT_TESTS)

@@ -7,11 +7,17 @@
 
 #include "base/strings.h"
 #include "cohort_version.h"
+#include "manual.h"
 #include "project/examples.h"
 #include "project/recipe/recipe.h"
+#include "project/setting.h"
 
 namespace cohort {
 namespace {
+
+std::vector<std::string> exportFormatNames() {
+    return {"adapter", "merged", "gguf", "rollouts", "metrics", "rng"};
+}
 
 /// CLI11 would split a std::filesystem::path at its spaces.
 template <typename Path>
@@ -168,9 +174,7 @@ void describe(CLI::App& app, command::Probe& probe) {
 
 void describe(CLI::App& app, command::Export& job) {
     addSource(app, "RUN", job.run, "A run folder");
-    app.add_option("--format", job.format, "adapter, merged, gguf, rollouts, metrics or rng")
-        ->required()
-        ->type_name("NAME");
+    app.add_option("--format", job.format, "One of " + join(exportFormatNames()))->required()->type_name("NAME");
     addPath(app, "--out", job.out, "The new folder (adapter, merged) or file; rollouts are NumPy's if it ends in .npz")
         ->required();
     addNumber<int>(app, "--step", job.step, 0, "The run as it stood after this step; by default at its end");
@@ -194,6 +198,23 @@ void addCommand(CLI::App& app, std::optional<Command>& chosen, const char* name,
     sub.callback([job, &chosen] { chosen = *job; });
 }
 
+Choices completionChoices() {
+    Project project;
+    std::vector<std::string> keys;
+    for (const Setting& setting : settingsOf(project)) keys.push_back(setting.key + '=');
+    return {{"--set", keys},
+            {"--grid", keys},
+            {"init init", exampleNames()},
+            {"import --from", recipeDialects()},
+            {"export --format", exportFormatNames()}};
+}
+
+/// A flag that prints a text and ends the program, as --version does.
+void addPrintingFlag(CLI::App& app, const char* name, const std::function<std::string()>& text, const char* help) {
+    app.add_flag_callback(
+        name, [text] { throw CLI::CallForVersion(text(), kExitDone); }, help);
+}
+
 }  // namespace
 
 Invocation parseArguments(int argc, char** argv) {
@@ -206,6 +227,15 @@ Invocation parseArguments(int argc, char** argv) {
     addPath(app, "PROJECT", bare.project.path, "The project to open; by default the bundled example");
     addOverrides(app, bare.project);
     addPath(app, "--out", bare.out, "")->group("");
+    // The launcher does the fetching, and then starts this program, which proves it.
+    addPrintingFlag(
+        app, "--fetch", [] { return "Cohort has its libraries."; },
+        "After installing a package, fetch LibTorch and Arrow");
+    addPrintingFlag(
+        app, "--man-page", [&] { return manPage(app); }, "Print the man page");
+    addPrintingFlag(
+        app, "--completion", [&] { return completionScript(app, completionChoices()); },
+        "Print the completion script for bash and zsh");
 
     std::optional<Command> chosen;
     app.require_subcommand(0, 1);

@@ -7,6 +7,7 @@
 #include "headless.h"
 #include "hub/file_hash.h"
 #include "run/layout.h"
+#include "runner/detached.h"
 #include "runner/workspace.h"
 #include "system/workarounds.h"
 #include "ui/application.h"
@@ -38,6 +39,7 @@ int main(int argc, char** argv) {
     try {
         const Invocation invocation = parseArguments(argc, argv);
         if (const auto* exit = std::get_if<Exit>(&invocation)) return exit->status;
+        takeOverFromLauncher();
         applyWorkarounds(Moment::Start);
         keepOpenSslAtExit();
         if (const auto* command = std::get_if<Command>(&invocation)) return runHeadless(argc, argv, *command);
@@ -45,5 +47,8 @@ int main(int argc, char** argv) {
     } catch (const Error& error) {
         std::cerr << "error: " << error.what() << '\n';
         return error.kind() == Error::Kind::BadInput ? kExitBadInput : kExitFailed;
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return kExitFailed;
     }
 }

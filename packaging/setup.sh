@@ -6,26 +6,10 @@ set -euo pipefail
 repo=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 requirements=$repo/packaging/requirements
 build=$(realpath -m "${COHORT_BUILD:-$repo/build}")
-cache=$(realpath -ms "${XDG_CACHE_HOME:-$HOME/.cache}/cohort")
-torch_env=$cache/torch-$(sed -n 's/^torch==//p' "$requirements/pip-torch.txt")
-arrow_env=$cache/arrow-$(sed -n 's/^pyarrow==//p' "$requirements/pip-arrow.txt")
+# shellcheck source=packaging/wheels.sh
+source "$repo/packaging/wheels.sh"
 peers_env=$cache/peers
 llama_env=$cache/llama.cpp
-
-say() { printf 'cohort: %s\n' "$*" >&2; }
-die() { say "$@"; exit 1; }
-has() { command -v "$1" >/dev/null; }
-
-# entries LIST...: the names in these lists, one a line.
-entries() { awk '$1 !~ /^(#|$)/ { print $1 }' "$@"; }
-
-# locked FOLDER COMMAND...: runs COMMAND when no other script is at work in FOLDER.
-locked() (
-    mkdir -p "$1"
-    exec 9>"$1/.cohort-lock"
-    flock --nonblock 9 || { say "waiting for another set-up that is using $1"; flock 9; }
-    "${@:2}" </dev/null >&2
-)
 
 # ---- Debian packages ----
 
@@ -65,66 +49,13 @@ install_packages() {
         die "apt-get failed; install what $list describes in another way, then set COHORT_NO_APT=1"
 }
 
-# ---- Wheels ----
-
-site_packages() {
-    local folders=("$1"/lib/python3*/site-packages)
-    printf '%s\n' "${folders[-1]}"
-}
-
-pip_install() { "$1/bin/python" -m pip install --disable-pip-version-check --no-input --no-compile "${@:2}"; }
-
-make_environment() {
-    local folder=$1 python=/usr/bin/python3 record
-    # pip writes INSTALLER after a wheel's files. Without it the wheel was cut short, yet pip would count it as there.
-    for record in "$(site_packages "$folder")"/*.dist-info; do
-        if [[ -d $record && ! -e $record/INSTALLER ]]; then rm -r "$record"; fi
-    done
-    if "$folder/bin/python" -m pip --version &>/dev/null; then return; fi
-    if [[ ! -x $python ]]; then python=python3; fi
-    "$python" -m venv "$folder" || die "cannot make a Python environment in $folder; install Python 3 with venv"
-}
-
-# install_pins FOLDER SIZE LIST...: the copy of the pins is written last, as the proof that all went well.
-install_pins() {
-    local folder=$1 size=$2 pins
-    mapfile -t pins < <(entries "${@:3}")
-    if ! pip_install "$folder" --isolated --no-index "${pins[@]}" &>/dev/null; then
-        say "installing with pip, into $folder (about $size): ${pins[*]}"
-        pip_install "$folder" "${pins[@]}" || die "pip failed; check the network and the free space, then run this again"
-    fi
-    entries "${@:3}" >"$folder/.cohort-pins"
-}
-
-has_pins() { [[ -x $1/bin/python && -f $1/.cohort-pins && $(<"$1/.cohort-pins") == "$(entries "${@:2}")" ]]; }
-
-fill_torch_environment() {
-    make_environment "$torch_env"
-    install_pins "$torch_env" "4.5 GB" "$requirements/pip-torch.txt"
-}
+# ---- The references that tests compare with ----
 
 fill_peers_environment() {
     make_environment "$peers_env"
     site_packages "$torch_env" >"$(site_packages "$peers_env")/torch.pth"
     install_pins "$peers_env" "0.8 GB" "$requirements"/pip-{torch,peers}.txt
 }
-
-set_up_torch() {
-    if has_pins "$torch_env" "$requirements/pip-torch.txt"; then return; fi
-    locked "$torch_env" fill_torch_environment
-}
-
-fill_arrow_environment() {
-    make_environment "$arrow_env"
-    install_pins "$arrow_env" "0.2 GB" "$requirements/pip-arrow.txt"
-}
-
-set_up_arrow() {
-    if [[ -n ${COHORT_ARROW_DIR:-} ]] || has_pins "$arrow_env" "$requirements/pip-arrow.txt"; then return; fi
-    locked "$arrow_env" fill_arrow_environment
-}
-
-arrow_dir() { realpath -ms "${COHORT_ARROW_DIR:-$(site_packages "$arrow_env")/pyarrow}"; }
 
 fill_llama_environment() {
     local pins
@@ -153,6 +84,8 @@ set_up_peers() {
 }
 
 # ---- Building ----
+
+arrow_dir() { realpath -ms "${COHORT_ARROW_DIR:-$(site_packages "$arrow_env")/pyarrow}"; }
 
 # Sets torch_dir, and fetches LibTorch unless the user names one.
 find_torch() {

@@ -7,9 +7,28 @@
 #include "data/text_file.h"
 
 namespace cohort {
+namespace {
+
+/// Empty unless an installed launcher started this process.
+std::string& launcherPath() {
+    static std::string path;
+    return path;
+}
+
+}  // namespace
+
+void takeOverFromLauncher() {
+    launcherPath() = qgetenv("COHORT_LAUNCHER").toStdString();
+    if (launcherPath().empty()) return;
+    // The loader has read the launcher's path by now, and keeps it.
+    const QByteArray usersPath = qgetenv("COHORT_USER_LIBRARY_PATH");
+    usersPath.isEmpty() ? qunsetenv("LD_LIBRARY_PATH") : qputenv("LD_LIBRARY_PATH", usersPath);
+    qunsetenv("COHORT_LAUNCHER");
+    qunsetenv("COHORT_USER_LIBRARY_PATH");
+}
 
 std::string ownProgram() {
-    return QCoreApplication::applicationDirPath().toStdString() + "/cohort";
+    return launcherPath().empty() ? QCoreApplication::applicationDirPath().toStdString() + "/cohort" : launcherPath();
 }
 
 void goOnDetached(const Command& command, const std::filesystem::path& run) {

@@ -1,0 +1,199 @@
+"""Builds both packages, unpacks them in a path with spaces, and uses them as a new user would."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("COHORT_BUILD", REPO / "build"))
+SETTINGS = dict(line.partition("=")[::2] for line in (BUILD / "CMakeCache.txt").read_text().splitlines())
+TORCH = Path(SETTINGS["COHORT_TORCH_DIR:PATH"])
+ARROW = Path(SETTINGS["COHORT_ARROW_DIR:PATH"])
+LIBRARIES = {"COHORT_TORCH_DIR": str(TORCH), "COHORT_ARROW_DIR": str(ARROW)}
+SHORT = ["--set", "run.steps=3", "--set", "run.threads=1"]
+
+pytestmark = pytest.mark.skipif(Path("/var/cache/cohort").exists(), reason="the launcher would use /var/cache/cohort")
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def prefixes(packages, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed") / "with some spaces"
+    (folder / "archive").mkdir(parents=True)
+    output_of("dpkg-deb", "--extract", *packages.glob("*.deb"), folder / "deb")
+    output_of("tar", "-xf", *packages.glob("*.tar.gz"), "--strip-components=1", "-C", folder / "archive")
+    return {"deb": folder / "deb/usr", "archive": folder / "archive"}
+
+
+class User:
+    """Has a new home, and nothing set."""
+
+    def __init__(self, home, prefix):
+        self.home = home
+        self.prefix = prefix
+        self.variables = {"HOME": str(home), "PATH": f"{prefix}/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        home.mkdir()
+
+    def start(self, *command, **variables):
+        environment = self.variables | variables
+        return subprocess.run(command, cwd=self.home, env=environment, capture_output=True, text=True, check=False)
+
+    def run(self, *command, **variables):
+        done = self.start(*command, **variables)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def refusal(self, *command, **variables):
+        done = self.start(*command, **variables)
+        assert done.returncode == 1
+        (line,) = done.stderr.splitlines()
+        return line
+
+    def environment(self, folder, *packages):
+        """A Python environment that holds these packages' folders."""
+        site = self.home / folder / "lib/python3.11/site-packages"
+        site.mkdir(parents=True)
+        for package in packages:
+            (site / package.name).symlink_to(package)
+        return self.home / folder
+
+
+@pytest.fixture
+def user(prefixes, tmp_path):
+    return User(tmp_path / "new user", prefixes["deb"])
+
+
+@pytest.mark.parametrize("package", ["deb", "archive"])
+def test_trains_to_the_same_bits_as_the_build(prefixes, tmp_path, package):
+    user = User(tmp_path / "new user", prefixes[package])
+    example = prefixes[package] / "share/doc/cohort/examples/tiny.yaml"
+    for program, run in ("cohort", "installed run"), (BUILD / "bin/cohort", "built run"):
+        user.run(program, "--no-gui", "train", example, "--out", run, *SHORT, "--set", "run.workers=2", **LIBRARIES)
+    traces = [(user.home / run / "trace.jsonl").read_text() for run in ("installed run", "built run")]
+    assert traces[0] == traces[1]
+    assert len(traces[0].splitlines()) == 3
+
+
+def test_the_archive_brings_its_own_qt(prefixes, tmp_path):
+    user = User(tmp_path / "new user", prefixes["archive"])
+    loaded = user.start("cohort", "--version", LD_DEBUG="files", **LIBRARIES).stderr
+    assert f"calling init: {prefixes['archive']}/lib/cohort/libraries/libQt6Core.so.6" in loaded
+    assert "libqt6core6" in (prefixes["archive"] / "share/doc/cohort/libraries/SOURCES").read_text()
+
+
+@pytest.mark.parametrize("package", ["deb", "archive"])
+def test_holds_every_part_and_no_library_of_nvidia_or_pytorch(prefixes, package):
+    prefix = prefixes[package]
+    output_of("desktop-file-validate", prefix / "share/applications/cohort.desktop")
+    output_of("appstreamcli", "validate", "--no-net", *prefix.glob("share/metainfo/*.xml"))
+    assert (prefix / "share/icons/hicolor/scalable/apps/cohort.svg").is_file()
+    assert (prefix / "share/doc/cohort/docs/settings.md").is_file()
+    assert not [path for start in ("libcu", "libnv", "libnccl", "libtorch") for path in prefix.rglob(start + "*")]
+    assert "PATH)" not in output_of("readelf", "--dynamic", prefix / "lib/cohort/cohort")
+
+
+def test_the_deb_depends_on_what_it_links(packages):
+    depends = output_of("dpkg-deb", "--field", *packages.glob("*.deb"), "Depends")
+    for name in "libqt6widgets6", "libqcustomplot", "libyaml-cpp", "python3-venv":
+        assert name in depends
+
+
+def test_says_in_one_line_what_fetches_libtorch(user):
+    assert user.refusal("cohort", "--version").endswith("run: cohort --fetch")
+    assert "Arrow" in user.refusal("cohort", "--version", COHORT_TORCH_DIR=str(TORCH))
+    off_path = user.refusal(user.prefix / "bin/cohort", PATH="/usr/bin:/bin")
+    assert off_path.endswith(f"run: '{user.prefix}/bin/cohort' --fetch")
+
+
+def test_finds_the_libraries_of_the_active_environment_through_a_link(user):
+    environment = user.environment("my env", TORCH, TORCH.parent / "nvidia", ARROW)
+    (user.home / "link").symlink_to(user.prefix / "bin/cohort")
+    assert user.run("./link", "--version", VIRTUAL_ENV=str(environment)).startswith("cohort ")
+    assert user.run("./link", "--fetch", VIRTUAL_ENV=str(environment)) == "Cohort has its libraries.\n"
+
+
+def test_uses_a_fetch_only_when_it_is_finished(user):
+    version = (user.prefix / "lib/cohort/pip-torch.txt").read_text().split("==")[1].strip()
+    cached = user.environment(f".cache/cohort/torch-{version}", TORCH, TORCH.parent / "nvidia")
+    assert "is missing" in user.refusal("cohort", "--version", COHORT_ARROW_DIR=str(ARROW))
+    (cached / ".cohort-pins").touch()
+    assert user.run("cohort", "--version", COHORT_ARROW_DIR=str(ARROW)).startswith("cohort ")
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("version", "holds 1.13.0+cpu"), ("short", "damaged"), ("gone", "lacks libc10.so"), ("colon", "rename")],
+)
+def test_a_wrong_libtorch_is_never_a_loader_error(user, fault, message):
+    torch = user.home / ("a:b" if fault == "colon" else "site") / "torch"
+    shutil.copytree(TORCH / "lib", torch / "lib", copy_function=lambda source, link: os.symlink(source, link))
+    shutil.copy(TORCH / "version.py", torch)
+    (torch.parent / "nvidia").symlink_to(TORCH.parent / "nvidia")
+    if fault == "version":
+        (torch / "version.py").write_text("__version__ = '1.13.0+cpu'\n")
+    if fault in ("short", "gone"):
+        (torch / "lib/libc10.so").unlink()
+    if fault == "short":
+        (torch / "lib/libc10.so").write_bytes((TORCH / "lib/libc10.so").read_bytes()[:100])
+    line = user.refusal("cohort", "--version", COHORT_TORCH_DIR=str(torch), COHORT_ARROW_DIR=str(ARROW))
+    assert line.startswith("cohort: ")
+    assert message in line
+
+
+@pytest.mark.parametrize("own", [{}, {"LD_LIBRARY_PATH": "/my/libraries"}])
+def test_a_python_reward_gets_the_users_own_library_path(user, own):
+    wanted = own.get("LD_LIBRARY_PATH")
+    (user.home / "rewards.py").write_text(
+        "import os\ndef same(completions, **rest):\n"
+        f"    return [float(os.environ.get('LD_LIBRARY_PATH') == {wanted!r})]\n"
+    )
+    reward = {"type": "python", "file": "rewards.py", "function": "same"}
+    project = {"model": {"name": "builtin:tiny"}, "data": {"train": "builtin:copy"}, "rewards": [reward]}
+    (user.home / "p.yaml").write_text(json.dumps(project))
+    (user.home / "rows.jsonl").write_text('{"prompt": "a", "completion": "b"}\n')
+    line = user.run("cohort", "--no-gui", "score", "p.yaml", "rows.jsonl", "--rewards-only", **LIBRARIES, **own)
+    assert json.loads(line)["reward"] == 1
+
+
+def test_the_man_page_is_sound_and_has_every_command(user):
+    page = gzip.decompress((user.prefix / "share/man/man1/cohort.1.gz").read_bytes()).decode()
+    shown = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou"], input=page, capture_output=True, text=True)
+    assert (shown.returncode, shown.stderr) == (0, "")
+    for usage in "cohort --no-gui fork RUN", "--accept-changes", "--fetch", "EXIT STATUS":
+        assert usage in shown.stdout
+    assert "no-gui worker" not in shown.stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("--no", ["--no-gui"]),
+        ("--no-gui res", ["resume", "rescore"]),
+        ("my", ["my project.yaml"]),
+        ("--no-gui fork run --r", ["--random-state"]),
+        ("--no-gui export run --format m", ["merged", "metrics"]),
+        ("--no-gui init co", ["countdown"]),
+        ("--no-gui train p.yaml --set lora.ra", ["lora.rank="]),
+        ("--no-gui train p", []),
+    ],
+)
+def test_completes(user, typed, offered):
+    (user.home / "my project.yaml").touch()
+    script = 'source "$0"; COMP_WORDS=(cohort "$@"); COMP_CWORD=$#; _cohort; printf "%s\\n" "${COMPREPLY[@]}"'
+    lines = user.run("bash", "-c", script, user.prefix / "share/bash-completion/completions/cohort", *typed.split())
+    assert [line for line in lines.splitlines() if line] == offered

@@ -1,0 +1,157 @@
+"""Runs each page's commands in order, in a new folder, with a small random model cached under SmolLM2's name."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+REPO = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("COHORT_BUILD", REPO / "build"))
+PAGES = {page.name: page for page in [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]}
+
+# A block with one of these is only parsed, and the files that it names are looked for.
+NOT_RUN = {
+    r"tests/bench/|window_bench": "a benchmark",
+    r"pytest|test_ui": "tests that CI runs anyway",
+    r"packaging/(core|fuzz|package|clean-root)|sudo ": "builds or installs; tests/install covers the packages",
+    r"^torchrun": "needs two machines; tests/peers/test_launchers.py makes them",
+}
+
+# Programs that a test's machine lacks, or that would start the test again.
+STAND_INS = {
+    "packaging/run": 'exec cohort "$@"',
+    "packaging/test": "",
+    "bin/llama-cli": 'test "$(head -c 4 "$2")" = GGUF',
+    "bin/ollama": "test -f \"$(sed 's/^FROM //' Modelfile)\"",
+    "bin/srun": 'exec "$@"',
+    "bin/scontrol": "echo localhost",
+}
+
+PROJECT = """
+cohort --no-gui init --out start.yaml
+sed -e 's/steps: 40/steps: 2/; s/max_tokens: 14/max_tokens: 2/; s/prompts_per_step: 3/prompts_per_step: 4/' start.yaml |
+    tee project.yaml >p.yaml
+"""
+RUN = "cohort --no-gui init && cohort --no-gui train arithmetic.yaml --set run.steps=20 --set data.eval=null\n"
+RECIPE = """
+printf '%s\\n' 'model_name_or_path: HuggingFaceTB/SmolLM2-135M-Instruct' 'dataset_name: ./rows.jsonl' \
+    'reward_funcs: [accuracy]' 'max_steps: 1' 'max_completion_length: 2' >grpo.yaml
+for n in $(seq 16); do echo "{\\"prompt\\": \\"$n + 1\\", \\"solution\\": \\"$((n + 1))\\"}"; done >rows.jsonl
+printf '%s\\n' 'distributed_type: DEEPSPEED' 'num_processes: 2' 'deepspeed_config: {zero_stage: 3}' >zero3.yaml
+"""
+
+# What a page takes its reader to have already.
+GIVEN = {
+    "command-line.md": RUN,
+    "data.md": "python -c \"import datasets as d; d.DatasetDict(train=d.Dataset.from_dict({'a': [1]})).save_to_disk('saved')\"",
+    "evaluation.md": "cohort --no-gui init tiny && cohort --no-gui train tiny.yaml",
+    "exact-runs.md": RUN + "cp -r runs/arithmetic-001 runs/lucky && cp -r runs/arithmetic-001 runs/other",
+    "export.md": RUN,
+    "memory.md": PROJECT,
+    "recipes.md": RECIPE,
+    "run-folder.md": RUN,
+    "settings.md": PROJECT,
+    "sweeps.md": PROJECT,
+    "text.md": PROJECT,
+    "workers.md": PROJECT + RECIPE,
+}
+
+
+def blocks_of(page):
+    return re.findall(r"^```(sh|python|yaml)\n(.*?)^```", PAGES[page].read_text(), re.M | re.S)
+
+
+def is_run(language, text):
+    return language != "yaml" and not any(re.search(pattern, text, re.M) for pattern in NOT_RUN)
+
+
+@pytest.fixture(scope="module")
+def hub_cache(tmp_path_factory):
+    from tiny_models import GROUPED, save_tiny_model
+    from transformers import LlamaConfig
+
+    cache = tmp_path_factory.mktemp("hub")
+    model = cache / "models--HuggingFaceTB--SmolLM2-135M-Instruct"
+    commit = "1" * 40
+    folder = save_tiny_model(LlamaConfig(**GROUPED | {"num_hidden_layers": 1}), model / "snapshots" / commit)
+    (folder / "chat_template.jinja").write_text("{% for message in messages %}{{ message.content }}\n{% endfor %}")
+    (model / "refs").mkdir()
+    (model / "refs/main").write_text(commit)
+    return cache
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(is_run(*block) for block in blocks_of(page))])
+def test_commands_run(page, hub_cache, tmp_path):
+    folder = tmp_path / "my work"
+    for name, script in STAND_INS.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    (folder / "build").symlink_to(BUILD)
+    subprocess.run(["cp", "-r", REPO / "resources", folder], check=True)
+    variables = {
+        "PATH": f"{folder}/bin:{BUILD}/bin:{Path(sys.executable).parent}:/usr/bin:/bin",
+        "HOME": str(tmp_path),
+        "LANG": "C.UTF-8",
+        "HF_HUB_CACHE": str(hub_cache),
+        "HF_HUB_OFFLINE": "1",
+        "OMP_WAIT_POLICY": "passive",
+        "SLURM_JOB_ID": "7",
+    }
+
+    for language, text in [("sh", GIVEN.get(page, "")), *blocks_of(page)]:
+        if named := re.match(r"# (\S+\.(py|yaml))\n", text):
+            (folder / named[1]).write_text(text)
+        elif is_run(language, text):
+            # A command that was put in the background must succeed too.
+            shell = ["bash", "-eo", "pipefail", "-c", text + "\nwait ${!:+$!}"]
+            command = shell if language == "sh" else [sys.executable, "-c", text]
+            done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=600)
+            assert done.returncode == 0, text + done.stderr[-2000:]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_blocks_parse_and_name_files_that_exist(page):
+    for language, text in blocks_of(page):
+        if language == "sh":
+            subprocess.run(["bash", "-n"], input=text, text=True, check=True)
+        elif language == "yaml":
+            assert isinstance(yaml.safe_load(text), dict)
+    for path in re.findall(r"(?<![\w/.])(?:app|engine|packaging|resources|tests|ui)/[\w./-]*\w", PAGES[page].read_text()):
+        assert any(REPO.glob(path + "*")), path
+
+
+def anchors_of(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", prose, re.M)}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", PAGES[page].read_text(), flags=re.M | re.S)
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = PAGES[page].parent / name if name else PAGES[page]
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES["README.md"].read_text()
+    assert [page for page in PAGES if page != "README.md" and f"(docs/{page})" not in readme] == []
+
+
+def test_the_command_line_page_has_every_command_and_option():
+    def help_of(*command):
+        return subprocess.run([BUILD / "bin/cohort", *command, "--help"], capture_output=True, text=True, check=True).stdout
+
+    rows = [line for line in PAGES["command-line.md"].read_text().splitlines() if line.startswith("| `cohort ")]
+    commands = re.findall(r"^  (\w+) ", help_of().split("Subcommands:")[1], re.M)
+    assert "train" in commands
+    for command in commands:
+        (usage,) = [row.split(" | ")[0] for row in rows if row.startswith(f"| `cohort --no-gui {command} ")]
+        options = set(re.findall(r"^  (--[\w-]+)", help_of(command), re.M))
+        assert set(re.findall(r"--[\w-]+", usage)) - {"--no-gui"} == options - {"--set"}, command

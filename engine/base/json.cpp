@@ -1,47 +1,107 @@
 #include "base/json.h"
 
+#include <map>
+#include <vector>
+
 #include "base/error.h"
 #include "base/files.h"
+#include "base/input_limits.h"
 
 namespace cohort {
 namespace {
 
-constexpr int kDeepestJson = 200;
+/// Takes the parser's events. The library's own builder compares each key with all before it, and copies an object's
+/// values whenever it grows.
+class JsonBuilder final : public Json::json_sax_t {
+public:
+    JsonBuilder(const std::string& where, const std::string& mend) : where_(where), mend_(mend), open_(1) {}
 
-bool nestsTooDeeply(std::string_view text) {
-    int depth = 0;
-    bool inString = false;
-    for (size_t i = 0; i < text.size(); ++i) {
-        const char c = text[i];
-        if (c == '"') {
-            inString = !inString;
-        } else if (inString) {
-            if (c == '\\') ++i;
-        } else if (c == '[' || c == '{') {
-            if (++depth > kDeepestJson) return true;
-        } else if (c == ']' || c == '}') {
-            --depth;
-        }
+    Json read(std::string_view text) && {
+        Json::sax_parse(text, this);
+        return std::move(open_.front().values.front());
     }
-    return false;
-}
+
+    bool null() override { return add(nullptr); }
+    bool boolean(bool value) override { return add(value); }
+    bool number_integer(int64_t value) override { return add(value); }
+    bool number_unsigned(uint64_t value) override { return add(value); }
+    bool number_float(double value, const std::string& /*spelling*/) override { return add(value); }
+    bool string(std::string& value) override { return add(value); }
+    bool binary(Json::binary_t& /*value*/) override { return false; }
+    bool start_array(size_t /*size*/) override { return begin(); }
+    bool start_object(size_t /*size*/) override { return begin(); }
+    bool end_array() override { return add(end().values); }
+
+    bool key(std::string& name) override {
+        if (open_.back().keys.size() == kMostKeysInObject) {
+            throw badInput(where_, concat("a JSON object with more than ", kMostKeysInObject, " keys"), mend_);
+        }
+        open_.back().keys.push_back(name);
+        return true;
+    }
+
+    /// A repeated key keeps its first place and takes its last value.
+    bool end_object() override {
+        Container members = end();
+        Json::object_t object;
+        object.reserve(members.keys.size());
+        std::map<std::string_view, Json*> places;
+        for (size_t i = 0; i < members.keys.size(); ++i) {
+            Json*& place = places[members.keys[i]];
+            if (place == nullptr) place = &object.emplace_back(members.keys[i], nullptr).second;
+            *place = std::move(members.values[i]);
+        }
+        return add(std::move(object));
+    }
+
+    bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
+        // Leave out the library's "[json.exception...]" tag and its echo of the input.
+        constexpr size_t kLongestDetail = 300;
+        std::string_view detail = error.what();
+        detail = detail.substr(detail.find("] ") + 2, kLongestDetail);
+        throw badInput(where_, concat("not valid JSON (", detail.substr(0, detail.find("; last read")), ")"), mend_);
+    }
+
+private:
+    struct Container {
+        std::vector<std::string> keys;
+        Json::array_t values;
+    };
+
+    bool add(Json value) {
+        open_.back().values.push_back(std::move(value));
+        return true;
+    }
+
+    bool begin() {
+        open_.emplace_back();
+        return true;
+    }
+
+    Container end() {
+        Container finished = std::move(open_.back());
+        open_.pop_back();
+        return finished;
+    }
+
+    const std::string& where_;
+    const std::string& mend_;
+    std::vector<Container> open_;  ///< The first holds the whole value.
+};
 
 }  // namespace
 
 Json parseJson(std::string_view text, const std::string& where, const std::string& mend) {
-    if (nestsTooDeeply(text)) throw badInput(where, concat("JSON nested more than ", kDeepestJson, " deep"), mend);
-    try {
-        return Json::parse(text);
-    } catch (const Json::exception& error) {
-        // Leave out the library's "[json.exception...]" tag and its echo of the input.
-        std::string_view detail = error.what();
-        detail.remove_prefix(detail.find("] ") + 2);
-        throw badInput(where, concat("not valid JSON (", detail.substr(0, detail.find("; last read")), ")"), mend);
-    }
+    checkJsonLimits(text, kMostJsonValues, where, mend);
+    return JsonBuilder(where, mend).read(text);
 }
 
 Json readJsonFile(const std::filesystem::path& path) {
-    return parseJson(readFile(path), path.string(), "mend the file or fetch it again");
+    const std::string where = path.string();
+    const std::string mend = "mend the file or fetch it again";
+    const std::string text = readFileUpTo(path, kLongestJsonFile);
+    checkJsonLimits(text, kMostJsonValuesInFile, where, mend);
+    return JsonBuilder(where, mend).read(text);
 }
 
 void writeJsonFile(const std::filesystem::path& path, const Json& value) {

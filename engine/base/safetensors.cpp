@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/input_limits.h"
 #include "base/json.h"
 #include "base/named.h"
 
@@ -39,6 +40,21 @@ struct HeaderEntry {
     int64_t begin = 0;
     int64_t end = 0;
 
+    /// Empty if it is malformed.
+    static std::optional<HeaderEntry> read(const Json& json) try {
+        const auto areCounts = [](const Json& list, size_t most) {
+            return list.is_array() && list.size() <= most && std::all_of(list.begin(), list.end(), [](const Json& n) {
+                       return n.is_number_unsigned() && n.get<uint64_t>() <= INT64_MAX - 2 * kLongestHeader;
+                   });
+        };
+        const Json& offsets = json.at("data_offsets");
+        if (!areCounts(offsets, 2) || !areCounts(json.at("shape"), kMostTensorDimensions)) return std::nullopt;
+        if (offsets.at(1) < offsets.at(0)) return std::nullopt;
+        return HeaderEntry{json.at("dtype"), json.at("shape"), offsets.at(0), offsets.at(1)};
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+
     TensorInfo check(const std::string& where) const {
         const at::ScalarType known = findNamed(kStoredTypes, type, where).type;
         if (checkedProduct(shape, static_cast<int64_t>(c10::elementSize(known))) != end - begin) {
@@ -47,6 +63,34 @@ struct HeaderEntry {
         return {known, shape};
     }
 };
+
+Json parseSafetensorsHeader(std::string_view text, const std::string& where) {
+    checkJsonLimits(text, kMostJsonValuesInFile, where, kFetchAgain);
+    Json header = parseJson(text, where, kFetchAgain);
+    if (!header.is_object()) throw badInput(where, "its header is not a JSON object", kFetchAgain);
+    header.erase("__metadata__");
+    if (header.size() > kMostTensorsInFile) {
+        throw badInput(where, concat("it has more than ", kMostTensorsInFile, " tensors"), kFetchAgain);
+    }
+    return header;
+}
+
+/// The bytes of a file's data that belong to one tensor.
+struct TensorBytes {
+    int64_t begin = 0;
+    int64_t end = 0;
+    std::string_view name;
+};
+
+/// The format forbids it, and a small file could stand for any number of weights.
+void refuseOverlap(std::vector<TensorBytes> all, const std::string& where) {
+    std::erase_if(all, [](const TensorBytes& bytes) { return bytes.begin == bytes.end; });
+    std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.begin < b.begin; });
+    for (size_t i = 1; i < all.size(); ++i) {
+        if (all[i].begin >= all[i - 1].end) continue;
+        throw badInput(where, concat(inQuotes(all[i].name), " overlaps ", inQuotes(all[i - 1].name)), kFetchAgain);
+    }
+}
 
 }  // namespace
 
@@ -64,32 +108,23 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : TensorFile
     }
     const auto dataStart = static_cast<int64_t>(sizeof headerSize + headerSize);
     if (dataStart > size) throw cutOff(dataStart);
-    std::string text(headerSize, '\0');
-    file().read(text.data(), text.size());
 
-    const Json header = parseJson(text, where, kFetchAgain);
+    const Json header = parseSafetensorsHeader(file().readAt(sizeof headerSize, headerSize), where);
+    std::vector<TensorBytes> taken;
     int64_t dataSize = 0;
-    for (const auto& item : header.items()) {
-        if (item.key() == "__metadata__") continue;
-        const auto damaged = [&] {
-            return badInput(where, "the header's entry for " + inQuotes(item.key()) + " is damaged", kFetchAgain);
-        };
-        HeaderEntry entry;
+    for (const auto& [name, json] : header.get_ref<const Json::object_t&>()) {
+        const auto entry = HeaderEntry::read(json);
+        if (!entry) throw badInput(where, "the header's entry for " + inQuotes(name) + " is damaged", kFetchAgain);
+        taken.push_back({entry->begin, entry->end, name});
+        dataSize = std::max(dataSize, entry->end);
         try {
-            const Json& offsets = item.value().at("data_offsets");
-            entry = {item.value().at("dtype"), item.value().at("shape"), offsets.at(0), offsets.at(1)};
-        } catch (const Json::exception&) {
-            throw damaged();
-        }
-        if (entry.begin < 0 || entry.end < entry.begin || entry.end > INT64_MAX - dataStart) throw damaged();
-        dataSize = std::max(dataSize, entry.end);
-        try {
-            add(item.key(), {entry.check(placeOf(item.key())), dataStart + entry.begin});
+            add(name, {entry->check(placeOf(name)), dataStart + entry->begin});
         } catch (const Error& error) {
-            add(item.key(), {.fault = error});
+            add(name, {.fault = error});
         }
     }
     if (dataStart + dataSize > size) throw cutOff(dataStart + dataSize);
+    refuseOverlap(std::move(taken), where);
 }
 
 void writeSafetensors(const std::filesystem::path& path, const NamedTensors& tensors) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/input_limits.h"
+
 namespace cohort {
 namespace {
 
@@ -11,9 +13,6 @@ constexpr std::string_view kTensorV2 = "torch._utils._rebuild_tensor_v2";
 constexpr std::string_view kTensorV3 = "torch._utils._rebuild_tensor_v3";
 constexpr std::string_view kParameter = "torch._utils._rebuild_parameter";
 constexpr std::string_view kParameterWithState = "torch._utils._rebuild_parameter_with_state";
-
-constexpr size_t kMostEntries = 100'000;
-constexpr size_t kMostDimensions = 16;
 
 struct TorchType {
     std::string_view storage;
@@ -60,7 +59,7 @@ public:
             if (object.kind == Kind::External) addStorage(*object.arguments);
         }
         const std::vector<const Pickled*> items = keysAndValues(pickle.root());
-        if (items.size() > 2 * kMostEntries) throw damaged("it has more entries than any model");
+        if (items.size() > 2 * kMostTensorsInFile) throw damaged("it has more entries than any model");
         bool anyTensor = false;
         for (size_t i = 0; i < items.size(); i += 2) {
             if (items[i]->kind != Kind::Text) throw notAStateDict();
@@ -95,7 +94,7 @@ private:
 
     std::vector<int64_t> counts(const Pickled& sequence, size_t index) const {
         const Pickled& list = item(sequence, index, Kind::Sequence);
-        if (list.items.size() > kMostDimensions) throw damaged();
+        if (list.items.size() > kMostTensorDimensions) throw damaged();
         std::vector<int64_t> values(list.items.size());
         for (size_t i = 0; i < values.size(); ++i) values[i] = count(list, i);
         return values;

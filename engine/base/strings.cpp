@@ -43,7 +43,8 @@ std::string inQuotes(std::string_view text) {
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
         const bool startsCharacter = (byte & 0xC0U) != 0x80U;
-        if (out.size() > kLongest && startsCharacter) return out + "…\"";
+        // In broken UTF-8, no character may ever start.
+        if (out.size() > kLongest + (startsCharacter ? 0 : 3)) return out + "…\"";
         if (c == '\n') {
             out += "\\n";
         } else if (byte < 0x20 || byte == 0x7F) {
@@ -93,9 +94,7 @@ std::string_view firstLine(std::string_view text) {
 
 std::string lowered(std::string_view text) {
     std::string result(text);
-    for (char& c : result) {
-        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-    }
+    for (char& c : result) c = lowerAscii(c);
     return result;
 }
 

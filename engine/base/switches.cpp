@@ -30,9 +30,7 @@ constexpr std::array kSwitchVariables{"COHORT_DISABLE", "COHORT_DEBUG", "COHORT_
 
 std::string lowerCaseVariable(const char* name) {
     const char* value = std::getenv(name);
-    std::string text(trimmed(value == nullptr ? "" : value));
-    for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    return text;
+    return lowered(trimmed(value == nullptr ? "" : value));
 }
 
 bool isSwitchedOn(const char* name) {

@@ -48,13 +48,16 @@ Tensor TensorFile::readRows(const std::string& name, int64_t first, int64_t coun
 Tensor TensorFile::readPart(const std::string& name, const std::vector<int64_t>& shape, int64_t firstRow) {
     const Entry& entry = entryOf(name);
     if (checkedProduct(shape, 1) == 0) return at::empty(shape, entry.info.type);
-    const c10::DimVector strides = entry.strides.empty() ? c10::contiguous_strides(entry.info.shape)
-                                                         : c10::DimVector(entry.strides.begin(), entry.strides.end());
+    c10::DimVector strides = entry.strides.empty() ? c10::contiguous_strides(entry.info.shape)
+                                                   : c10::DimVector(entry.strides.begin(), entry.strides.end());
     int64_t span = 1;
     for (size_t i = 0; i < shape.size(); ++i) span += (shape[i] - 1) * strides[i];
+    const int64_t firstElement = firstRow == 0 ? 0 : firstRow * strides.front();
+    // A dimension of one may have any stride, even one that would overflow in bytes.
+    for (int64_t& stride : strides) stride = std::min(stride, span);
 
     const Tensor stretch = at::empty({span}, entry.info.type);
-    file_.seek(entry.begin + (firstRow == 0 ? 0 : firstRow * strides.front() * stretch.element_size()));
+    file_.seek(entry.begin + firstElement * stretch.element_size());
     if (file_.read(stretch.data_ptr(), stretch.nbytes()) < stretch.nbytes()) {
         throw badInput(placeOf(name), "the file is cut off", kFetchAgain);
     }

@@ -24,6 +24,14 @@ Error torchFileCutOff(const File& file) {
     return badInput(file.path().string(), "the file is cut off or damaged", kFetchAgain);
 }
 
+/// For a pickle that does not end within what was read of `size` bytes.
+Error pickleWithoutEnd(const File& file, int64_t size) {
+    if (size <= kLongestPickle) return torchFileCutOff(file);
+    return badInput(file.path().string(),
+                    concat("its pickle is damaged, or longer than its limit of ", kLongestPickle >> 20, " MiB"),
+                    concat(kFetchAgain, ", or use the safetensors form of these weights"));
+}
+
 /// One folder, of any name, holds data.pkl and a member data/KEY for each storage.
 TorchArchive openZipArchive(File& file) {
     const auto members = indexZip(file);
@@ -41,7 +49,7 @@ TorchArchive openZipArchive(File& file) {
     const auto pickle = content("data.pkl");
     if (!pickle) throw notFromTorchSave(file);
 
-    ByteReader bytes(*pickle, torchFileCutOff(file));
+    ByteReader bytes(*pickle, pickleWithoutEnd(file, members.at(folder + "data.pkl").size));
     TorchArchive archive{StateDict::read(bytes, file.path().string())};
     for (const auto& storage : archive.dict.storages) {
         const auto found = members.find(folder + "data/" + storage.first);
@@ -57,7 +65,7 @@ TorchArchive openLegacyArchive(File& file) {
     constexpr int64_t kLegacyVersion = 1001;
     const std::string where = file.path().string();
     const std::string head = file.readAt(0, std::min(file.size(), kLongestPickle));
-    ByteReader bytes(head, torchFileCutOff(file));
+    ByteReader bytes(head, pickleWithoutEnd(file, file.size()));
     const auto nextPickle = [&] { return Pickle(bytes, where, isStateDictGlobal); };
     if (nextPickle().root().text != kMagicNumber || nextPickle().root().integer != kLegacyVersion) {
         throw notFromTorchSave(file);
@@ -69,7 +77,9 @@ TorchArchive openLegacyArchive(File& file) {
     auto position = static_cast<int64_t>(bytes.position());
     for (const Pickled* key : keys.root().items) {
         const auto storage = archive.dict.storages.find(key->text);
-        if (storage == archive.dict.storages.end()) throw torchFileCutOff(file);
+        if (storage == archive.dict.storages.end() || archive.storages.contains(key->text)) {
+            throw torchFileCutOff(file);
+        }
         const std::string prefix = file.readAt(position, sizeof(int64_t));
         const auto elements = ByteReader(prefix, torchFileCutOff(file)).number<int64_t>();
         const Extent extent{position + std::ssize(prefix), storage->second.bytes};

@@ -7,16 +7,12 @@
 #include "base/json.h"
 #include "base/safetensors.h"
 #include "support/tensor_testing.h"
+#include "weight_file_bytes.h"
 
 namespace cohort::testing {
 
 class BaseTest : public QObject {
     Q_OBJECT
-
-    static std::string safetensorsBytes(const std::string& header, const std::string& data) {
-        const uint64_t size = header.size();
-        return std::string(reinterpret_cast<const char*>(&size), sizeof size) + header + data;
-    }
 
 private Q_SLOTS:
     void readsSafetensorsWrittenByTheSpecification() {

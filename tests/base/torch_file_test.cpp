@@ -1,93 +1,9 @@
-// The files here are put together by hand from the formats' descriptions. tests/peers reads what torch.save writes.
 #include "base/torch_file.h"
 
 #include "support/tensor_testing.h"
+#include "weight_file_bytes.h"
 
 namespace cohort::testing {
-namespace {
-
-template <typename Number>
-std::string littleEndian(Number value) {
-    return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-std::string pickledText(const std::string& text) {
-    return 'X' + littleEndian<uint32_t>(text.size()) + text;
-}
-
-std::string pickledNumber(int64_t value) {
-    return "\x8a\x08" + littleEndian(value);
-}
-
-std::string pickledTuple(const std::vector<int64_t>& values) {
-    std::string tuple = "(";
-    for (const int64_t value : values) tuple += pickledNumber(value);
-    return tuple + 't';
-}
-
-std::string wholePickle(const std::string& body) {
-    return "\x80\x02" + body + '.';
-}
-
-constexpr int64_t kStoredFloats = 12;
-
-/// A view of the one storage, "0", which holds the floats 0 to 11.
-std::string pickledView(int64_t offset, const std::vector<int64_t>& shape, const std::vector<int64_t>& strides) {
-    return concat("ctorch._utils\n_rebuild_tensor_v2\n((", pickledText("storage"), "ctorch\nFloatStorage\n",
-                  pickledText("0"), pickledText("cuda:1"), pickledNumber(kStoredFloats), "tQ", pickledNumber(offset),
-                  pickledTuple(shape), pickledTuple(strides), "\x89}tR");
-}
-
-std::string stateDictOf(const std::string& keysAndValues) {
-    return wholePickle(concat("ccollections\nOrderedDict\n)R(", keysAndValues, "u}", pickledText("_metadata"), "}sb"));
-}
-
-std::string storedFloats() {
-    std::string bytes;
-    for (int i = 0; i < kStoredFloats; ++i) bytes += littleEndian(static_cast<float>(i));
-    return bytes;
-}
-
-std::string asLegacyFile(const std::string& pickle) {
-    return concat(wholePickle("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"), wholePickle("M\xe9\x03"),
-                  wholePickle("}"), pickle, wholePickle(']' + pickledText("0") + 'a'), littleEndian(kStoredFloats),
-                  storedFloats());
-}
-
-std::string zipOf(const std::map<std::string, std::string>& members, bool zip64) {
-    const auto zeros = [](size_t count) { return std::string(count, '\0'); };
-    const auto narrow = [&](size_t value) { return littleEndian<uint32_t>(zip64 ? UINT32_MAX : value); };
-    const auto wide = littleEndian<uint64_t>;
-    const auto length = [](const std::string& text) { return littleEndian<uint16_t>(text.size()); };
-    std::string body;
-    std::string directory;
-    for (const auto& [name, content] : members) {
-        const std::string numbers = wide(content.size()) + wide(content.size()) + wide(body.size());
-        const std::string extra = zip64 ? littleEndian<uint16_t>(1) + length(numbers) + numbers : "";
-        directory += concat("PK\1\2", zeros(16), narrow(content.size()), narrow(content.size()), length(name),
-                            length(extra), zeros(10), narrow(body.size()), name, extra);
-        const std::string padding = "FB" + length("ZZZ") + "ZZZ";
-        body += concat("PK\3\4", zeros(22), length(name), length(padding), name, padding, content);
-    }
-    const std::string wideEnd = concat("PK\6\6", zeros(36), wide(directory.size()), wide(body.size()), "PK\6\7",
-                                       zeros(4), wide(body.size() + directory.size()), zeros(4));
-    return concat(body, directory, zip64 ? wideEnd : "", "PK\5\6", zeros(8), narrow(directory.size()),
-                  narrow(body.size()), zeros(2));
-}
-
-std::vector<std::string> inEveryFormat(const std::string& pickle) {
-    const std::map<std::string, std::string> members{{"any/data.pkl", pickle}, {"any/data/0", storedFloats()}};
-    return {asLegacyFile(pickle), zipOf(members, false), zipOf(members, true)};
-}
-
-std::string sampleStateDict() {
-    return stateDictOf(concat(pickledText("whole"), pickledView(0, {4, 3}, {3, 1}), "q\x05", pickledText("tied"),
-                              "ctorch._utils\n_rebuild_parameter\n(h\x05\x88}tR", pickledText("turned"),
-                              pickledView(1, {2, 3}, {1, 4}), pickledText("scalar"), pickledView(11, {}, {}),
-                              pickledText("empty"), pickledView(0, {0, 5}, {5, 1}), pickledText("epoch"), "K\x03"));
-}
-
-}  // namespace
 
 class TorchFileTest : public QObject {
     Q_OBJECT
@@ -154,6 +70,49 @@ private Q_SLOTS:
         // Tuples inside tuples, and a list that holds itself.
         VERIFY_BAD_INPUT(openOne('N' + std::string(200'000, '\x85')), "not a dictionary of tensors");
         VERIFY_BAD_INPUT(openOne("]q\x01h\x01" + std::string("a")), "not a dictionary of tensors");
+    }
+
+    void refusesAPickleLongerThanItsLimit() {
+        std::string frames;
+        while (frames.size() < 17 << 20) frames += "\x95........";
+        for (const std::string& bytes : inEveryFormat(stateDictOf(frames))) {
+            VERIFY_BAD_INPUT(open(bytes), "w.bin", "limit of 16 MiB", "safetensors");
+        }
+    }
+
+    void sharedObjectsAreNeverExpanded() {
+        // Each tuple holds the one before it twice: 2^200 leaves.
+        std::string doubling = "Nq\x01";
+        for (int i = 0; i < 200; ++i) doubling += "h\x01\x86q\x01";
+        const std::string entries = concat(pickledText("w"), pickledView(2, {}, {}), pickledText("tree"), doubling);
+        QCOMPARE(open(asLegacyFile(stateDictOf(entries))).read("w").item<float>(), 2.0F);
+    }
+
+    void refusesZipMembersThatAreCompressedOrClaimTerabytes() {
+        const std::string whole = inEveryFormat(sampleStateDict()).back();
+        const size_t entry = whole.find("PK\1\2");
+        std::string deflated = whole;
+        deflated[entry + 10] = 8;
+        VERIFY_BAD_INPUT(open(deflated), "\"any/data.pkl\" in it is compressed");
+
+        const std::string terabytes = littleEndian(uint64_t{1} << 42U);
+        const size_t sizes = whole.find("any/data.pkl", entry) + 16;
+        VERIFY_BAD_INPUT(open(std::string(whole).replace(sizes, 16, terabytes + terabytes)),
+                         "zip directory is damaged");
+        VERIFY_BAD_INPUT(open(std::string(whole).replace(whole.find("PK\6\6") + 40, 8, terabytes)),
+                         "zip directory is damaged");
+    }
+
+    void refusesAStorageThatIsListedTwice() {
+        const std::string key = pickledText("0") + 'a';
+        std::string bytes = asLegacyFile(sampleStateDict()) + littleEndian(kStoredFloats) + storedFloats();
+        VERIFY_BAD_INPUT(open(bytes.insert(bytes.rfind(key), key)), "damaged");
+    }
+
+    void aDimensionOfOneMayHaveAnyStride() {
+        const Tensor row = openOne(pickledView(1, {1, 3}, {INT64_MAX, 1})).read("w");
+        QCOMPARE(toVector<float>(row), (std::vector<float>{1, 2, 3}));
+        QCOMPARE(row.stride(0), 3);
     }
 
     void namesFilesOfOtherKinds() {

@@ -40,6 +40,7 @@ const AddedToken* AddedTokenFinder::longestPrefix(std::string_view text) const {
 std::vector<AddedTokenFinder::Piece> AddedTokenFinder::split(std::string_view text) const {
     std::vector<Piece> pieces;
     size_t done = 0;
+    size_t spaceEnd = 0;  // A long run of white space is passed over once, however many tokens are in it.
     for (size_t at = 0; at < text.size();) {
         const size_t begin = at;
         const AddedToken* token = longestPrefix(text.substr(at));
@@ -50,8 +51,10 @@ std::vector<AddedTokenFinder::Piece> AddedTokenFinder::split(std::string_view te
         std::string_view before = text.substr(done, std::max(begin, done) - done);
         if (token->leftStrip) before = unicode::withoutTrailing(before, unicode::isWhiteSpace);
         pieces.push_back({before, token});
-        done = token->rightStrip ? text.size() - unicode::withoutLeading(text.substr(at), unicode::isWhiteSpace).size()
-                                 : at;
+        if (token->rightStrip && spaceEnd < at) {
+            spaceEnd = text.size() - unicode::withoutLeading(text.substr(at), unicode::isWhiteSpace).size();
+        }
+        done = token->rightStrip ? spaceEnd : at;
     }
     pieces.push_back({text.substr(done), nullptr});
     return pieces;

@@ -33,8 +33,10 @@ Bpe::Bpe(const nlohmann::json& model, const std::string& where)
     refuseOtherModels(model, where);
     const auto& entries = model.at("vocab").get_ref<const nlohmann::json::object_t&>();
     vocabulary_.reserve(entries.size());
+    const size_t idLimit = std::min(entries.size() + tokenizer_limits::kMostUnusedIds, tokenizer_limits::kMostTokens);
     for (const auto& [token, id] : entries) {
-        if (!id.is_number_unsigned() || id.get<uint64_t>() >= tokenizer_json::kMostTokens) {
+        tokenizer_limits::checkCount(token.size(), tokenizer_limits::kLongestToken, "bytes in one token", where);
+        if (!id.is_number_unsigned() || id.get<uint64_t>() >= idLimit) {
             throw badInput(where, concat("the id of ", inQuotes(token), " is out of range"), "fetch the file again");
         }
         vocabulary_.emplace(token, id.get<TokenId>());

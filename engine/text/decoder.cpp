@@ -3,6 +3,7 @@
 #include <array>
 
 #include "text/byte_alphabet.h"
+#include "text/deadline.h"
 #include "text/metaspace.h"
 #include "text/pattern.h"
 #include "text/unicode.h"
@@ -77,8 +78,9 @@ Decoder::Step readMetaspaceDecoder(const nlohmann::json& step, const std::string
 }
 
 Decoder::Step readStripDecoder(const nlohmann::json& step, const std::string& where) {
-    return {[content = tokenizer_json::character(step, "content", where), start = step.at("start").get<size_t>(),
-             stop = step.at("stop").get<size_t>()](std::string_view text) {
+    const size_t start = tokenizer_json::wholeNumber(step.at("start"), INT64_MAX, "the start of Strip", where);
+    const size_t stop = tokenizer_json::wholeNumber(step.at("stop"), INT64_MAX, "the stop of Strip", where);
+    return {[content = tokenizer_json::character(step, "content", where), start, stop](std::string_view text) {
         for (size_t i = 0; i < start && text.starts_with(content); ++i) text.remove_prefix(content.size());
         for (size_t i = 0; i < stop && text.ends_with(content); ++i) text.remove_suffix(content.size());
         return std::string(text);
@@ -89,6 +91,12 @@ std::function<void(Pieces&)> onEveryPiece(std::function<std::string(const std::s
     return [change = std::move(change)](Pieces& pieces) {
         for (std::string& piece : pieces) piece = change(piece);
     };
+}
+
+size_t bytesInPieces(const Pieces& pieces) {
+    size_t bytes = 0;
+    for (const std::string& piece : pieces) bytes += piece.size();
+    return bytes;
 }
 
 struct DecoderType {
@@ -108,10 +116,11 @@ constexpr std::array<DecoderType, 6> kDecoderTypes{{
 
 }  // namespace
 
-Decoder::Decoder(const nlohmann::json& section, const std::string& where) {
+Decoder::Decoder(const nlohmann::json& section, const std::string& where) : where_(where) {
     if (section.is_null()) throw tokenizer_json::unsupported(where, "a tokenizer without a decoder");
     bool fused = false;
     for (const nlohmann::json* entry : tokenizer_json::steps(section, "decoders")) {
+        tokenizer_limits::checkCount(steps_.size() + 1, tokenizer_limits::kMostSteps, "steps in the decoder", where);
         const DecoderType& type = tokenizer_json::supported(kDecoderTypes, "decoder", *entry, where);
         Step& step = steps_.emplace_back(type.read(*entry, where));
         if (!step.whole) step.whole = onEveryPiece(step.inside);
@@ -121,13 +130,21 @@ Decoder::Decoder(const nlohmann::json& section, const std::string& where) {
 }
 
 std::string Decoder::decode(Pieces tokens) const {
-    for (const Step& step : steps_) step.whole(tokens);
+    const size_t size = bytesInPieces(tokens);
+    const PatternTime time(size);
+    for (const Step& step : steps_) {
+        step.whole(tokens);
+        tokenizer_limits::checkGrowth(size, bytesInPieces(tokens), where_);
+    }
     return join(tokens, "");
 }
 
 std::string Decoder::bytesOf(std::string token) const {
+    const size_t size = token.size();
+    const PatternTime time(size);
     for (const Step& step : steps_) {
         if (step.inside) token = step.inside(token);
+        tokenizer_limits::checkGrowth(size, token.size(), where_);
     }
     return token;
 }

@@ -27,6 +27,7 @@ public:
     std::string bytesOf(std::string token) const;
 
 private:
+    std::string where_;
     std::vector<Step> steps_;
 };
 

@@ -1,5 +1,7 @@
 #include "text/normalizer.h"
 
+#include <QChar>
+
 #include <array>
 
 #include "text/pattern.h"
@@ -18,6 +20,30 @@ Normalizer::Step readConversion(const nlohmann::json& /*step*/, const std::strin
 template <unicode::Form kForm>
 std::string inForm(std::string_view text) {
     return unicode::normalized(text, kForm);
+}
+
+void checkMarks(std::string_view text, const std::string& where) {
+    size_t inARow = 0;
+    for (size_t at = 0; at < text.size();) {
+        const auto [code, size] = unicode::characterAt(text, at);
+        // Two half-width letters decompose into marks.
+        inARow = code >= 0x300 && (QChar::isMark(code) || code == 0xFF9E || code == 0xFF9F) ? inARow + 1 : 0;
+        if (inARow > tokenizer_limits::kMostMarksInARow) {
+            throw badInput(where,
+                           concat("cannot normalize more than ", tokenizer_limits::kMostMarksInARow,
+                                  " combining marks in a row, as in ", inQuotes(text)),
+                           "remove that text from the data");
+        }
+        at += size;
+    }
+}
+
+template <unicode::Form kForm>
+Normalizer::Step readNormalForm(const nlohmann::json& step, const std::string& where) {
+    return [convert = readConversion<inForm<kForm>>(step, where), where](const Fragment& in) {
+        checkMarks(in.text, where);
+        return convert(in);
+    };
 }
 
 Normalizer::Step readPrepend(const nlohmann::json& step, const std::string& /*where*/) {
@@ -49,10 +75,10 @@ struct NormalizerType {
 
 constexpr std::array<NormalizerType, 9> kNormalizerTypes{{
     {"Lowercase", readConversion<unicode::lowerEach>},
-    {"NFC", readConversion<inForm<unicode::Form::Nfc>>},
-    {"NFD", readConversion<inForm<unicode::Form::Nfd>>},
-    {"NFKC", readConversion<inForm<unicode::Form::Nfkc>>},
-    {"NFKD", readConversion<inForm<unicode::Form::Nfkd>>},
+    {"NFC", readNormalForm<unicode::Form::Nfc>},
+    {"NFD", readNormalForm<unicode::Form::Nfd>},
+    {"NFKC", readNormalForm<unicode::Form::Nfkc>},
+    {"NFKD", readNormalForm<unicode::Form::Nfkd>},
     {"Prepend", readPrepend},
     {"Replace", readReplacement},
     {"Strip", readSpaceStrip},
@@ -61,14 +87,19 @@ constexpr std::array<NormalizerType, 9> kNormalizerTypes{{
 
 }  // namespace
 
-Normalizer::Normalizer(const nlohmann::json& section, const std::string& where) {
+Normalizer::Normalizer(const nlohmann::json& section, const std::string& where) : where_(where) {
     for (const nlohmann::json* step : tokenizer_json::steps(section, "normalizers")) {
+        tokenizer_limits::checkCount(steps_.size() + 1, tokenizer_limits::kMostSteps, "steps in the normalizer", where);
         steps_.push_back(tokenizer_json::supported(kNormalizerTypes, "normalizer", *step, where).read(*step, where));
     }
 }
 
 Fragment Normalizer::normalize(Fragment fragment) const {
-    for (const Step& step : steps_) fragment = step(fragment);
+    const size_t size = fragment.text.size();
+    for (const Step& step : steps_) {
+        fragment = step(fragment);
+        tokenizer_limits::checkGrowth(size, fragment.text.size(), where_);
+    }
     return fragment;
 }
 

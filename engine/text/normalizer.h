@@ -20,6 +20,7 @@ public:
     Fragment normalize(Fragment fragment) const;
 
 private:
+    std::string where_;
     std::vector<Step> steps_;
 };
 

@@ -27,7 +27,8 @@ std::string translateEscape(std::string_view escape, bool inClass, const std::st
 }  // namespace
 
 Regex onigurumaRegex(std::string_view pattern, const std::string& where) {
-    std::string out = "(?m)";  // ^ and $ always mean lines.
+    // The callout looks at the clock wherever a match is tried. ^ and $ always mean lines.
+    std::string out = "(?C)(?m)";
     bool inClass = false;
     while (!pattern.empty()) {
         size_t size = 1;
@@ -37,9 +38,9 @@ Regex onigurumaRegex(std::string_view pattern, const std::string& where) {
             size = std::min(braced ? pattern.find('}') : 1, pattern.size() - 1) + 1;
             out += translateEscape(pattern.substr(0, size), inClass, where);
         } else {
-            // Nested classes, their intersections, repeated intervals and these flags mean other things to PCRE2.
+            // Nested classes, their intersections, repeated intervals, flags and verbs mean other things to PCRE2.
             for (const std::string_view syntax : inClass ? std::vector<std::string_view>{"[", "&&"}
-                                                         : std::vector<std::string_view>{"}+", "{,", "(?m"}) {
+                                                         : std::vector<std::string_view>{"}+", "{,", "(?m", "(*"}) {
                 if (pattern.starts_with(syntax)) throw unsupportedSyntax(syntax, where);
             }
             if (pattern[0] == '[' || pattern[0] == ']') inClass = pattern[0] == '[';

@@ -3,14 +3,19 @@
 #include <nlohmann/json.hpp>
 
 #include "text/oniguruma.h"
+#include "text/tokenizer_limits.h"
 #include "text/unicode.h"
 
 namespace cohort {
 
 Pattern Pattern::read(const nlohmann::json& step, const std::string& where) {
-    const nlohmann::json& pattern = step.at("pattern");
-    if (pattern.contains("Regex")) return Pattern(onigurumaRegex(pattern.at("Regex").get<std::string>(), where));
-    return Pattern(pattern.at("String").get<std::string>());
+    const nlohmann::json& entry = step.at("pattern");
+    const bool isRegex = entry.contains("Regex");
+    const auto text = entry.at(isRegex ? "Regex" : "String").get<std::string>();
+    tokenizer_limits::checkCount(text.size(), tokenizer_limits::kLongestPattern, "bytes in one pattern", where);
+    Pattern pattern = isRegex ? Pattern(onigurumaRegex(text, where)) : Pattern(text);
+    pattern.where_ = where;
+    return pattern;
 }
 
 std::vector<std::string_view> Pattern::matches(std::string_view text) const {
@@ -50,6 +55,7 @@ Fragment Pattern::replaced(const Fragment& fragment, std::string_view replacemen
         done = begin + match.size();
         // A replacement stems from the last character that it replaces.
         if (fragment.lead > 0 && done <= fragment.lead) out.lead += replacement.size();
+        tokenizer_limits::checkGrowth(text.size(), out.text.size() + replacement.size(), where_);
         out.text += replacement;
     }
     copyUpTo(text.size());

@@ -29,6 +29,7 @@ public:
 private:
     std::string literal_;
     std::optional<Regex> regex_;
+    std::string where_;
 };
 
 }  // namespace cohort

@@ -6,6 +6,7 @@ namespace cohort {
 
 TokenFrame readPostProcessor(const nlohmann::json& section, const std::string& where) {
     TokenFrame frame;
+    size_t added = 0;
     for (const nlohmann::json* step : tokenizer_json::steps(section, "processors")) {
         const auto type = step->at("type").get<std::string>();
         if (type == "ByteLevel") continue;  // It only moves offsets.
@@ -21,7 +22,11 @@ TokenFrame readPostProcessor(const nlohmann::json& section, const std::string& w
             }
             const auto name = piece.at("SpecialToken").at("id").get<std::string>();
             for (const auto& id : step->at("special_tokens").at(name).at("ids")) {
-                (texts == 0 ? before : frame.after).push_back(id.get<TokenId>());
+                tokenizer_limits::checkCount(++added, tokenizer_limits::kMostFrameTokens,
+                                             "tokens are put around a text", where);
+                const size_t token = tokenizer_json::wholeNumber(id, tokenizer_limits::kMostTokens,
+                                                                 "an id in the post-processor", where);
+                (texts == 0 ? before : frame.after).push_back(static_cast<TokenId>(token));
             }
         }
         if (texts != 1) throw tokenizer_json::unsupported(where, "TemplateProcessing that drops or repeats the text");

@@ -117,14 +117,17 @@ constexpr std::array<PreTokenizerType, 4> kPreTokenizerTypes{{
 
 }  // namespace
 
-PreTokenizer::PreTokenizer(const nlohmann::json& section, const std::string& where) {
+PreTokenizer::PreTokenizer(const nlohmann::json& section, const std::string& where) : where_(where) {
     for (const nlohmann::json* step : tokenizer_json::steps(section, "pretokenizers")) {
+        tokenizer_limits::checkCount(steps_.size() + 1, tokenizer_limits::kMostSteps, "steps in the pre-tokenizer",
+                                     where);
         steps_.push_back(
             tokenizer_json::supported(kPreTokenizerTypes, "pre-tokenizer", *step, where).read(*step, where));
     }
 }
 
 Words PreTokenizer::split(Fragment text) const {
+    const size_t size = text.text.size();
     Words words;
     if (!text.text.empty()) words.push_back(std::move(text));
     for (const Step& step : steps_) {
@@ -132,6 +135,9 @@ Words PreTokenizer::split(Fragment text) const {
         for (const Fragment& word : words) step(word, pieces);
         std::erase_if(pieces, [](const Fragment& piece) { return piece.text.empty(); });
         words = std::move(pieces);
+        size_t sizeNow = 0;
+        for (const Fragment& word : words) sizeNow += word.text.size();
+        tokenizer_limits::checkGrowth(size, sizeNow, where_);
     }
     return words;
 }

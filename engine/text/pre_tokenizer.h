@@ -27,6 +27,7 @@ public:
     Words split(Fragment text) const;
 
 private:
+    std::string where_;
     std::vector<Step> steps_;
 };
 

@@ -19,7 +19,8 @@ Json tidyMessage(const Json& message, size_t number, const std::string& where) {
     if (!message.is_object()) throw refuse("is not an object");
     Json tidy = Json::object();
     for (const auto& [key, value] : message.items()) {
-        if (!value.is_null()) tidy[key] = value;
+        // Appended, since looking each key up would take the square of their number.
+        if (!value.is_null()) tidy.get_ref<Json::object_t&>().emplace_back(key, value);
     }
     if (!tidy.value("role", Json()).is_string()) throw refuse("has no role");
     const Json content = tidy.value("content", Json());

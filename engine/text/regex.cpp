@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "text/deadline.h"
 
 namespace cohort {
 namespace {
@@ -23,6 +24,17 @@ std::string pcreMessage(int code) {
 
 PCRE2_SPTR codeUnits(std::string_view text) {
     return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+}
+
+/// The match limit starts afresh at each place in a text, so it alone does not bound a search.
+int stopWhenLate(pcre2_callout_block* /*place*/, void* /*data*/) {
+    Deadline* deadline = PatternTime::current();
+    return deadline != nullptr && deadline->passed() ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+std::string whyMatchingEnded(int code) {
+    if (code != PCRE2_ERROR_CALLOUT) return pcreMessage(code);
+    return concat("past its limit of ", PatternTime::current()->seconds(), " s");
 }
 
 PatternCode compilePattern(std::string_view pattern, uint32_t options, const std::string& where) {
@@ -51,6 +63,7 @@ struct Regex::Compiled {
         if (!limits) throw std::bad_alloc();
         pcre2_set_match_limit(limits.get(), kMatchLimit);
         pcre2_set_heap_limit(limits.get(), kHeapLimitKib);
+        pcre2_set_callout(limits.get(), stopWhenLate, nullptr);
     }
 
     std::optional<Match> match(const PatternCode& code, std::string_view subject, size_t from) const {
@@ -65,7 +78,7 @@ struct Regex::Compiled {
         if (result == PCRE2_ERROR_JIT_STACKLIMIT) result = run(PCRE2_NO_JIT);
         if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
         if (result < 0) {
-            throw badInput(where, concat("the regular expression gave up on a text (", pcreMessage(result), ")"),
+            throw badInput(where, concat("the regular expression gave up on a text (", whyMatchingEnded(result), ")"),
                            "write it so that it backtracks less, without nested repeats such as (a+)+");
         }
 

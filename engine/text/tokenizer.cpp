@@ -1,8 +1,12 @@
 #include "text/tokenizer.h"
 
+#include <set>
+
 #include "base/files.h"
+#include "base/input_limits.h"
 #include "text/bpe.h"
 #include "text/byte_alphabet.h"
+#include "text/deadline.h"
 #include "text/decoder.h"
 #include "text/normalizer.h"
 #include "text/post_processor.h"
@@ -35,6 +39,14 @@ Error missingTokenizer(const std::filesystem::path& folder) {
                     "AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)");
 }
 
+/// Adds the token's bytes to `total`.
+void countAddedToken(const std::string& content, size_t& total, const std::string& where) {
+    namespace limits = tokenizer_limits;
+    total += content.size();
+    limits::checkCount(content.size(), limits::kLongestAddedToken, "bytes in one added token", where);
+    limits::checkCount(total, limits::kMostAddedBytes, "bytes in all added tokens", where);
+}
+
 }  // namespace
 
 struct Tokenizer::Parts {
@@ -53,7 +65,8 @@ struct Tokenizer::Parts {
           frame(readPostProcessor(tokenizer_json::member(file, "post_processor"), where)),
           decoder(tokenizer_json::member(file, "decoder"), where) {
         for (const auto& [token, id] : bpe.vocabulary()) entryOf(id).spelling = token;
-        addTokens(tokenizer_json::member(file, "added_tokens"));
+        addTokens(tokenizer_json::member(file, "added_tokens"), where);
+        indexAddedTokens(where);
         findEndTokens();
         for (const Tokens* ids : {&frame.before, &frame.after}) {
             if (!std::all_of(ids->begin(), ids->end(), [&](TokenId id) { return knows(id); })) {
@@ -63,13 +76,17 @@ struct Tokenizer::Parts {
     }
 
     static std::shared_ptr<const Parts> read(std::string text, TokenizerConfig fileConfig, const std::string& where) {
+        const std::string mend = "mend the file or fetch it again";
+        checkJsonLimits(text, kMostJsonValuesInFile, where, mend);
+        const PatternTime time(size_t{0});
         try {
             const nlohmann::json file = parseTokenizerFile(text, fileConfig);
             return std::make_shared<const Parts>(file, std::move(text), std::move(fileConfig), where);
         } catch (const nlohmann::json::exception& error) {
-            const std::string_view detail = error.what();
+            constexpr size_t kLongestDetail = 300;
+            const std::string_view detail = std::string_view(error.what()).substr(0, kLongestDetail);
             throw badInput(where, concat("not a valid tokenizer (", detail.substr(0, detail.find("; last read")), ")"),
-                           "mend the file or fetch it again");
+                           mend);
         }
     }
 
@@ -93,14 +110,16 @@ struct Tokenizer::Parts {
     }
 
     /// As in the reference, the ids in the files only give the order: a new token takes the next free id.
-    void addTokens(const nlohmann::json& listed) {
+    void addTokens(const nlohmann::json& listed, const std::string& where) {
         auto nextId = static_cast<TokenId>(entries.size());
+        size_t bytes = 0;
         const auto add = [&](AddedToken token) {
             if (token.content.empty()) return;
             if (const auto known = added.find(token.content); known != added.end()) {
                 token.id = known->second.id;
                 token.special = token.special || known->second.special;
             } else {
+                countAddedToken(token.content, bytes, where);
                 const auto id = bpe.find(token.content);
                 token.id = id ? *id : nextId++;
             }
@@ -109,8 +128,10 @@ struct Tokenizer::Parts {
         std::vector<AddedToken> inFile;
         for (const auto& entry : listed) inFile.push_back(readAddedToken(entry));
         if (config.tokenizerClass == nullptr) std::for_each(inFile.begin(), inFile.end(), add);
+        std::set<std::string_view> named;
+        for (const auto& entry : config.namedTokens) named.insert(entry.second);
         for (AddedToken token : config.addedTokens.value_or(inFile)) {
-            for (const auto& named : config.namedTokens) token.special = token.special || named.second == token.content;
+            token.special = token.special || named.contains(token.content);
             add(token);
         }
         const bool resets = config.tokenizerClass != nullptr && config.tokenizerClass->resetsSpecialTokens;
@@ -121,9 +142,13 @@ struct Tokenizer::Parts {
                 add(token);
             }
         }
+    }
 
+    void indexAddedTokens(const std::string& where) {
+        size_t bytes = 0;
         for (auto [content, token] : added) {
             if (token.normalized) token.content = normalizer.normalize({content}).text;
+            countAddedToken(token.content, bytes, where);
             // The reference decodes a token in its normalized form, and no longer knows it as special if that differs.
             entryOf(token.id) = {content, token.content, token.special && token.content == content};
             (token.normalized ? normalizedTokens : rawTokens).add(token);
@@ -131,10 +156,9 @@ struct Tokenizer::Parts {
     }
 
     void findEndTokens() {
+        std::set<int64_t> seen;
         const auto add = [&](int64_t id) {
-            if (knows(id) && std::count(endTokens.begin(), endTokens.end(), id) == 0) {
-                endTokens.push_back(static_cast<TokenId>(id));
-            }
+            if (knows(id) && seen.insert(id).second) endTokens.push_back(static_cast<TokenId>(id));
         };
         for (const std::string& token : config.endTokens) {
             if (const auto found = added.find(token); found != added.end()) add(found->second.id);
@@ -169,7 +193,7 @@ struct Tokenizer::Parts {
 Tokenizer Tokenizer::load(const std::filesystem::path& folder) {
     const auto path = folder / kTokenizerFile;
     if (std::error_code ignored; !std::filesystem::exists(path, ignored)) throw missingTokenizer(folder);
-    std::string source = readFile(path);
+    std::string source = readFileUpTo(path, kLongestJsonFile);
     TokenizerConfig config = TokenizerConfig::read(folder, source);
     return Tokenizer(Parts::read(std::move(source), std::move(config), path.string()));
 }
@@ -200,6 +224,7 @@ void Tokenizer::save(const std::filesystem::path& folder) const {
 }
 
 Tokens Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
+    const PatternTime time(text.size());
     const TokenFrame& frame = parts_->frame;
     Fragment whole{unicode::repaired(text)};
     if (!whole.text.empty()) whole.lead = unicode::characterAt(whole.text, 0).size;

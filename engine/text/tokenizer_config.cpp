@@ -1,9 +1,13 @@
 #include "text/tokenizer_config.h"
 
 #include <array>
+#include <charconv>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/input_limits.h"
+#include "text/jinja/template.h"
+#include "text/tokenizer_limits.h"
 
 namespace cohort {
 namespace {
@@ -27,6 +31,7 @@ Json readOptionalObject(const std::filesystem::path& path) {
     if (!isFileAt(path)) return Json::object();
     Json object = readJsonFile(path);
     if (!object.is_object()) throw badInput(path.string(), "expected a JSON object", "mend the file or fetch it again");
+    tokenizer_limits::checkCount(object.size(), tokenizer_limits::kMostSettings, "keys", path.string());
     return object;
 }
 
@@ -37,7 +42,7 @@ Json listAt(const Json& object, const std::string& key) {
     return value.is_array() ? value : Json::array({value});
 }
 
-void readSpecialTokens(TokenizerConfig& config) {
+void readSpecialTokens(TokenizerConfig& config, const std::string& where) {
     const auto add = [&](const Json& entry) {
         config.specialTokens.push_back(readAddedToken(entry));
         config.specialTokens.back().special = true;
@@ -59,24 +64,42 @@ void readSpecialTokens(TokenizerConfig& config) {
     }
     const Json extra = settings.value("extra_special_tokens", Json());
     if (extra.is_object()) {
+        tokenizer_limits::checkCount(extra.size(), tokenizer_limits::kMostSettings, "keys in extra_special_tokens",
+                                     where);
         for (const auto& [name, entry] : extra.items()) addNamed(name, entry);
     }
     const bool listed = extra.is_array() && !extra.empty();
     for (const Json& entry : listed ? extra : listAt(settings, "additional_special_tokens")) add(entry);
 }
 
-std::vector<AddedToken> readTokensById(const Json& entries) {
+std::vector<AddedToken> readTokensById(const Json& entries, const std::string& where) {
     std::vector<AddedToken> tokens;
     for (const auto& [id, entry] : entries.items()) {
         tokens.push_back(readAddedToken(entry));
-        tokens.back().id = Json::parse(id).get<TokenId>();
+        const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), tokens.back().id);
+        if (error != std::errc() || end != id.data() + id.size()) {
+            throw badInput(where, inQuotes(id) + " in added_tokens_decoder is no token id",
+                           "mend the file or fetch it again");
+        }
     }
     std::stable_sort(tokens.begin(), tokens.end(), [](const auto& a, const auto& b) { return a.id < b.id; });
     return tokens;
 }
 
+void readEndIds(const Json& file, const std::string& where, std::vector<int64_t>& ids) {
+    for (const Json& id : listAt(file, "eos_token_id")) {
+        if (!id.is_number_integer()) {
+            throw badInput(where, "eos_token_id is not a whole number or a list of them",
+                           "mend the file or fetch it again");
+        }
+        ids.push_back(id.get<int64_t>());
+    }
+}
+
 std::optional<ChatTemplate> readChatTemplate(const std::filesystem::path& folder, const Json& settings) {
-    if (const auto path = folder / kTemplateFile; isFileAt(path)) return ChatTemplate{readFile(path), path.string()};
+    if (const auto path = folder / kTemplateFile; isFileAt(path)) {
+        return ChatTemplate{readFileUpTo(path, jinja::kLongestTemplate), path.string()};
+    }
     const std::string where = (folder / kConfigFile).string() + ": chat_template";
     for (const Json& entry : listAt(settings, "chat_template")) {
         if (entry.is_string()) return ChatTemplate{entry.get<std::string>(), where};
@@ -88,18 +111,18 @@ std::optional<ChatTemplate> readChatTemplate(const std::filesystem::path& folder
 }  // namespace
 
 TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder, std::string_view tokenizerFile) try {
+    const std::string where = (folder / kConfigFile).string();
     TokenizerConfig config;
     config.settings = readOptionalObject(folder / kConfigFile);
     Json& settings = config.settings;
     for (const std::string option : kRefusedOptions) {
         if (settings.value(option, Json()) != Json(true)) continue;
-        throw badInput((folder / kConfigFile).string(), option + " is not supported",
-                       "set it to false in a copy of the model");
+        throw badInput(where, option + " is not supported", "set it to false in a copy of the model");
     }
 
     // special_tokens_map.json is the older form: it wins only over a configuration of its own age.
     const bool modern = settings.contains("added_tokens_decoder");
-    if (modern) config.addedTokens = readTokensById(settings["added_tokens_decoder"]);
+    if (modern) config.addedTokens = readTokensById(settings["added_tokens_decoder"], where);
     const Json tokenMap = readOptionalObject(folder / "special_tokens_map.json");
     for (const auto& [name, entry] : tokenMap.items()) {
         if (modern && (name != "eos_token" || settings.contains(name))) continue;
@@ -109,10 +132,10 @@ TokenizerConfig TokenizerConfig::read(const std::filesystem::path& folder, std::
 
     const Json model = readOptionalObject(folder / "config.json");
     config.tokenizerClass = settleTokenizerClass(settings, model, tokenizerFile);
-    readSpecialTokens(config);
-    for (const Json& source : {readOptionalObject(folder / "generation_config.json"), model}) {
-        for (const Json& id : listAt(source, "eos_token_id")) config.modelEndIds.push_back(id.get<int64_t>());
-    }
+    readSpecialTokens(config, where);
+    const auto generation = folder / "generation_config.json";
+    readEndIds(readOptionalObject(generation), generation.string(), config.modelEndIds);
+    readEndIds(model, (folder / "config.json").string(), config.modelEndIds);
     config.chatTemplate = readChatTemplate(folder, settings);
     return config;
 } catch (const Json::exception& error) {

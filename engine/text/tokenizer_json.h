@@ -6,13 +6,11 @@
 #include <vector>
 
 #include "base/error.h"
+#include "text/tokenizer_limits.h"
 #include "text/unicode.h"
 
 // What the readers of tokenizer.json's sections share.
 namespace cohort::tokenizer_json {
-
-/// Ids index tables, so a wild one must not decide how much is allocated.
-constexpr int64_t kMostTokens = 1 << 22;
 
 inline Error unsupported(const std::string& where, const std::string& what) {
     return badInput(where, what + " is not supported",
@@ -42,6 +40,12 @@ template <typename AnyJson>
 bool flag(const AnyJson& object, const char* key, bool byDefault) {
     const auto found = object.find(key);
     return found == object.end() || found->is_null() ? byDefault : found->template get<bool>();
+}
+
+/// The library would cast any number, whatever its range.
+inline size_t wholeNumber(const nlohmann::json& number, size_t below, const char* what, const std::string& where) {
+    if (number.is_number_integer() && number.get<uint64_t>() < below) return number.get<size_t>();
+    throw badInput(where, concat(what, " is out of range"), "fetch the file again");
 }
 
 /// An option that is one character.

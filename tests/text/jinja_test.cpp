@@ -63,7 +63,10 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(rendered("{{ 'a' * 10 ** 12 }}"), "32 MiB");
         VERIFY_BAD_INPUT(rendered("{% for i in range(99) %}{{ 'a' * 10 ** 6 }}{% endfor %}"), "32 MiB");
         VERIFY_BAD_INPUT(rendered(repeating("[ns.x, ns.x]")), "32 MiB");
+        VERIFY_BAD_INPUT(rendered(repeating("ns.x ~ ns.x")), "32 MiB");
+        VERIFY_BAD_INPUT(rendered("{% set a = [1] * 600000 %}{{ range(*a, *a) }}"), "32 MiB");
         VERIFY_BAD_INPUT(rendered(repeating("[ns.x]")), "too deeply");
+        VERIFY_BAD_INPUT(rendered("{{ 'a' | map(*(['map'] * 300)) }}"), "recurses too deeply");
         VERIFY_BAD_INPUT(rendered("{{ 2 ** 64 }}"), "64 bits");
         VERIFY_BAD_INPUT(rendered("{{ " + repeatedText("(", 9999)), "too deeply");
         VERIFY_BAD_INPUT(rendered(repeatedText("{% if 1 %}", 9999)), "too deeply");
@@ -71,11 +74,41 @@ private Q_SLOTS:
         QCOMPARE(rendered(repeating("ns")), std::string());
     }
 
+    void limitsTheSourceAndItsMessages() {
+        VERIFY_BAD_INPUT(rendered(std::string(jinja::kLongestTemplate + 1, 'a')), "t: ", "limit of 1 MiB");
+        VERIFY_BAD_INPUT(rendered("{% macro f(" + repeatedText("a,", 257) + ") %}{% endmacro %}"), "256 parameters");
+        VERIFY_BAD_INPUT(rendered("{{ raise_exception('a' * 10 ** 6) }}"), "raised: \"aaa", "a…\"");
+    }
+
+    void limitsTheMemoryOfValuesThatAreAliveTogether() {
+        const auto inOneMib = [](const std::string& source) {
+            return jinja::Template(source, "t").render(Json::object(), "", {.memoryMib = 1});
+        };
+        QCOMPARE(inOneMib("{% for i in range(99) %}{% set a = 'a' * 300000 %}{% endfor %}done"), std::string("done"));
+        for (const char* hoard :
+             {"{% macro f() %}{% set a = 'a' * 300000 %}{{ f() }}{% endmacro %}{{ f() }}",
+              "{% macro f() %}{{ 'a' * 300000 }}{{ f() }}{% endmacro %}{{ f() }}",
+              "{% set a = range(5000) %}{% macro f() %}{% for i in a %}{{ f() }}{% endfor %}{% endmacro %}{{ f() }}",
+              "{% for i in range(99) %}{% for j in range(999) %}{% set a = namespace() %}{% endfor %}{% endfor %}",
+              "{% for i in range(3000) %}{% set n = namespace() %}{% set n.a, n.b, n.c = 1, 2, 3 %}{% endfor %}"}) {
+            VERIFY_BAD_INPUT(inOneMib(hoard), "t:1: ", "limit of 1 MiB of memory");
+        }
+    }
+
+    void slicesTextAsItSlicesTheListOfItsCharacters() {
+        QCOMPARE(rendered("{% set s = 'aé世🙂b' %}{% set ends = [none] + range(-7, 8) %}"
+                          "{% for a in ends %}{% for b in ends %}{% for c in [-9, -2, -1, 1, 2, 9] %}"
+                          "{% if s[a:b:c] != (s | list)[a:b:c] | join %}{{ (a, b, c) }}{% endif %}"
+                          "{% endfor %}{% endfor %}{% endfor %}{{ s[::-2] }}"),
+                 std::string("b世a"));
+    }
+
     void limitsWorkInsideOneFilterOrMethod() {
         const std::string nearMiss = "{% set a = 'a' * 10 ** 7 %}{% set b = 'a' * 10 ** 6 + 'b' %}";
         for (const char* slow : {"b in a", "a.rfind(b)", "a.split(b)", "a.replace(b, '')",
                                  "range(99999) | select('in', range(99999)) | list", "([[1]] * 99999) | sum(start=[])",
-                                 "range(99999) | map('default', a) | list", "range(99999) | join(attribute=b)"}) {
+                                 "range(99999) | map('default', a) | list", "range(99999) | join(attribute=b)",
+                                 "range(99999) | join(attribute=[b])", "('{0:.0}' * 99999).format(b)"}) {
             VERIFY_BAD_INPUT(
                 jinja::Template(nearMiss + "{{ " + slow + " }}", "t").render(Json::object(), "", {.steps = 400'000}),
                 "t:1: ", "limit of 400000 steps");
@@ -83,9 +116,12 @@ private Q_SLOTS:
     }
 
     void limitsProcessorTime() {
-        const jinja::Template loop("\n{% for i in range(9999) %}{% endfor %}", "t");
-        QCOMPARE(loop.render(Json::object(), ""), std::string("\n"));
-        VERIFY_BAD_INPUT(loop.render(Json::object(), "", {.processorTime = {}}), "t:2: ", "limit of 0 s");
+        const jinja::Template loop("{% for i in range(9999) %}{% endfor %}a", "t");
+        QCOMPARE(loop.render(Json::object(), ""), std::string("a"));
+        VERIFY_BAD_INPUT(loop.render(Json::object(), "", {.processorTime = {}}), "t:1: ", "limit of 0 s");
+        // Each of these steps makes 30 MB of indentation, and has no use for it.
+        const jinja::Template slow("{{ (['a'] * 99999) | map('indent', 30000000) | list }}", "t");
+        VERIFY_BAD_INPUT(slow.render(Json::object(), "", {.processorTime = std::chrono::seconds(1)}), "limit of 1 s");
     }
 
     void findsLongTexts() {

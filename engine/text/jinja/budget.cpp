@@ -1,27 +1,16 @@
 #include "text/jinja/budget.h"
 
-#include <ctime>
-
 #include "base/strings.h"
 #include "text/jinja/fault.h"
 
 namespace cohort::jinja {
 namespace {
 
-constexpr size_t kStepsBetweenLooks = 1024;
-
 thread_local Budget* threadBudget = nullptr;
-
-/// Unlike the time of day, it stands still while the machine is busy with other work or asleep.
-std::chrono::nanoseconds threadTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 }  // namespace
 
-Budget::Budget(const Limits& limits) : limits_(limits), deadline_(threadTime() + limits.processorTime) {
+Budget::Budget(const Limits& limits) : limits_(limits), deadline_(limits.processorTime) {
     threadBudget = this;
 }
 
@@ -36,11 +25,27 @@ void spend(size_t bytes) {
     if (budget.spent_ > budget.limits_.steps) {
         throw Fault(concat("the template takes more than its limit of ", budget.limits_.steps, " steps"));
     }
-    if (budget.spent_ - budget.lastLookAtClock_ < kStepsBetweenLooks) return;
-    budget.lastLookAtClock_ = budget.spent_;
-    if (threadTime() >= budget.deadline_) {
-        throw Fault(concat("the template takes more than its limit of ", budget.limits_.processorTime.count(), " s"));
+    if (budget.deadline_.passed()) {
+        throw Fault(concat("the template takes more than its limit of ", budget.deadline_.seconds(), " s"));
     }
+}
+
+Reservation::Reservation(size_t bytes) : budget_(threadBudget) {
+    add(bytes);
+}
+
+Reservation::~Reservation() {
+    if (budget_ != nullptr) budget_->reserved_ -= bytes_;
+}
+
+void Reservation::add(size_t bytes) {
+    if (budget_ == nullptr) return;
+    const size_t limit = budget_->limits_.memoryMib;
+    if (budget_->reserved_ + bytes > limit << 20U) {
+        throw Fault(concat("the template takes more than its limit of ", limit, " MiB of memory"));
+    }
+    budget_->reserved_ += bytes;
+    bytes_ += bytes;
 }
 
 }  // namespace cohort::jinja

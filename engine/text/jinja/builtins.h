@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "text/jinja/budget.h"
 #include "text/jinja/value.h"
 
 namespace cohort::jinja {
@@ -47,7 +48,13 @@ bool applyTest(const std::string& name, In value, Args arguments);
 /// The method of a string, list or dict, bound to it.
 std::optional<Value> findMethod(In value, const std::string& name);
 
+/// The namespaces of one rendering, which last until it ends.
+struct Namespaces {
+    std::deque<Dict> all;
+    Reservation memory;
+};
+
 /// `range`, `namespace` and the other global functions. New namespaces live in `namespaces`.
-Dict globalFunctions(const std::string& date, std::deque<Dict>& namespaces);
+Dict globalFunctions(const std::string& date, Namespaces& namespaces);
 
 }  // namespace cohort::jinja

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 #include "text/regex.h"
@@ -44,6 +45,7 @@ std::string convertField(const Value& value, const FieldFormat& field) {
 }
 
 std::string formatField(const Value& value, const FieldFormat& field) {
+    spend(value.weight());  // A precision can drop all of it.
     std::string text = convertField(value, field);
     const int missing = std::max(0, field.width - static_cast<int>(unicode::length(text)));
     int before = field.align == '^' ? missing / 2 : missing;

@@ -12,6 +12,7 @@ namespace cohort::jinja {
 namespace {
 
 constexpr size_t kLongestRange = 100'000;  // The limit of Jinja's sandbox.
+constexpr size_t kLongestRaised = 2000;
 
 Value makeRange(Args arguments) {
     const Arguments args = arguments.bind("range", {"start", "stop", "step"});
@@ -66,16 +67,21 @@ std::string formatDate(const std::string& date, const std::string& format) {
 
 }  // namespace
 
-Dict globalFunctions(const std::string& date, std::deque<Dict>& namespaces) {
+Dict globalFunctions(const std::string& date, Namespaces& namespaces) {
     Dict functions;
     const auto define = [&](const char* name, Function body) { functions.set(name, Value::function(std::move(body))); };
     define("range", makeRange);
     define("dict", makeDict);
-    define("namespace", [&namespaces](Args args) { return Value::nameSpace(namespaces.emplace_back(makeDict(args))); });
+    define("namespace", [&namespaces](Args args) {
+        Dict& attributes = namespaces.all.emplace_back(makeDict(args));
+        namespaces.memory.add(attributes.ownBytes());
+        return Value::nameSpace(attributes);
+    });
     define("strftime_now",
            [date](Args args) { return formatDate(date, args.bind("strftime_now", {"format"})[0].text()); });
     define("raise_exception", [](Args args) -> Value {
-        throw Fault("the template raised: " + toText(args.bind("raise_exception", {"message"})[0]));
+        const std::string message = toText(args.bind("raise_exception", {"message"})[0]);
+        throw Fault("the template raised: " + (message.size() > kLongestRaised ? inQuotes(message) : message));
     });
     return functions;
 }

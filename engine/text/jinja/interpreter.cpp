@@ -42,6 +42,7 @@ Arguments argumentsOf(const Expression& call, const Values& operands) {
             arguments.positional.push_back(operand);
         } else if (label == "*") {
             for (const Value& item : operand.iterate()) arguments.positional.push_back(item);
+            checkSize(arguments.positional.size() * Value::kItemWeight);
         } else if (label == "**") {
             for (const auto& [name, item] : operand.dict().entries()) arguments.named.set(name.text(), item);
         } else {
@@ -78,12 +79,12 @@ Interpreter::ScopePtr Interpreter::inside(const ScopePtr& outer) {
 }
 
 std::string Interpreter::capture(const Body& body, const ScopePtr& scope) {
-    std::string out;
+    Output out;
     execute(body, inside(scope), out);
-    return out;
+    return std::move(out.text);
 }
 
-Interpreter::Flow Interpreter::execute(const Body& body, const ScopePtr& scope, std::string& out) {
+Interpreter::Flow Interpreter::execute(const Body& body, const ScopePtr& scope, Output& out) {
     const Nesting nesting(depth_, kDeepestRecursion, line_);
     for (const Statement& statement : body) {
         if (const Flow flow = execute(statement, scope, out); flow != Flow::Next) return flow;
@@ -91,7 +92,7 @@ Interpreter::Flow Interpreter::execute(const Body& body, const ScopePtr& scope, 
     return Flow::Next;
 }
 
-Interpreter::Flow Interpreter::execute(const Statement& statement, const ScopePtr& scope, std::string& out) {
+Interpreter::Flow Interpreter::execute(const Statement& statement, const ScopePtr& scope, Output& out) {
     using Kind = Statement::Kind;
     line_ = statement.line;
     spend();
@@ -99,8 +100,9 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, const ScopePt
         case Kind::Print: {
             const std::string text = toText(evaluate(statement.value, *scope));
             spend(text.size());
-            checkSize(out.size() + text.size());
-            out += text;
+            checkSize(out.text.size() + text.size());
+            out.memory.add(text.size());
+            out.text += text;
             break;
         }
         case Kind::Group:
@@ -131,7 +133,7 @@ Interpreter::Flow Interpreter::execute(const Statement& statement, const ScopePt
     return Flow::Next;
 }
 
-Interpreter::Flow Interpreter::executeLoop(const Statement& loop, const ScopePtr& scope, std::string& out) {
+Interpreter::Flow Interpreter::executeLoop(const Statement& loop, const ScopePtr& scope, Output& out) {
     const auto scopeFor = [&](const Value& item) {
         spend();
         ScopePtr inner = inside(scope);
@@ -140,6 +142,7 @@ Interpreter::Flow Interpreter::executeLoop(const Statement& loop, const ScopePtr
     };
     Values items = evaluate(loop.value, *scope).iterate();
     spend(items.size() * Value::kItemWeight);
+    const Reservation memory(items.size() * sizeof(Value));
     if (loop.condition) {
         std::erase_if(items, [&](const Value& item) { return !evaluate(*loop.condition, *scopeFor(item)).truthy(); });
     }
@@ -163,7 +166,10 @@ void Interpreter::assign(const Expression& target, const Value& value, Scope& sc
     if (target.kind == Expression::Kind::Name) {
         scope.variables[target.name] = value;
     } else if (target.kind == Expression::Kind::Attribute) {
-        evaluate(target.operands[0], scope).attributes().set(target.name, value);
+        Dict& attributes = evaluate(target.operands[0], scope).attributes();
+        const size_t before = attributes.ownBytes();
+        attributes.set(target.name, value);
+        namespaces_.memory.add(attributes.ownBytes() - before);
     } else {
         const Values items = value.iterate();
         if (items.size() != target.operands.size()) {
@@ -174,12 +180,12 @@ void Interpreter::assign(const Expression& target, const Value& value, Scope& sc
 }
 
 Value Interpreter::defineMacro(const Statement& macro, const ScopePtr& scope) {
-    std::vector<std::string> parameters;
-    for (const Statement& parameter : macro.otherwise) parameters.push_back(parameter.target.name);
     // The scope holds the macro, so the macro must not hold the scope.
-    return Value::function([this, &macro, parameters, home = std::weak_ptr(scope)](Args arguments) {
+    return Value::function([this, &macro, home = std::weak_ptr(scope)](Args arguments) {
         if (home.expired()) throw Fault("a macro is called outside the block that defined it");
         const ScopePtr inner = inside(home.lock());
+        std::vector<std::string> parameters;
+        for (const Statement& parameter : macro.otherwise) parameters.push_back(parameter.target.name);
         const Arguments bound = arguments.bind(macro.target.name, parameters);
         const int caller = line_;
         for (size_t i = 0; i < parameters.size(); ++i) {

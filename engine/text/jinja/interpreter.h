@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-
+#include "text/jinja/builtins.h"
 #include "text/jinja/syntax.h"
 
 namespace cohort::jinja {
@@ -20,13 +19,18 @@ private:
     using ScopePtr = std::shared_ptr<Scope>;
     using Body = std::vector<Statement>;
 
+    struct Output {
+        std::string text;
+        Reservation memory;
+    };
+
     enum class Flow { Next, Break, Continue };
 
     static ScopePtr inside(const ScopePtr& outer);
 
-    Flow execute(const Body& body, const ScopePtr& scope, std::string& out);
-    Flow execute(const Statement& statement, const ScopePtr& scope, std::string& out);
-    Flow executeLoop(const Statement& loop, const ScopePtr& scope, std::string& out);
+    Flow execute(const Body& body, const ScopePtr& scope, Output& out);
+    Flow execute(const Statement& statement, const ScopePtr& scope, Output& out);
+    Flow executeLoop(const Statement& loop, const ScopePtr& scope, Output& out);
     std::string capture(const Body& body, const ScopePtr& scope);
     void assign(const Expression& target, const Value& value, Scope& scope);
     Value defineMacro(const Statement& macro, const ScopePtr& scope);
@@ -37,7 +41,7 @@ private:
     /// An expression that needs the values of all its operands.
     static Value combine(const Expression& expression, Values operands);
 
-    std::deque<Dict> namespaces_;
+    Namespaces namespaces_;
     int depth_ = 0;
     int line_ = 0;
 };

@@ -206,7 +206,6 @@ private:
 }  // namespace
 
 std::vector<Token> tokenize(std::string_view source) {
-    checkSize(source.size());
     std::string text = replaceText(replaceText(unicode::repaired(source), "\r\n", "\n", -1), "\r", "\n", -1);
     if (text.ends_with('\n')) text.pop_back();
     return Lexer(text).run();

@@ -151,6 +151,22 @@ std::optional<Value> findItem(In value, In key) {
     return std::nullopt;
 }
 
+/// One pass from the left, since a table of the characters' places would be many times the text's size.
+std::string sliceText(std::string_view text, int64_t first, int64_t end, int64_t stride) {
+    const int64_t lowest = stride > 0 ? first : end + 1;
+    const int64_t highest = stride > 0 ? end - 1 : first;
+    std::string out;
+    for (int64_t i = 0; i <= highest; ++i) {
+        const std::string_view character = text.substr(0, unicode::characterAt(text, 0).size);
+        text.remove_prefix(character.size());
+        if (i < lowest || (i - first) % stride != 0) continue;
+        out += character;
+        if (stride < 0) std::reverse(out.end() - std::ssize(character), out.end());
+    }
+    if (stride < 0) std::reverse(out.begin(), out.end());
+    return out;
+}
+
 Value missingMember(In value, In key) {
     return Value::undefined("this " + value.typeName() + " has no " + inQuotes(toText(key)));
 }
@@ -188,17 +204,11 @@ Value slice(const Value& value, const Value& start, const Value& stop, const Val
         return std::clamp(index.integer() + (index.integer() < 0 ? length : 0), lowest, highest);
     };
     const int64_t end = bound(stop, stride > 0 ? highest : lowest);
-    const auto characters = unicode::characters(value.is(Type::Text) ? value.text() : std::string_view());
-    std::string text;
+    const int64_t first = bound(start, stride > 0 ? lowest : highest);
+    if (value.is(Type::Text)) return sliceText(value.text(), first, end, stride);
     Values items;
-    for (int64_t i = bound(start, stride > 0 ? lowest : highest); stride > 0 ? i < end : i > end; i += stride) {
-        if (value.is(Type::Text)) {
-            text += characters[i];
-        } else {
-            items.push_back(value.items()[i]);
-        }
-    }
-    return value.is(Type::Text) ? Value(std::move(text)) : Value::list(std::move(items), value.type());
+    for (int64_t i = first; stride > 0 ? i < end : i > end; i += stride) items.push_back(value.items()[i]);
+    return Value::list(std::move(items), value.type());
 }
 
 int64_t truncated(double value) {

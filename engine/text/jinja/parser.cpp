@@ -11,6 +11,7 @@ namespace cohort::jinja {
 namespace {
 
 constexpr int kDeepestBlocks = 100;
+constexpr size_t kMostParameters = 256;
 
 class StatementParser {
 public:
@@ -190,6 +191,9 @@ private:
         macro.target = in_.variable(in_.expectName());
         in_.expect("(");
         while (!in_.sees(")")) {
+            if (macro.otherwise.size() == kMostParameters) {
+                throw Fault(concat("a macro has more than ", kMostParameters, " parameters"), macro.line);
+            }
             const std::string name = in_.expectName();
             const Value missing = Value::undefined("the argument " + inQuotes(name) + " was not given");
             Expression fallback = in_.accept("=") ? in_.expression() : in_.literal(missing);

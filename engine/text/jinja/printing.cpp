@@ -38,8 +38,11 @@ std::string numericEscape(char32_t code) {
 std::string textRepr(const std::string& text) {
     const char quote = text.find('\'') != std::string::npos && text.find('"') == std::string::npos ? '"' : '\'';
     std::string out(1, quote);
-    for (const std::string_view character : unicode::characters(text)) {
-        const char32_t code = unicode::characterAt(character, 0).code;
+    for (size_t at = 0; at < text.size();) {
+        const auto [code, size] = unicode::characterAt(text, at);
+        const std::string_view character = std::string_view(text).substr(at, size);
+        at += size;
+        checkSize(out.size());
         if (const size_t known = std::string_view("\n\r\t\\").find(character); known != std::string_view::npos) {
             out += {'\\', "nrt\\"[known]};
         } else if (character[0] == quote) {
@@ -75,8 +78,11 @@ private:
 
     void addString(std::string_view text) {
         out_ += '"';
-        for (const std::string_view character : unicode::characters(text)) {
-            const char32_t code = unicode::characterAt(character, 0).code;
+        for (size_t at = 0; at < text.size();) {
+            const auto [code, size] = unicode::characterAt(text, at);
+            const std::string_view character = text.substr(at, size);
+            at += size;
+            checkSize(out_.size());
             if (const size_t known = std::string_view("\n\r\t\b\f\\\"").find(character); known != std::string::npos) {
                 out_ += {'\\', "nrtbf\\\""[known]};
             } else if (code >= 0x20 && (code < 0x7F || !style_.asciiOnly)) {

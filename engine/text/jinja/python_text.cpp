@@ -70,8 +70,9 @@ size_t findText(std::string_view text, std::string_view sought, Side from) {
 std::string_view stripText(std::string_view text, Side side, const Value& characters) {
     std::unordered_set<char32_t> listed;
     if (!meansWhiteSpace(characters)) {
-        for (const auto character : unicode::characters(characters.text())) {
-            listed.insert(unicode::characterAt(character, 0).code);
+        const std::string& all = characters.text();
+        for (size_t at = 0; at < all.size(); at += unicode::characterAt(all, at).size) {
+            listed.insert(unicode::characterAt(all, at).code);
         }
     }
     const auto strips = [&](char32_t code) {

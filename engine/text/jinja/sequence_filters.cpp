@@ -14,7 +14,10 @@ namespace {
 /// Follows an `attribute` argument such as "function.name" or "parts.0"; the item itself if there is none.
 Value followPath(Value item, In path) {
     if (path.isOmitted() || path.is(Type::None)) return item;
-    if (!path.is(Type::Text)) return subscript(item, path);
+    if (!path.is(Type::Text)) {
+        spend(path.weight());
+        return subscript(item, path);
+    }
     for (const Value& part : splitText(path.text(), ".", -1, Side::Left)) {
         const std::string& name = part.text();
         int64_t index = 0;
@@ -69,6 +72,9 @@ void spendOn(Args args) {
 }
 
 Value mapFilter(In value, Args args) {
+    // It can be told to apply itself, and each character of a text is a text to go through.
+    thread_local int depth = 0;
+    const Nesting nesting(depth, kDeepestNesting, 0);
     const bool byAttribute = args.positional.empty();
     const Arguments rest = byAttribute ? args.bind("map", {"attribute", "default"}) : passedOn(args, 1);
     Values out;

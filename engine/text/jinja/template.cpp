@@ -35,6 +35,10 @@ Error atLine(const std::string& where, const Fault& fault) {
 }  // namespace
 
 Template::Template(std::string_view source, std::string where) : where_(std::move(where)) {
+    if (source.size() > kLongestTemplate) {
+        throw badInput(where_, concat("the template is longer than its limit of ", kLongestTemplate >> 20U, " MiB"),
+                       "check that it is a chat template");
+    }
     try {
         root_ = std::make_shared<const Statement>(parse(source));
     } catch (const Fault& fault) {
@@ -58,7 +62,7 @@ std::set<std::string> Template::inputs() const {
 }
 
 bool Template::isFunction(const std::string& name) {
-    std::deque<Dict> namespaces;
+    Namespaces namespaces;
     return globalFunctions("", namespaces).find(name) != nullptr;
 }
 

@@ -12,6 +12,9 @@ namespace cohort::jinja {
 
 struct Statement;
 
+/// In bytes. Its syntax tree can take some hundred times as much.
+constexpr size_t kLongestTemplate = size_t{1} << 20U;
+
 /// A Jinja template, read as Transformers reads chat templates. Safe to render from several threads.
 /// Every error is bad input that reads `where:line: cause`.
 class Template {

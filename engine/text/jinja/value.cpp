@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/printing.h"
 #include "text/unicode.h"
 
@@ -21,11 +22,24 @@ std::string hashKey(const Value& key) {
     return toRepr(key);
 }
 
+/// Takes the content over. It counts against the rendering's memory for as long as any value shares it.
+template <typename Content>
+std::shared_ptr<const void> shareContent(size_t bytes, Content& content) {
+    struct Counted {
+        Reservation memory;
+        Content held;
+    };
+    const auto counted = std::make_shared<Counted>();
+    counted->memory.add(sizeof(Counted) + bytes);
+    counted->held = std::move(content);
+    return {counted, &counted->held};
+}
+
 }  // namespace
 
 Value::Value(std::string content) : type_(Type::Text), weight_(content.size()) {
     checkSize(weight_);
-    shared_ = std::make_shared<const std::string>(std::move(content));
+    shared_ = shareContent(content.size(), content);
 }
 
 Value::Value(Dict entries) : type_(Type::Mapping) {
@@ -33,15 +47,15 @@ Value::Value(Dict entries) : type_(Type::Mapping) {
         hold(key);
         hold(value);
     }
-    shared_ = std::make_shared<const Dict>(std::move(entries));
+    shared_ = shareContent(entries.ownBytes(), entries);
 }
 
 Value Value::undefined(std::string why) {
-    return {Type::Undefined, std::make_shared<const std::string>(std::move(why))};
+    return {Type::Undefined, shareContent(why.size(), why)};
 }
 
 Value Value::list(Values items, Type type) {
-    Value value(type, std::make_shared<const Values>(std::move(items)));
+    Value value(type, shareContent(items.size() * sizeof(Value), items));
     for (const Value& item : value.items()) value.hold(item);
     return value;
 }
@@ -59,7 +73,7 @@ Value Value::nameSpace(Dict& attributes) {
 }
 
 Value Value::function(Function body, const Value& captured) {
-    Value value(Type::Callable, std::make_shared<const Function>(std::move(body)));
+    Value value(Type::Callable, shareContent(2 * sizeof(Value), body));
     value.hold(captured);
     return value;
 }
@@ -192,8 +206,16 @@ const Value* Dict::find(const Value& key) const {
 
 void Dict::set(const Value& key, Value value) {
     const auto [position, isNew] = positions_.try_emplace(hashKey(key), entries_.size());
-    if (isNew) entries_.emplace_back(key, Value());
+    if (isNew) {
+        entries_.emplace_back(key, Value());
+        keyBytes_ += position->first.size();
+    }
     entries_[position->second].second = std::move(value);
+}
+
+size_t Dict::ownBytes() const {
+    constexpr size_t kBytesPerPosition = 64;
+    return sizeof(Dict) + entries_.size() * (2 * sizeof(Value) + kBytesPerPosition) + keyBytes_;
 }
 
 Values Dict::pairs() const {

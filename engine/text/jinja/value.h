@@ -131,12 +131,16 @@ public:
     void set(const Value& key, Value value);
     const Entries& entries() const { return entries_; }
 
+    /// Roughly the memory that it takes, without what its keys and values point to.
+    size_t ownBytes() const;
+
     /// The entries as (key, value) tuples.
     Values pairs() const;
 
 private:
     Entries entries_;
     std::unordered_map<std::string, size_t> positions_;
+    size_t keyBytes_ = 0;
 };
 
 struct Arguments {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "base/tensor_file.h"
+
+namespace cohort::fuzz {
+
+/// Reads each tensor that the file does not refuse, whole and by rows.
+inline void readEveryTensor(TensorFile&& file) {
+    for (const std::string& name : file.names()) {
+        try {
+            const std::vector<int64_t> shape = file.describe(name).shape;
+            const Tensor whole = file.read(name, shape);
+            if (whole.sizes() != at::IntArrayRef(shape) || !whole.is_contiguous()) {
+                throw std::logic_error("a tensor is not as it was described");
+            }
+            if (!shape.empty()) file.readRows(name, shape.front() / 2, shape.front() - shape.front() / 2);
+        } catch (const Error&) {
+            continue;
+        }
+    }
+}
+
+}  // namespace cohort::fuzz

@@ -98,9 +98,9 @@ ModelConfig ModelConfig::load(const std::filesystem::path& folder) {
         throw badInput(folder.string(), "no config.json here",
                        "set model.name to a hub id, or to a folder that Transformers saved a model in");
     }
-    ModelConfig model = parse(readJsonFile(file), file.string());
+    ModelConfig model = parse(readConfigFile(file), file.string());
     if (const auto generation = folder / "generation_config.json"; std::filesystem::exists(generation)) {
-        addEndTokens(readJsonFile(generation), generation.string(), model);
+        addEndTokens(readConfigFile(generation), generation.string(), model);
     }
     return model;
 }

@@ -4,15 +4,21 @@
 #include <string>
 #include <vector>
 
+#include "base/checked_json.h"
 #include "base/error.h"
-#include "base/json.h"
 
 namespace cohort {
 
 /// Typed, checked access to one object of config.json.
 class ConfigReader {
 public:
-    ConfigReader(const Json& json, std::string where) : json_(json), where_(std::move(where)) {}
+    static constexpr int64_t kLargestSize = 1 << 24;
+    static constexpr size_t kLongestList = 10'000;
+
+    ConfigReader(const Json& json, std::string where) : json_(json), where_(std::move(where)) {
+        if (json.size() <= kLongestList) return;
+        throw badInput(where_, concat("has over ", kLongestList, " keys"), "check that Transformers saved this model");
+    }
 
     bool has(const char* key) const { return json_.contains(key) && !json_[key].is_null(); }
     std::string place(const char* key) const { return where_ + ": " + key; }
@@ -27,17 +33,17 @@ public:
             if (fallback) return *fallback;
             throw bad(key, "missing");
         }
+        if (json_[key].size() > kLongestList) throw bad(key, concat("has over ", kLongestList, " items"));
         try {
-            return json_[key].get<T>();
+            return checkedGet<T>(json_[key]);
         } catch (const Json::exception&) {
             throw bad(key, inQuotes(dumpJson(json_[key])) + " has the wrong type");
         }
     }
 
-    int64_t size(const char* key, std::optional<int64_t> fallback = {}) const {
-        constexpr int64_t kLargest = 1 << 24;
+    int64_t size(const char* key, std::optional<int64_t> fallback = {}, int64_t largest = kLargestSize) const {
         const auto value = get<int64_t>(key, fallback);
-        if (value < 1 || value > kLargest) throw bad(key, concat("expected 1 to ", kLargest, ", got ", value));
+        if (value < 1 || value > largest) throw bad(key, concat("expected 1 to ", largest, ", got ", value));
         return value;
     }
 

@@ -11,6 +11,11 @@
 namespace cohort {
 namespace {
 
+// Tables are made for each layer and each pair of a head before any weight is read, and bytes are counted in 64 bits.
+constexpr int64_t kMostModelLayers = 1024;
+constexpr int64_t kLargestHeadSize = 4096;
+constexpr int64_t kLargestModelWidth = 1 << 20;
+
 struct NamedActivation {
     std::string_view name;
     Activation activation;
@@ -76,13 +81,15 @@ bool everyLayer(int64_t /*layer*/) {
 
 /// Llama's sizes and names, without biases, and with the layers' kinds left open.
 void describeDecoder(const ConfigReader& in, ModelConfig& model, const char* activationKey = "hidden_act") {
-    const int64_t width = model.width = in.size("hidden_size");
-    model.layers = in.size("num_hidden_layers");
+    const int64_t width = model.width = in.size("hidden_size", {}, kLargestModelWidth);
+    model.layers = in.size("num_hidden_layers", {}, kMostModelLayers);
     const int64_t heads = in.size("num_attention_heads");
-    const int64_t headSize = in.size("head_dim", width / heads);
+    const int64_t headSize = in.size("head_dim", width / heads, kLargestHeadSize);
     model.attention = {heads, in.size("num_key_value_heads", heads), headSize, 1 / std::sqrt(headSize)};
     if (heads % model.attention.kvHeads != 0) throw in.bad("num_key_value_heads", "does not divide the heads");
     if (headSize % 2 != 0) throw in.bad("head_dim", "is odd");
+    if (heads * headSize > kLargestModelWidth)
+        throw in.bad("num_attention_heads", concat("times head_dim is over ", kLargestModelWidth));
     model.normEpsilon = in.get<double>("rms_norm_eps", 1e-6);
     model.activation =
         findNamed(kGatedActivations, in.get<std::string>(activationKey, "silu"), in.place(activationKey)).activation;
@@ -90,7 +97,7 @@ void describeDecoder(const ConfigReader& in, ModelConfig& model, const char* act
 
     const int64_t queries = model.attention.queryWidth();
     const int64_t keys = model.attention.keyWidth();
-    const int64_t inner = in.size("intermediate_size");
+    const int64_t inner = in.size("intermediate_size", {}, kLargestModelWidth);
     model.qkv = {{{"self_attn.q_proj", queries}, {"self_attn.k_proj", keys}, {"self_attn.v_proj", keys}}, width};
     model.attentionOut = {{{"self_attn.o_proj", width}}, queries};
     model.mlpIn = {{{"mlp.gate_proj", inner}, {"mlp.up_proj", inner}}, width};
@@ -199,8 +206,8 @@ void describeGemma3(const ConfigReader& in, ModelConfig& model) {
 void describeGpt2(const ConfigReader& in, ModelConfig& model) {
     in.refuse("scale_attn_by_inverse_layer_idx");
     in.refuse("add_cross_attention");
-    const int64_t width = model.width = in.size("n_embd");
-    model.layers = in.size("n_layer");
+    const int64_t width = model.width = in.size("n_embd", {}, kLargestModelWidth);
+    model.layers = in.size("n_layer", {}, kMostModelLayers);
     model.contextLimit = in.size("n_positions");
     const int64_t heads = in.size("n_head");
     if (width % heads != 0) throw in.bad("n_head", "does not divide n_embd");
@@ -214,7 +221,7 @@ void describeGpt2(const ConfigReader& in, ModelConfig& model) {
     model.storedTransposed = true;
     assignKinds(model, [](int64_t) { return LayerKind(); });
 
-    const int64_t inner = in.size("n_inner", 4 * width);
+    const int64_t inner = in.size("n_inner", 4 * width, kLargestModelWidth);
     model.qkv = {{{"attn.c_attn", 3 * width}}, width, true};
     model.attentionOut = {{{"attn.c_proj", width}}, width, true};
     model.mlpIn = {{{"mlp.c_fc", inner}}, width, true};

@@ -35,6 +35,9 @@ struct RopeInput {
             const double frequency = std::pow(theta, -static_cast<double>(pair) / static_cast<double>(pairs));
             result.frequencies.push_back(static_cast<float>(change(frequency, pair)));
         }
+        const auto isFinite = [](float value) { return std::isfinite(value); };
+        if (!isFinite(result.magnitude) || !std::all_of(result.frequencies.begin(), result.frequencies.end(), isFinite))
+            throw in.bad("rope_type", "with these settings its rotations are not finite");
         return result;
     }
 };

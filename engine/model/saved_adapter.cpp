@@ -1,5 +1,6 @@
 #include "model/saved_adapter.h"
 
+#include "base/checked_json.h"
 #include "base/named.h"
 #include "base/weight_names.h"
 #include "model/lora.h"
@@ -69,7 +70,7 @@ std::vector<std::string> spellingsOf(const std::string& module, const ModuleName
 
 SavedAdapter::SavedAdapter(const std::filesystem::path& folder, const ModelConfig& model)
     : configFile_(adapterConfigIn(folder)),
-      config_(PeftConfig::parse(readJsonFile(configFile_), configFile_.string())),
+      config_(PeftConfig::parse(readConfigFile(configFile_), configFile_.string())),
       file_(openTensorFile(adapterWeightsIn(folder))) {
     // The configuration has four keys for choosing modules, and may name those of other models. The tensors tell
     // better.

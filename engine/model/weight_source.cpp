@@ -2,39 +2,25 @@
 
 #include <cmath>
 #include <memory>
-#include <set>
 
 #include "base/error.h"
 #include "base/named.h"
 #include "base/safetensors.h"
+#include "base/shard_index.h"
 #include "base/torch_file.h"
 #include "base/weight_names.h"
 
 namespace cohort {
-namespace {
-
-std::vector<std::filesystem::path> shardsListedIn(const std::filesystem::path& indexFile) {
-    const Json index = readJsonFile(indexFile);
-    if (!index.contains("weight_map") || index["weight_map"].empty()) {
-        throw badInput(indexFile.string(), "no weight_map", kFetchAgain);
-    }
-    std::set<std::filesystem::path> shards;
-    for (const Json& shard : index["weight_map"]) {
-        if (!shard.is_string() || shard.get<std::string>().find('/') != std::string::npos) {
-            throw badInput(indexFile.string(), dumpJson(shard) + " is not the name of a file in this folder",
-                           kFetchAgain);
-        }
-        shards.insert(indexFile.parent_path() / shard.get<std::string>());
-    }
-    return {shards.begin(), shards.end()};
-}
-
-}  // namespace
 
 std::vector<std::filesystem::path> weightFiles(const std::filesystem::path& folder) {
     for (const WeightsFile& file : kModelWeights) {
         const auto path = folder / file.name;
-        if (std::filesystem::exists(path)) return file.shardEnding.empty() ? std::vector{path} : shardsListedIn(path);
+        if (!std::filesystem::exists(path)) continue;
+        if (file.shardEnding.empty()) return {path};
+        std::vector<std::filesystem::path> shards;
+        for (const std::string& name : shardsNamedIn(path, file.shardEnding, kFetchAgain))
+            shards.push_back(folder / name);
+        return shards;
     }
     throw badInput(folder.string(), "no weights here (" + join(namesOf(kModelWeights)) + ")",
                    "save the model with Transformers' save_pretrained");

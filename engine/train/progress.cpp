@@ -1,5 +1,6 @@
 #include "train/progress.h"
 
+#include "base/checked_json.h"
 #include "base/error.h"
 
 namespace cohort {
@@ -50,7 +51,7 @@ auto fieldWriter(Json& json) {
 }
 
 auto fieldReader(const Json& json) {
-    return [&json](const char* key, auto& value) { json.at(key).get_to(value); };
+    return [&json]<typename Value>(const char* key, Value& value) { value = checkedGet<Value>(json.at(key)); };
 }
 
 Json sampleState(const Sample& sample) {
@@ -77,14 +78,41 @@ Sample sampleFromState(const Json& json) {
     visitSampleFields(sample, fieldReader(json));
     sample.logprobs = json.value("logprobs", sample.oldLogprobs);
     for (const Json& index : json.value("failed_rewards", Json::array()))
-        sample.scores.at(index.get<size_t>()).failed = true;
+        sample.scores.at(checkedGet<int64_t>(index)).failed = true;
     if (json.contains("verdict")) {
         const Json& verdict = json["verdict"];
-        Score& score = sample.scores.at(verdict.at("of").get<size_t>());
+        Score& score = sample.scores.at(checkedGet<int64_t>(verdict.at("of")));
         score.right = verdict.at("right").get<bool>();
         score.answer = verdict.at("answer");
     }
     return sample;
+}
+
+/// The step indexes and shifts by these without looking.
+void checkProgress(const Progress& progress) {
+    constexpr int64_t kLargestCount = int64_t{1} << 53;
+    constexpr int kMostHalvings = 32;
+    const auto require = [](bool holds, const char* what) {
+        if (!holds) throw badInput("", concat("impossible ", what));
+    };
+    const auto within = [](int64_t value, int64_t most) { return value >= 0 && value <= most; };
+    require(within(progress.step, std::numeric_limits<int32_t>::max()), "step");
+    require(within(progress.rolloutStep, progress.step), "rollout_step");
+    require(within(progress.promptsDrawn, kLargestCount), "prompts_drawn");
+    require(within(progress.tokensSeen, kLargestCount), "tokens_seen");
+    require(progress.lossScale.value >= 1 && progress.lossScale.value <= LossScale::kLargest, "loss_scale");
+    require(within(progress.lossScale.cleanSteps, LossScale::kStepsToGrow), "steps_at_loss_scale");
+    require(within(progress.halvings.sampling, kMostHalvings), "sampling_halvings");
+    require(within(progress.halvings.update, kMostHalvings), "update_halvings");
+    for (const Group& group : progress.rollout) {
+        require(!group.promptTokens.empty() && !group.samples.empty(), "group, without a prompt or samples");
+        for (const Sample& sample : group.samples) {
+            const size_t count = sample.tokens.size();
+            require(count > 0 && sample.entropy.size() == count, "length of tokens or entropy");
+            for (const auto* values : {&sample.logprobs, &sample.oldLogprobs, &sample.referenceLogprobs})
+                require(values->empty() || values->size() == count, "length of log-probabilities");
+        }
+    }
 }
 
 }  // namespace
@@ -110,17 +138,20 @@ Progress Progress::fromJson(const Json& json, const std::string& where) {
     try {
         Progress progress;
         visitProgressFields(progress, fieldReader(json));
-        visitLaterFields(progress, [&](const char* key, auto& value) { value = json.value(key, value); });
+        visitLaterFields(progress, [&](const char* key, auto& value) {
+            if (json.contains(key)) fieldReader(json)(key, value);
+        });
         const Json controllers = json.value("controllers", Json::object());
         visitControllerFields(progress.controllers, [&](const char* key, std::optional<double>& value) {
             value = optionalNumber(controllers.value(key, Json()));
         });
         for (const Json& stored : json.at("rollout")) {
-            Group group{stored.at("row"), stored.at("prompt_tokens")};
+            Group group{checkedGet<int64_t>(stored.at("row")), checkedGet<Tokens>(stored.at("prompt_tokens"))};
             group.dropped = stored.value("dropped", false);
             for (const Json& sample : stored.at("samples")) group.samples.push_back(sampleFromState(sample));
             progress.rollout.push_back(std::move(group));
         }
+        checkProgress(progress);
         return progress;
     } catch (const std::exception& error) {
         throw badInput(where, concat("not a training state (", error.what(), ")"), "use an earlier checkpoint");

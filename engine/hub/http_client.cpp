@@ -60,6 +60,11 @@ bool isSameOrigin(const QUrl& first, const QUrl& second) {
     return first.scheme() == second.scheme() && first.host() == second.host() && portOf(first) == portOf(second);
 }
 
+std::string withoutHubToken(const std::string& text, const HubSettings& settings) {
+    if (settings.token.empty()) return text;
+    return QString::fromStdString(text).replace(QString::fromStdString(settings.token), "<token>").toStdString();
+}
+
 QNetworkProxy proxyFor(const QUrl& url, const HubSettings& settings) {
     const auto address = QString::fromStdString(url.scheme() == "https" ? settings.httpsProxy : settings.httpProxy);
     const QStringList direct = QString::fromStdString(settings.noProxy).split(',');
@@ -163,7 +168,7 @@ HttpReply HttpClient::followRedirects(Method method, QNetworkRequest request, co
     for (int hop = 0; hop <= kMostRedirects; ++hop) {
         // The query of a redirect is a signature that grants the file.
         const auto shown = request.url().toString(QUrl::RemoveUserInfo | QUrl::RemoveQuery | QUrl::FullyEncoded);
-        logVerbose("hub", method == Method::Head ? "HEAD " : "GET ", shown.toStdString());
+        logVerbose("hub", method == Method::Head ? "HEAD " : "GET ", withoutHubToken(shown.toStdString(), settings_));
         const auto began = std::chrono::steady_clock::now();
         HttpReply reply = send(method, request);
         logVerbose("hub", "status ", reply.status(), " after ", timeSince(began));

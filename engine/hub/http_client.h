@@ -40,6 +40,8 @@ public:
     HttpReply(std::unique_ptr<QNetworkReply> reply, std::chrono::milliseconds connectTimeout,
               std::chrono::milliseconds timeout, std::stop_token stop);
 
+    /// After any redirects.
+    QUrl url() const { return reply_->url(); }
     int status() const;
     QByteArray header(const char* name) const { return reply_->rawHeader(name); }
     std::optional<int64_t> countHeader(const char* name) const;
@@ -94,6 +96,9 @@ bool isWebAddress(const QUrl& url);
 
 /// Whether scheme, host and port are all equal.
 bool isSameOrigin(const QUrl& first, const QUrl& second);
+
+/// For text that a server had a say in.
+std::string withoutHubToken(const std::string& text, const HubSettings& settings);
 
 QNetworkProxy proxyFor(const QUrl& url, const HubSettings& settings);
 

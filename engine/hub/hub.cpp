@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "base/json.h"
 #include "base/named.h"
+#include "base/shard_index.h"
 #include "hub/hub_names.h"
 #include "hub/remote_repo.h"
 #include "hub/repo_cache.h"
@@ -16,22 +16,7 @@ using State = RepoCache::State;
 /// None unless the file is an index.
 std::set<std::string> shardsIn(const std::filesystem::path& snapshot, const WeightsFile& file) {
     if (file.shardEnding.empty()) return {};
-    const std::filesystem::path indexPath = snapshot / file.name;
-    const Json index = readJsonFile(indexPath);
-    const std::string mend = "use another model or revision";
-    if (!index.contains("weight_map") || !index["weight_map"].is_object() || index["weight_map"].empty()) {
-        throw badInput(indexPath.string(), "no \"weight_map\" that names the shards", mend);
-    }
-    std::set<std::string> shards;
-    for (const Json& shard : index["weight_map"]) {
-        const std::string name = shard.is_string() ? shard.get<std::string>() : dumpJson(shard);
-        if (!isInnerPath(name) || !name.ends_with(file.shardEnding)) {
-            throw badInput(indexPath.string(),
-                           concat(inQuotes(name), " is not a ", file.shardEnding, " file inside the model"), mend);
-        }
-        shards.insert(name);
-    }
-    return shards;
+    return shardsNamedIn(snapshot / file.name, file.shardEnding, "use another model or revision");
 }
 
 /// The weights that a loader would take from the cache as it is. Null if it has none.

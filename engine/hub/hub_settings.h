@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -23,6 +24,8 @@ struct HubSettings {
     std::chrono::milliseconds downloadTimeout{10'000};  ///< The longest silence while receiving one.
     std::chrono::milliseconds firstPause{500};          ///< Before a retry. Each later pause is twice as long.
     int attempts = 5;                                   ///< In a row without progress.
+
+    int64_t largestUnsizedFile = 1'000'000'000;  ///< Where the server does not say how much will come.
 
     /// Reads the variables that Python's huggingface_hub reads.
     static HubSettings fromEnvironment();

@@ -2,11 +2,13 @@
 
 #include <QDeadlineTimer>
 #include <QFileInfo>
+#include <QRegularExpression>
 
 #include <algorithm>
+#include <limits>
 
+#include "base/checked_json.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "hub/file_hash.h"
 #include "hub/file_lock.h"
 #include "hub/hub_names.h"
@@ -17,6 +19,18 @@ namespace {
 constexpr int kAttemptsAtSilentHub = 3;
 constexpr std::chrono::minutes kLongestPause{5};
 constexpr std::chrono::milliseconds kProgressInterval{100};
+constexpr int64_t kLongestListing = 64'000'000;
+constexpr int kMostListingPages = 1000;
+
+/// A page shows no progress, so it must be whole within so many times the longest silence.
+constexpr int kSilencesForAPage = 12;
+
+/// Where the Link header says that the list goes on. Empty if it does not.
+QUrl nextPageOf(const HttpReply& reply) {
+    static const QRegularExpression kNext(R"(<([^<>]*+)>[^<]*?;\s*rel="?next\b)");
+    const QRegularExpressionMatch found = kNext.match(QString::fromUtf8(reply.header("Link")));
+    return found.hasMatch() ? reply.url().resolved(QUrl(found.captured(1))) : QUrl();
+}
 
 /// `W/"abc"` gives `abc`.
 std::string bareEtag(QByteArray etag) {
@@ -58,7 +72,7 @@ RemoteRepo::RemoteRepo(const HubSettings& settings, std::string id, const RepoKi
     if (!isWebAddress(endpoint)) {
         throw badInput("HF_ENDPOINT", "not a web address", "write it like https://huggingface.co, or unset it");
     }
-    hub_ = withoutToken(endpoint.toString(QUrl::RemoveUserInfo).toStdString());
+    hub_ = withoutHubToken(endpoint.toString(QUrl::RemoveUserInfo).toStdString(), settings);
     if (std::any_of(settings.token.begin(), settings.token.end(),
                     [](unsigned char c) { return c <= ' ' || c > '~'; })) {
         throw badInput("HF_TOKEN", "the token holds a space or a character that no token has", "copy it again");
@@ -82,39 +96,55 @@ std::optional<RemoteFile> RemoteRepo::find(const std::string& commit, const std:
 }
 
 std::optional<RepoListing> RemoteRepo::list(const std::string& revision, int attempts) {
-    constexpr qsizetype kLongestListing = 64 << 20;
-    const QUrl url(
+    const QUrl first(
         QString::fromStdString(concat(settings_.endpoint, "/api/", kind_.urlPrefix, id_, "/revision/",
                                       QByteArray::fromStdString(revision).toPercentEncoding().toStdString())));
-    std::optional<QByteArray> body;
-    persist("the list of files", attempts, [&] {
-        body.reset();
-        HttpReply reply = client_.get(url, 0);
-        if (reply.header("X-Error-Code") == "RevisionNotFound") return;
-        if (reply.status() == 404) {
-            throw badInput(id_, concat(hub_, " has no such ", kind_.noun), concat("check ", kind_.nameKey));
-        }
-        if (reply.status() != 200) throwRefusal(reply, revision);
-        body.emplace();
-        for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {
-            if ((*body += part).size() > kLongestListing) throw notAHub("its list of files does not end");
-        }
-    });
-    if (!body) return std::nullopt;
-    const auto info = nlohmann::json::parse(body->cbegin(), body->cend(), nullptr, false);
-    const auto textOf = [](const nlohmann::json& object, const char* key) {
-        return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
-    };
-    RepoListing listing{textOf(info, "sha")};
-    if (!isSha1(listing.commit) || !info.contains("siblings")) {
-        throw notAHub(concat("its reply about ", id_, " names no valid commit and files"));
-    }
-    if (isSha1(revision) && listing.commit != revision) throw notAHub(concat("it offers another commit of ", id_));
-    for (const auto& sibling : info["siblings"]) {
-        if (std::string name = textOf(sibling, "rfilename"); isInnerPath(name))
-            listing.files.push_back(std::move(name));
+    RepoListing listing{isSha1(revision) ? revision : ""};
+    int64_t bytes = 0;
+    QUrl url = first;
+    for (int pages = 0; !url.isEmpty(); ++pages) {
+        if (pages == kMostListingPages) throw notAHub(concat("its list of files has over ", pages, " pages"));
+        // A request carries the token.
+        if (!isSameOrigin(first, url)) throw notAHub("its list of files goes on at another host");
+        std::optional<ListPage> page;
+        persist("the list of files", attempts, [&] { page = receivePage(url, revision, kLongestListing - bytes); });
+        if (!page) return std::nullopt;
+        bytes += page->body.size();
+        url = page->next;
+
+        std::string commit;
+        const auto take = [&](std::span<const std::string> keys, const std::string& value) {
+            if (keys.size() == 1 && keys[0] == "sha") commit = value;
+            if (keys.size() == 2 && keys[0] == "siblings" && keys[1] == "rfilename" && isInnerPath(value))
+                listing.files.push_back(value);
+        };
+        const bool isJson = forEachJsonString({page->body.constData(), static_cast<size_t>(page->body.size())}, take);
+        if (!isJson || !isSha1(commit) || listing.files.empty())
+            throw notAHub(concat("its reply about ", id_, " names no valid commit and files"));
+        if (listing.commit.empty()) listing.commit = commit;
+        if (commit != listing.commit) throw notAHub(concat("it offers another commit of ", id_));
     }
     return listing;
+}
+
+std::optional<RemoteRepo::ListPage> RemoteRepo::receivePage(const QUrl& url, const std::string& revision,
+                                                            int64_t mostBytes) {
+    HttpReply reply = client_.get(url, 0);
+    if (reply.header("X-Error-Code") == "RevisionNotFound") return std::nullopt;
+    if (reply.status() == 404) {
+        throw badInput(id_, concat(hub_, " has no such ", kind_.noun), concat("check ", kind_.nameKey));
+    }
+    if (reply.status() != 200) throwRefusal(reply, revision);
+    ListPage page{.next = nextPageOf(reply)};
+    const QDeadlineTimer deadline(kSilencesForAPage * settings_.downloadTimeout);
+    for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {
+        if ((page.body += part).size() > mostBytes)
+            throw notAHub("its list of files is longer than " + formatBytes(kLongestListing));
+        if (!deadline.hasExpired()) continue;
+        throw failure(hub_, concat("the list of the files of ", id_, " comes too slowly"),
+                      "try again later, or raise HF_HUB_DOWNLOAD_TIMEOUT");
+    }
+    return page;
 }
 
 void RemoteRepo::store(const RemoteFile& file, const RepoCache& cache) {
@@ -189,7 +219,10 @@ void RemoteRepo::receive(const RemoteFile& file, const std::filesystem::path& pa
     if (!continues && reply.status() != 200) throwRefusal(reply, file.commit);
     if (!continues) done = 0;
 
-    const int64_t total = file.size.value_or(continues ? 0 : reply.countHeader("Content-Length").value_or(0));
+    const std::optional<int64_t> coming = reply.countHeader("Content-Length");
+    if (!file.size) requireSpace(partial.parent_path(), file.name, coming.value_or(0));
+    const int64_t total =
+        file.size.value_or(coming ? done + std::min(*coming, std::numeric_limits<int64_t>::max() - done) : 0);
     File out(partial, continues ? File::Mode::Append : File::Mode::Replace);
     observer_.progress(file.name, done, total);
     QDeadlineTimer nextReport(kProgressInterval);
@@ -197,6 +230,11 @@ void RemoteRepo::receive(const RemoteFile& file, const std::filesystem::path& pa
         out.write({part.constData(), static_cast<size_t>(part.size())});
         done += part.size();
         if (file.size && done > *file.size) return;
+        if (done > std::max(total, settings_.largestUnsizedFile)) {
+            discard(partial);
+            throw notAHub(concat("it gives no size for ", file.name, ", and has sent over ",
+                                 formatBytes(settings_.largestUnsizedFile)));
+        }
         if (!nextReport.hasExpired()) continue;
         observer_.progress(file.name, done, total);
         nextReport.setRemainingTime(kProgressInterval);
@@ -226,7 +264,7 @@ void RemoteRepo::persist(const std::string& name, int attempts, const std::funct
         } catch (const Setback& setback) {
             failures = bytesIn(partial) > furthest ? 1 : failures + 1;
             furthest = std::max(furthest, bytesIn(partial));
-            const std::string reason = withoutToken(setback.what());
+            const std::string reason = withoutHubToken(setback.what(), settings_);
             const bool timedOut = dynamic_cast<const TimeOut*>(&setback) != nullptr;
             const bool reached = client_.hasReachedServer();
             if (!reached && (timedOut || failures >= std::min(attempts, kAttemptsAtSilentHub))) {
@@ -267,7 +305,7 @@ void RemoteRepo::throwRefusal(const HttpReply& reply, const std::string& revisio
         throw badInput(id_, concat(hub_, " has no such ", kind_.noun, ", or it is private"),
                        concat("check ", kind_.nameKey, "; for a private ", kind_.noun, ", ", tokenMend));
     }
-    const std::string message = withoutToken(reply.header("X-Error-Message").toStdString());
+    const std::string message = withoutHubToken(reply.header("X-Error-Message").toStdString(), settings_);
     const std::string answer = concat("HTTP status ", status, message.empty() ? "" : ", " + inQuotes(message));
     if (status == 403)
         throw badInput(id_, concat(hub_, " denies access (", answer, ")"),
@@ -285,11 +323,6 @@ QUrl RemoteRepo::urlOf(const std::string& revision, const std::string& name) con
     };
     return {QString::fromStdString(concat(settings_.endpoint, "/", kind_.urlPrefix, id_, "/resolve/",
                                           escaped(revision, ""), "/", escaped(name, "/")))};
-}
-
-std::string RemoteRepo::withoutToken(const std::string& text) const {
-    if (settings_.token.empty()) return text;
-    return QString::fromStdString(text).replace(QString::fromStdString(settings_.token), "<token>").toStdString();
 }
 
 }  // namespace cohort

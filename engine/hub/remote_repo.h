@@ -45,6 +45,14 @@ private:
     /// Brings the file to `blob`, going on from an earlier attempt. It appears there only whole and checked.
     void download(const RemoteFile& file, const std::filesystem::path& blob);
 
+    struct ListPage {
+        QByteArray body;
+        QUrl next;  ///< Empty on the last.
+    };
+
+    /// Empty if there is no such revision.
+    std::optional<ListPage> receivePage(const QUrl& url, const std::string& revision, int64_t mostBytes);
+
     std::optional<RemoteFile> ask(const std::string& revision, const std::string& name);
     void receive(const RemoteFile& file, const std::filesystem::path& partial);
     bool isIntact(const RemoteFile& file, const std::filesystem::path& partial) const;
@@ -56,7 +64,6 @@ private:
     [[noreturn]] void throwRefusal(const HttpReply& reply, const std::string& revision) const;
     Error notAHub(const std::string& problem) const;
     QUrl urlOf(const std::string& revision, const std::string& name) const;
-    std::string withoutToken(const std::string& text) const;
 
     HubSettings settings_;
     std::string id_;

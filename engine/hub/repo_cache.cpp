@@ -1,10 +1,11 @@
 #include "hub/repo_cache.h"
 
+#include <nlohmann/json.hpp>
+
 #include <QFile>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "hub/hub_names.h"
 
 namespace cohort {
@@ -37,7 +38,7 @@ bool writeIfPossible(const std::filesystem::path& path, std::string_view content
 
 /// Python's snapshot_download keeps a list of the commit's files, where its other functions mark the absent ones.
 RepoCache::State stateInListing(const std::filesystem::path& path, const std::string& file) {
-    const Json listing = Json::parse(readIfPossible(path), nullptr, false);
+    const auto listing = nlohmann::json::parse(readIfPossible(path), nullptr, false);
     if (!listing.contains("format_version") || listing["format_version"] != 1 || !listing.contains("files")) {
         return RepoCache::State::Unknown;
     }
@@ -68,7 +69,6 @@ RepoCache::State RepoCache::stateOf(const std::string& commit, const std::string
 
 std::optional<std::vector<std::string>> RepoCache::listing(const std::string& commit) const {
     for (const char* folder : {".cohort", "trees"}) {
-        // Not Json, whose look-up is linear.
         const auto noted = nlohmann::json::parse(readIfPossible(folder_ / folder / (commit + ".json")), nullptr, false);
         if (!noted.contains("files") || !noted["files"].is_object()) continue;
         std::vector<std::string> files;

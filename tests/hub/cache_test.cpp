@@ -18,7 +18,7 @@ class CacheTest : public QObject {
     static void shard(FakeHub& hub, const QByteArray& second) {
         hub.commits[kFirstCommit].remove("model.safetensors");
         hub.file("one.safetensors") = seededBytes(2, 3000);
-        hub.file("sub folder/two#é.safetensors") = seededBytes(3, 2000);
+        hub.file("two #é.safetensors") = seededBytes(3, 2000);
         hub.file("model.safetensors.index.json") =
             QByteArray(R"({"weight_map": {"a": "one.safetensors", "b": "one.safetensors", "c": "?"}})")
                 .replace('?', second);
@@ -52,9 +52,9 @@ private Q_SLOTS:
 
     void fetchesEveryShardOnce() {
         FakeHub hub;
-        shard(hub, "sub folder/two#é.safetensors");
+        shard(hub, "two #é.safetensors");
         const Snapshot snapshot = hub.fetch();
-        QVERIFY(hub.holds(snapshot, "one.safetensors") && hub.holds(snapshot, "sub folder/two#é.safetensors"));
+        QVERIFY(hub.holds(snapshot, "one.safetensors") && hub.holds(snapshot, "two #é.safetensors"));
         QCOMPARE(hub.storage.count("GET"), 2);
 
         hub.settings.offline = true;
@@ -101,7 +101,8 @@ private Q_SLOTS:
     }
 
     void refusesShardsOutsideTheModel() {
-        for (const char* name : {"../../../x.safetensors", "/x.safetensors", "a/../../x.safetensors", "x.bin"}) {
+        for (const char* name :
+             {"../../../x.safetensors", "/x.safetensors", "a/../../x.safetensors", "a/x.safetensors", "x.bin"}) {
             FakeHub hub;
             shard(hub, name);
             VERIFY_BAD_INPUT(hub.fetch(), "model.safetensors.index.json", name);

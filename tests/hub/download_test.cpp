@@ -182,6 +182,35 @@ private Q_SLOTS:
         }
     }
 
+    void aReplyWithoutEndIsCutOffAndNotKept() {
+        FakeHub hub;
+        hub.settings.largestUnsizedFile = 1'000'000;
+        hub.storage.tamper = [](const WebRequest&, WebResponse& response) {
+            response = {.body = QByteArray(50'000, 'x'), .endless = true};
+        };
+        VERIFY_FAILURE(hub.fetch(), "model.safetensors", "damaged twice");
+        QVERIFY(!std::filesystem::exists(partialOf(hub)));
+
+        replaceHeader(hub, "X-Linked-Size", "");
+        hub.storage.tamper = [](const WebRequest& request, WebResponse& response) {
+            response = {.headers = {{"Connection", "close"}}, .body = QByteArray(50'000, 'x'), .endless = true};
+            if (request.method == "HEAD") response.headers["Transfer-Encoding"] = "chunked";
+        };
+        VERIFY_FAILURE(hub.fetch(), "no size for model.safetensors", "has sent over 1");
+        QVERIFY(!std::filesystem::exists(partialOf(hub)));
+    }
+
+    void theTokenDoesNotComeBackAfterAnotherHostsRedirect() {
+        FakeHub hub;
+        hub.settings.token = "hf_secret";
+        hub.storage.tamper = [&](const WebRequest& request, WebResponse& response) {
+            response = {.status = 302, .headers = {{"Location", hub.site.address() + request.target}}};
+        };
+        QVERIFY(hub.holds(hub.fetch(), "model.safetensors"));
+        QVERIFY(hub.site.requests.last().target.startsWith("/content/"));
+        QVERIFY(!hub.site.requests.last().headers.contains("authorization"));
+    }
+
     void saysSoWhenTheDiskIsTooSmall() {
         FakeHub hub;
         replaceHeader(hub, "X-Linked-Size", "9000000000000000000");

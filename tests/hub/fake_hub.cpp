@@ -2,10 +2,12 @@
 
 #include <QCryptographicHash>
 #include <QTcpSocket>
+#include <QTimer>
 
 #include <algorithm>
 #include <csignal>
 
+#include "base/json.h"
 #include "base/random.h"
 
 namespace cohort::testing {
@@ -63,12 +65,18 @@ void WebServer::serve(QTcpSocket& socket) {
     if (tamper) tamper(request, response);
     if (response.stall && !response.cutAfter) return;
 
-    response.headers["Content-Length"] = QByteArray::number(response.body.size());
+    if (!response.endless) response.headers["Content-Length"] = QByteArray::number(response.body.size());
     socket.write("HTTP/1.1 " + QByteArray::number(response.status) + " Status\r\n");
     for (const auto& [name, value] : response.headers.toStdMap()) socket.write(name + ": " + value + "\r\n");
     socket.write("\r\n");
     if (request.method == "GET") socket.write(response.body.left(response.cutAfter.value_or(response.body.size())));
     if (response.cutAfter && !response.stall) socket.disconnectFromHost();
+    if (!response.endless || request.method != "GET") return;
+    auto* timer = new QTimer(&socket);
+    timer->callOnTimeout([&socket, body = response.body] {
+        if (socket.state() == QAbstractSocket::ConnectedState && socket.bytesToWrite() == 0) socket.write(body);
+    });
+    timer->start(5);
 }
 
 FakeHub::FakeHub()
@@ -104,11 +112,14 @@ bool FakeHub::holds(const Snapshot& snapshot, const QByteArray& name) const {
 
 WebResponse FakeHub::answerAtSite(const WebRequest& request) const {
     if (request.target.startsWith("/content/")) return answerWithContent(request);
-    if (!request.target.startsWith("/acme/tiny/resolve/")) {
+    if (request.target.startsWith("/api/datasets/acme/tiny/revision/"))
+        return answerWithListing(request.target.split('/').last());
+    const QByteArray target = request.target.mid(request.target.startsWith("/datasets/") ? 9 : 0);
+    if (!target.startsWith("/acme/tiny/resolve/")) {
         return {.status = 401,
                 .headers = {{"X-Error-Code", "RepoNotFound"}, {"WWW-Authenticate", "Bearer realm=\"hub\""}}};
     }
-    const QList<QByteArray> parts = request.target.split('/');
+    const QList<QByteArray> parts = target.split('/');
     const QByteArray revision = QByteArray::fromPercentEncoding(parts[4]);
     const QByteArray commit = refs.value(revision, revision);
     const QByteArray name = QByteArray::fromPercentEncoding(parts.mid(5).join('/'));
@@ -127,6 +138,15 @@ WebResponse FakeHub::answerAtSite(const WebRequest& request) const {
     };
     if (isInLfs(name)) response.headers["X-Linked-Size"] = QByteArray::number(content.size());
     return response;
+}
+
+WebResponse FakeHub::answerWithListing(const QByteArray& revision) const {
+    const QByteArray commit = refs.value(revision, revision);
+    if (!commits.contains(commit)) return {.status = 404, .headers = {{"X-Error-Code", "RevisionNotFound"}}};
+    Json listing{{"sha", commit.toStdString()}};
+    for (const QByteArray& name : commits[commit].keys())
+        listing["siblings"].push_back({{"rfilename", name.toStdString()}});
+    return {.body = QByteArray::fromStdString(dumpJson(listing))};
 }
 
 WebResponse FakeHub::answerWithContent(const WebRequest& request) const {

@@ -25,6 +25,7 @@ struct WebResponse {
     QByteArray body;
     std::optional<qsizetype> cutAfter;  ///< Sends only this much of the body.
     bool stall = false;                 ///< Keeps the connection open and silent after the cut, or from the start.
+    bool endless = false;               ///< Gives no length, and sends the body again and again.
 };
 
 /// An HTTP server on 127.0.0.1 that runs on its thread's events, which the client under test keeps turning.
@@ -49,7 +50,8 @@ private:
 inline const QByteArray kFirstCommit(40, 'a');
 inline const QByteArray kSecondCommit(40, 'b');
 
-/// The model acme/tiny on a hub that redirects as the real one does, with an empty cache to fetch it into.
+/// The model acme/tiny, and a dataset of the same name and files, on a hub that redirects as the real one does. With an
+/// empty cache to fetch them into.
 class FakeHub {
 public:
     FakeHub();
@@ -74,6 +76,7 @@ public:
 
 private:
     WebResponse answerAtSite(const WebRequest& request) const;
+    WebResponse answerWithListing(const QByteArray& revision) const;
     WebResponse answerWithContent(const WebRequest& request) const;
 };
 

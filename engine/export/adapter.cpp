@@ -1,3 +1,4 @@
+#include "base/checked_json.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/weight_names.h"
@@ -26,7 +27,11 @@ public:
         writeFileAtomically(folder / kWeights, readFile(source_.checkpoint / kWeights));
 
         const ModelSettings& model = source_.project.model;
-        Json config = readJsonFile(source_.checkpoint / kAdapterConfig);
+        Json config = readConfigFile(source_.checkpoint / kAdapterConfig);
+        if (!config.is_object()) {
+            throw badInput((source_.checkpoint / kAdapterConfig).string(), "not an adapter's configuration",
+                           "export another checkpoint, with --step");
+        }
         config["base_model_name_or_path"] = model.name;
         if (model.revision != ModelSettings().revision) config["revision"] = model.revision;
         writeJsonFile(folder / kAdapterConfig, config);

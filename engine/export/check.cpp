@@ -5,6 +5,7 @@
 #include <iomanip>
 
 #include "base/strings.h"
+#include "run/group_scan.h"
 #include "train/teacher.h"
 
 namespace cohort {
@@ -15,13 +16,13 @@ constexpr int64_t kCheckedTokens = 2048;
 
 std::vector<Group> readTokensOfGroups(const std::filesystem::path& file) {
     std::vector<Group> groups;
-    forEachGroup(file, [&](const Json& line) {
-        Group group{.promptTokens = line.at("prompt_tokens").get<Tokens>()};
-        for (const Json& sample : line.at("samples")) {
-            if (!sample.at("tokens").empty()) group.samples.push_back({sample["tokens"].get<Tokens>()});
+    for (Group& recorded : scanGroups(file, PerToken::Skip, {}).groups) {
+        Group group{.promptTokens = std::move(recorded.promptTokens)};
+        for (Sample& sample : recorded.samples) {
+            if (!sample.tokens.empty()) group.samples.push_back({std::move(sample.tokens)});
         }
         if (!group.promptTokens.empty() && !group.samples.empty()) groups.push_back(std::move(group));
-    });
+    }
     return groups;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "base/checked_json.h"
 #include "base/named.h"
 #include "base/precisions.h"
 #include "base/safetensors.h"
@@ -101,7 +102,7 @@ private:
             writePendingTensors(folder / file, shards[i]);
             for (const PendingTensor& tensor : shards[i]) index["weight_map"][tensor.name] = file;
         }
-        writeJson(folder / "model.safetensors.index.json", index);
+        writeJsonFile(folder / "model.safetensors.index.json", index);
     }
 
     void writeConfigs(const std::filesystem::path& folder) const {
@@ -109,12 +110,13 @@ private:
         Json config = source_.config.source;
         for (const char* key : {"quantization_config", "auto_map", "_name_or_path"}) config.erase(key);
         config["dtype"] = config["torch_dtype"] = type_.inTransformers;
-        writeJson(folder / "config.json", config);
+        writeJsonFile(folder / "config.json", config);
 
         constexpr const char* kGeneration = "generation_config.json";
         const auto own = source_.baseFolder / kGeneration;
         const bool hasOwn = !source_.baseFolder.empty() && std::filesystem::exists(own);
-        Json generation = hasOwn ? readJsonFile(own) : Json::object();
+        Json generation = hasOwn ? readConfigFile(own) : Json();
+        if (!generation.is_object()) generation = Json::object();
         // With this mark, Transformers would make the file's content anew from config.json.
         generation.erase("_from_model_config");
         if (const Tokens ends = source_.endTokens(); !ends.empty()) {
@@ -122,10 +124,8 @@ private:
         }
         if (const auto start = source_.tokenizer.startToken()) generation.emplace("bos_token_id", *start);
         if (const auto pad = source_.tokenizer.padToken()) generation.emplace("pad_token_id", *pad);
-        writeJson(folder / kGeneration, generation);
+        writeJsonFile(folder / kGeneration, generation);
     }
-
-    static void writeJson(const std::filesystem::path& file, const Json& json) { writeJsonFile(file, json); }
 
     const ExportSource& source_;
     const Precision& type_;

@@ -1,16 +1,24 @@
 #include "export/metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
-#include "base/strings.h"
+#include "base/error.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
 
 bool isOneOf(char c, std::string_view set) {
     return set.find(c) != std::string_view::npos;
+}
+
+/// Spreadsheets for East Asian locales take the full-width signs too.
+bool startsFormula(std::string_view text) {
+    constexpr std::array kSigns{"=", "+", "-", "@", "'", "＝", "＋", "－", "＠"};
+    return std::any_of(kSigns.begin(), kSigns.end(), [&](const char* sign) { return text.starts_with(sign); });
 }
 
 }  // namespace
@@ -20,10 +28,12 @@ bool isOneOf(char c, std::string_view set) {
 std::string csvText(const std::string& text) {
     std::string cell;
     bool atStart = true;
-    for (const char c : text) {
-        if (atStart && isOneOf(c, "=+-@'")) cell += '\'';
+    for (size_t i = 0; i < text.size(); ++i) {
+        const char c = text[i];
+        if (atStart && startsFormula(std::string_view(text).substr(i))) cell += '\'';
         cell.append(c == '"' ? 2 : 1, c);
-        atStart = isOneOf(c, ",;\t\r\n") || (atStart && isOneOf(c, " \""));
+        const bool mayBeDropped = static_cast<unsigned char>(c) <= ' ' || c == '"';
+        atStart = isOneOf(c, ",;\t\r\n") || (atStart && mayBeDropped);
     }
     return cell.find_first_of(",;\t\r\n\" ") == std::string::npos ? cell : '"' + cell + '"';
 }
@@ -34,16 +44,24 @@ std::string csvNumber(double value) {
     return whole ? std::to_string(std::llround(value)) : formatNumber(value);
 }
 
+// Without a byte-order mark, Excel does not read UTF-8. With one, Python's csv module misreads the first name.
+std::string markedIfUnicode(const std::string& csv) {
+    return std::any_of(csv.begin(), csv.end(), [](unsigned char c) { return c >= 0x80; }) ? "\xEF\xBB\xBF" + csv : csv;
+}
+
 std::string metricsCsv(const std::map<int64_t, Metrics>& steps) {
     std::set<std::string> names;
     for (const auto& step : steps) {
         for (const auto& metric : step.second) names.insert(metric.first);
     }
+    // Every row has a cell for every name.
+    if (names.size() > kMostRecordedNames) {
+        throw badInput("metrics.jsonl", concat("it has over ", kMostRecordedNames, " names, too many for a table"),
+                       "read that file itself");
+    }
 
     std::string csv = "step";
     for (const std::string& name : names) csv += ',' + csvText(name);
-    // Without a byte-order mark, Excel does not read UTF-8. With one, Python's csv module misreads the first name.
-    if (std::any_of(csv.begin(), csv.end(), [](unsigned char c) { return c >= 0x80; })) csv.insert(0, "\xEF\xBB\xBF");
     csv += "\r\n";
     for (const auto& [step, metrics] : steps) {
         csv += std::to_string(step);
@@ -53,7 +71,7 @@ std::string metricsCsv(const std::map<int64_t, Metrics>& steps) {
         }
         csv += "\r\n";
     }
-    return csv;
+    return markedIfUnicode(csv);
 }
 
 }  // namespace cohort

@@ -14,6 +14,9 @@ std::string csvText(const std::string& text);
 /// Empty if it is not finite.
 std::string csvNumber(double value);
 
+/// With a byte-order mark in front, unless it is all ASCII.
+std::string markedIfUnicode(const std::string& csv);
+
 /// A row a step and a column a name, as RFC 4180 has it. A figure that is missing or not finite is an empty cell.
 std::string metricsCsv(const std::map<int64_t, Metrics>& steps);
 

@@ -2,19 +2,18 @@
 
 #include <c10/util/BFloat16.h>
 
+#include <algorithm>
 #include <limits>
-#include <sstream>
 
 #include "base/error.h"
-#include "base/tokens.h"
 #include "export/npz.h"
+#include "run/group_scan.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
 
-double numberOrNan(const Json& json) {
-    return optionalNumber(json).value_or(std::numeric_limits<double>::quiet_NaN());
-}
+constexpr double kMissingFigure = std::numeric_limits<double>::quiet_NaN();
 
 /// The arrays of an .npz export. Each is declared with its meaning, which goes into the file.
 class RolloutArrays {
@@ -24,12 +23,12 @@ public:
 
     int64_t completions() const { return group_.elements(); }
 
-    void add(int64_t step, const Json& group) {
-        for (const Json& sample : group.at("samples")) addSample(sample);
+    void add(int64_t step, const Group& group, const std::vector<std::string>& ownRewardNames) {
+        for (const Sample& sample : group.samples) addSample(sample, ownRewardNames);
         step_.add(step);
-        row_.add(group.at("row").get<int64_t>());
-        addText(prompt_, group.at("prompt"));
-        addTokens(promptTokens_, group.at("prompt_tokens"));
+        row_.add(group.row);
+        addText(prompt_, group.prompt);
+        addTokens(promptTokens_, group.promptTokens);
     }
 
     void finish(const std::stop_token& stop) {
@@ -81,36 +80,41 @@ private:
         ragged.offsets.add(ragged.values.elements());
     }
 
-    static void addTokens(const Ragged& ragged, const Json& tokens) {
-        ragged.values.extend(tokens.get<Tokens>());
+    static void addTokens(const Ragged& ragged, const Tokens& tokens) {
+        ragged.values.extend(tokens);
         ragged.offsets.add(ragged.values.elements());
     }
 
-    void addPerToken(NpyArray& array, const Json& values, size_t tokens) const {
+    /// NaN for each token if there are no values.
+    void addPerToken(NpyArray& array, const std::vector<float>& values, size_t tokens) const {
         for (size_t i = 0; i < tokens; ++i) {
-            const auto value = static_cast<float>(numberOrNan(values.at(i)));
+            const float value = values.empty() ? static_cast<float>(kMissingFigure) : values.at(i);
             bf16_ ? array.add(c10::BFloat16(value).x) : array.add(value);
         }
     }
 
-    void addSample(const Json& sample) {
+    void addSample(const Sample& sample, const std::vector<std::string>& ownNames) {
         group_.add(step_.elements());
-        reward_.add(numberOrNan(sample.at("reward")));
-        advantage_.add(numberOrNan(sample.at("advantage")));
+        reward_.add(sample.reward.value_or(kMissingFigure));
+        advantage_.add(sample.advantage);
         // A fork may have other rewards than the steps that it took from its parent.
-        for (const auto& name : rewardNames_) rewards_.add(numberOrNan(sample.at("rewards").value(name, Json())));
-        truncated_.add(sample.at("finish_reason") == "length");
-        addText(text_, sample.at("text"));
-
-        const size_t count = sample.at("tokens").size();
-        if (sample.contains("kl") && kl_ == nullptr) {
-            kl_ = &declarePerToken("kl", "the KL estimate against the reference; NaN in steps that had none");
-            for (int64_t i = 0; i < tokens_.values.elements(); ++i) addPerToken(*kl_, Json::array({nullptr}), 1);
+        for (const auto& name : rewardNames_) {
+            const size_t place = std::find(ownNames.begin(), ownNames.end(), name) - ownNames.begin();
+            rewards_.add(place < ownNames.size() ? sample.scores.at(place).value.value_or(kMissingFigure)
+                                                 : kMissingFigure);
         }
-        if (kl_ != nullptr) addPerToken(*kl_, sample.value("kl", Json(count, nullptr)), count);
-        addPerToken(logprobs_, sample.at("logprobs"), count);
-        addPerToken(entropy_, sample.at("entropy"), count);
-        addTokens(tokens_, sample.at("tokens"));
+        truncated_.add(sample.finish == FinishReason::Length);
+        addText(text_, sample.text);
+
+        const size_t count = sample.tokens.size();
+        if (!sample.kl.empty() && kl_ == nullptr) {
+            kl_ = &declarePerToken("kl", "the KL estimate against the reference; NaN in steps that had none");
+            addPerToken(*kl_, {}, tokens_.values.elements());
+        }
+        if (kl_ != nullptr) addPerToken(*kl_, sample.kl, count);
+        addPerToken(logprobs_, sample.logprobs, count);
+        addPerToken(entropy_, sample.entropy, count);
+        addTokens(tokens_, sample.tokens);
     }
 
     NpzWriter npz_;
@@ -135,42 +139,33 @@ private:
     NpyArray* kl_ = nullptr;
 };
 
-}  // namespace
-
-void forEachGroup(const std::filesystem::path& file, const std::function<void(const Json&)>& use) {
-    constexpr const char* kMend = "restore the file, or move it away to export without it";
-    std::istringstream text(readFile(file));
-    int64_t number = 0;
-    for (std::string line; std::getline(text, line);) {
-        const std::string where = concat(file.string(), ':', ++number);
-        try {
-            use(parseJson(line, where, kMend));
-        } catch (const Json::exception&) {
-            throw badInput(where, "this is not a group as a run records it", kMend);
-        }
-    }
+bool hasFiguresForEachToken(const Sample& sample) {
+    const size_t count = sample.tokens.size();
+    return sample.logprobs.size() == count && sample.entropy.size() == count &&
+           (sample.kl.empty() || sample.kl.size() == count);
 }
+
+}  // namespace
 
 int64_t writeRolloutLines(const RolloutFiles& rollouts, const std::filesystem::path& file,
                           const std::stop_token& stop) {
     File out(file, File::Mode::Replace);
     int64_t groups = 0;
     int64_t completions = 0;
-    for (const auto& rollout : rollouts) {
-        throwIfStopped(stop);
-        forEachGroup(rollout.second, [&](const Json& group) {
-            Json shared = {{"step", rollout.first}, {"group", groups++}};
-            shared.update(group);
+    for (const auto& [step, rollout] : rollouts) {
+        const RecordedGroups recorded = scanGroups(rollout, PerToken::Read, stop);
+        for (const Group& group : recorded.groups) {
+            Json shared = {{"step", step}, {"group", groups++}};
+            const Json whole = groupJson(group, recorded.rewardNames);
+            shared.update(whole);
             shared.erase("samples");
-            std::string lines;
-            for (const Json& sample : group.at("samples")) {
+            for (const Json& sample : whole.at("samples")) {
                 Json line = shared;
                 line.update(sample);
-                lines += dumpJson(line) + '\n';
+                out.write(dumpJson(line) + '\n');
                 ++completions;
             }
-            out.write(lines);
-        });
+        }
     }
     return completions;
 }
@@ -178,9 +173,16 @@ int64_t writeRolloutLines(const RolloutFiles& rollouts, const std::filesystem::p
 int64_t writeRolloutArrays(const RolloutFiles& rollouts, const std::vector<std::string>& rewardNames, bool bf16,
                            const std::filesystem::path& file, const std::stop_token& stop) {
     RolloutArrays arrays(file, rewardNames, bf16);
-    for (const auto& rollout : rollouts) {
-        throwIfStopped(stop);
-        forEachGroup(rollout.second, [&](const Json& group) { arrays.add(rollout.first, group); });
+    for (const auto& [step, rollout] : rollouts) {
+        const RecordedGroups recorded = scanGroups(rollout, PerToken::Read, stop);
+        for (size_t i = 0; i < recorded.groups.size(); ++i) {
+            const Group& group = recorded.groups[i];
+            if (!std::all_of(group.samples.begin(), group.samples.end(), hasFiguresForEachToken)) {
+                throw badInput(concat(rollout.string(), ':', i + 1), "a sample has not one figure for each token",
+                               kRestoreRunFile);
+            }
+            arrays.add(step, group, recorded.rewardNames);
+        }
     }
     arrays.finish(stop);
     return arrays.completions();

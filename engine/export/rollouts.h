@@ -1,21 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-
 namespace cohort {
 
 /// A run's rollout files, by step.
 using RolloutFiles = std::map<int64_t, std::filesystem::path>;
-
-/// Calls `use` with each group of one rollout file. A line that lacks what `use` asks of it is bad input.
-void forEachGroup(const std::filesystem::path& file, const std::function<void(const Json& group)>& use);
 
 // Both hold one step in memory at a time, and return the number of completions.
 

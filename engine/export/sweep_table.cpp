@@ -82,7 +82,7 @@ std::string sweepCsv(const SweepSummary& summary) {
         csv +=
             concat(row.runs.size(), ',', row.count(SweepState::Finished), ',', row.count(SweepState::Failed), "\r\n");
     }
-    return widthInTable(csv) == csv.size() ? csv : "\xEF\xBB\xBF" + csv;  // Excel needs the mark to read UTF-8.
+    return markedIfUnicode(csv);
 }
 
 Json sweepJson(const SweepSummary& summary) {

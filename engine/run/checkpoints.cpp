@@ -2,10 +2,12 @@
 
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "hub/file_hash.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -18,16 +20,36 @@ std::string sumLine(const std::filesystem::path& file) {
     return concat(sha256OfFile(file, {}), "  ", file.filename().string());
 }
 
+/// Cut off far beyond the length of any that Cohort writes.
+std::string readSums(const std::filesystem::path& folder) {
+    constexpr size_t kLongestSums = 1 << 16;
+    if (isLink(folder) || isLink(folder / kSumsFile)) requireNoLinkIn(folder);
+    std::string sums(kLongestSums, '\0');
+    sums.resize(File(folder / kSumsFile, File::Mode::Read).read(sums.data(), sums.size()));
+    return sums;
+}
+
+/// By step. A link is no checkpoint, so nothing is pinned, pruned or copied through one.
+std::map<int64_t, std::filesystem::path> checkpointFolders(const RunLayout& run) {
+    auto folders = RunLayout::stepsIn(run.checkpoints());
+    std::erase_if(folders, [](const auto& entry) { return isLink(entry.second); });
+    return folders;
+}
+
 std::optional<std::string> checkpointDamage(const std::filesystem::path& folder, Checkpoints::Need need) {
     constexpr size_t kNameColumn = 66;
+    if (const auto link = firstLinkIn(folder)) return inQuotes(link->filename().string()) + " is a link";
     if (!std::filesystem::exists(folder / kSumsFile)) return concat(kSumsFile, " is missing");
-    std::istringstream sums(readFile(folder / kSumsFile));
+    std::istringstream sums(readSums(folder));
     bool coversState = false;
     for (std::string line; std::getline(sums, line);) {
-        if (line.size() <= kNameColumn || line.find('/') != std::string::npos) return concat(kSumsFile, " is damaged");
+        if (line.size() <= kNameColumn || line.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
+            return concat(kSumsFile, " is damaged");
         const std::string name = line.substr(kNameColumn);
         if (need == Checkpoints::Need::Model && name == "optimizer.safetensors") continue;
-        if (!std::filesystem::is_regular_file(folder / name)) return inQuotes(name) + " is missing";
+        if (!isPlainFile(folder / name)) return inQuotes(name) + " is missing";
+        if (name == "state.json" && std::cmp_greater(File(folder / name, File::Mode::Read).size(), kLargestRunRecord))
+            return concat(name, " is longer than its limit of ", kLargestRunRecord >> 20U, " MiB");
         if (sumLine(folder / name) != line) return name + " does not match its checksum";
         coversState = coversState || name == "state.json";
     }
@@ -50,7 +72,7 @@ void Checkpoints::write(int64_t step, const std::function<void(const std::filesy
 
 std::map<int64_t, bool> Checkpoints::list() const {
     std::map<int64_t, bool> pinned;
-    for (const auto& [step, folder] : RunLayout::stepsIn(run_.checkpoints()))
+    for (const auto& [step, folder] : checkpointFolders(run_))
         pinned[step] = std::filesystem::exists(folder / kPinFile);
     return pinned;
 }
@@ -71,7 +93,7 @@ std::optional<std::string> Checkpoints::damage(int64_t step) const {
 
 std::string Checkpoints::fingerprint(int64_t step) const {
     try {
-        return sha256Of(readFile(run_.checkpoint(step) / kSumsFile));
+        return sha256Of(readSums(run_.checkpoint(step)));
     } catch (const Error&) {
         return {};
     }
@@ -94,7 +116,7 @@ void Checkpoints::setAsideAfter(int64_t step, const Warn& warn) const {
     for (const auto& [number, folder] : RunLayout::stepsIn(run_.checkpoints())) {
         if (number <= step) continue;
         std::filesystem::path aside;
-        for (int copy = 1; aside.empty() || std::filesystem::exists(aside); ++copy) {
+        for (int copy = 1; aside.empty() || std::filesystem::exists(std::filesystem::symlink_status(aside)); ++copy) {
             aside = concat(folder.string(), ".set-aside-", copy);
         }
         renameDurably(folder, aside);
@@ -104,7 +126,7 @@ void Checkpoints::setAsideAfter(int64_t step, const Warn& warn) const {
 
 void Checkpoints::prune(int keep, const std::map<int64_t, double>& heldOutRewards,
                         const std::set<int64_t>& spared) const {
-    const auto all = RunLayout::stepsIn(run_.checkpoints());
+    const auto all = checkpointFolders(run_);
     auto saved = heldOutRewards;
     std::erase_if(saved, [&](const auto& entry) { return !all.contains(entry.first); });
     const auto best = bestStep(saved);
@@ -120,7 +142,7 @@ void Checkpoints::prune(int keep, const std::map<int64_t, double>& heldOutReward
 }
 
 void Checkpoints::setPinned(int64_t step, bool pinned) const {
-    const auto all = RunLayout::stepsIn(run_.checkpoints());
+    const auto all = checkpointFolders(run_);
     if (!all.contains(step)) {
         std::vector<std::string> steps;
         steps.reserve(all.size());
@@ -128,6 +150,7 @@ void Checkpoints::setPinned(int64_t step, bool pinned) const {
         throw badInput(run_.folder.string(), concat("step ", step, " has no checkpoint"),
                        steps.empty() ? "the run has none yet" : "use one of " + join(steps));
     }
+    requireNoLinkIn(all.at(step));
     if (pinned) {
         writeFileAtomically(all.at(step) / kPinFile, "");
     } else {

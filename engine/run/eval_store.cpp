@@ -1,8 +1,8 @@
 #include "run/eval_store.h"
 
-#include "base/files.h"
-#include "base/json.h"
+#include "base/error.h"
 #include "hub/file_hash.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -28,7 +28,18 @@ Json tallyJson(const Tally& tally) {
 
 Tally tallyFromJson(const Json& json) {
     Tally tally;
-    visitTallyFields(tally, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+    visitTallyFields(tally, [&]<typename Value>(const char* key, Value& value) {
+        if constexpr (std::is_same_v<Value, int64_t>) {
+            value = wholeNumberIn(json.at(key), 0, std::numeric_limits<int32_t>::max());
+        } else {
+            value = checkedGet<Value>(json.at(key));
+        }
+    });
+    const auto isOff = [&](int64_t times) { return times < 1 || times > tally.judged; };
+    if (tally.truncated > tally.scored || std::any_of(tally.answers.begin(), tally.answers.end(), isOff) ||
+        tally.right() > tally.judged) {
+        throw badInput("", "its counts do not add up");
+    }
     return tally;
 }
 
@@ -36,11 +47,13 @@ Tally tallyFromJson(const Json& json) {
 
 std::optional<EvalStore::Entry> EvalStore::read(int64_t step) const {
     try {
-        const Json json = readJsonFile(file(step));
+        requirePlain(folder_);
+        const Json json = readRunJson(file(step), kLargestRunRecord);
         if (json.at("sha256").get<std::string>() != sha256Of(dumpJson(json.at("prompts")))) return std::nullopt;
         Entry entry{json.at("weights").get<std::string>()};
         for (const Json& prompt : json.at("prompts")) {
-            entry.results.push_back({prompt.at("row").get<int64_t>(), prompt.at("possible_answers").get<int64_t>(),
+            entry.results.push_back({checkedGet<int64_t>(prompt.at("row")),
+                                     checkedGet<int64_t>(prompt.at("possible_answers")),
                                      tallyFromJson(prompt.at("greedy")), tallyFromJson(prompt.at("sampled"))});
         }
         return entry;
@@ -59,6 +72,7 @@ void EvalStore::write(int64_t step, const Entry& entry) const {
     }
     Json json = {{"weights", entry.weights}, {"sha256", sha256Of(dumpJson(prompts))}};
     json["prompts"] = std::move(prompts);
+    requireNoLinkIn(folder_);
     createFolders(folder_);
     writeFileAtomically(file(step), dumpJson(json) + '\n');
 }

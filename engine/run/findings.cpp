@@ -1,11 +1,8 @@
 #include "run/findings.h"
 
-#include <sstream>
-
-#include "base/files.h"
-#include "base/json.h"
 #include "base/strings.h"
 #include "run/finding_rules.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -49,16 +46,18 @@ std::string Finding::line() const {
 std::vector<Finding> readFindings(const std::filesystem::path& file) {
     std::vector<Finding> findings;
     if (!std::filesystem::exists(file)) return findings;
-    std::istringstream text(readFile(file));
-    for (std::string line; std::getline(text, line);) {
-        try {
-            const Json json = parseJson(line, "", "");
+    RunLines lines(file, kLongestStepLine);
+    try {
+        while (const auto line = lines.next()) {
+            const Json json = parseJson(*line, "", "");
             const Json& evidence = json.at("evidence");
-            findings.push_back({json.at("kind"), json.at("step"), evidence.at("first_step"), evidence.at("metrics"),
-                                json.at("problem"), json.at("remedy")});
-        } catch (const std::exception&) {
-            break;
+            const int64_t step = wholeNumberIn(json.at("step"), 0, kMostRunSteps);
+            const int64_t firstStep = wholeNumberIn(evidence.at("first_step"), 0, kMostRunSteps);
+            findings.push_back(
+                {json.at("kind"), step, firstStep, evidence.at("metrics"), json.at("problem"), json.at("remedy")});
         }
+    } catch (const std::exception&) {
+        // Those before the damage stand.
     }
     return findings;
 }

@@ -1,10 +1,11 @@
 #include "run/group_scan.h"
 
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -14,12 +15,13 @@ class GroupLineScanner {
 public:
     struct Unusual : std::exception {};
 
-    GroupLineScanner(RecordedGroups& recorded, PerToken values) : recorded_(recorded), values_(values) {}
+    /// The first sample that is read fills `rewardNames`.
+    GroupLineScanner(std::vector<std::string>& rewardNames, PerToken values) : names_(rewardNames), values_(values) {}
 
     /// Throws Unusual at anything else.
-    void add(std::string_view line) {
+    Group read(std::string_view line) {
         rest_ = line;
-        Group& group = recorded_.groups.emplace_back();
+        Group group;
         group.row = after(R"({"row":)").number<int64_t>();
         group.prompt = after(R"(,"prompt":)").text();
         group.promptTokens = after(R"(,"prompt_tokens":)").numbers<TokenId>();
@@ -29,6 +31,7 @@ public:
             readSample(group.samples.emplace_back());
         } while (take(","));
         if (rest_ != "]}") throw Unusual();
+        return group;
     }
 
 private:
@@ -59,19 +62,19 @@ private:
     }
 
     void readScores(std::vector<Score>& scores) {
-        std::vector<std::string>& names = recorded_.rewardNames;
-        const bool first = names.empty();
+        const bool first = names_.empty();
         after(R"(,"rewards":{)");
         do {
+            if (scores.size() == kMostRecordedNames) throw Unusual();
             if (first) {
-                names.push_back(text());
+                names_.push_back(text());
                 after(":");
             } else if (placeOfReward() != scores.size()) {
                 throw Unusual();
             }
             scores.push_back({.value = numberIfAny()});
         } while (take(","));
-        if (scores.size() != names.size()) throw Unusual();
+        if (scores.size() != names_.size()) throw Unusual();
         for (size_t i = 0; i < scores.size(); ++i) {
             if (after(i == 0 ? R"(},"reasons":{)" : ",").placeOfReward() != i) throw Unusual();
             scores[i].reason = text();
@@ -80,11 +83,10 @@ private:
     }
 
     size_t placeOfReward() {
-        const std::vector<std::string>& names = recorded_.rewardNames;
-        const auto found = std::find(names.begin(), names.end(), text());
-        if (found == names.end()) throw Unusual();
+        const auto found = std::find(names_.begin(), names_.end(), text());
+        if (found == names_.end()) throw Unusual();
         after(":");
-        return found - names.begin();
+        return found - names_.begin();
     }
 
     bool take(std::string_view wanted) {
@@ -128,7 +130,7 @@ private:
         if (std::is_floating_point_v<Number> && take("null")) return std::numeric_limits<Number>::quiet_NaN();
         Number value{};
         const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-        if (error != std::errc()) throw Unusual();
+        if (error != std::errc() || !std::isfinite(value)) throw Unusual();
         rest_.remove_prefix(end - rest_.data());
         return value;
     }
@@ -154,41 +156,87 @@ private:
         return {};
     }
 
-    RecordedGroups& recorded_;
+    std::vector<std::string>& names_;
     PerToken values_;
     std::string_view rest_;
 };
 
+/// JSON writes a number that is not finite as null.
+double recordedNumber(const Json& json) {
+    return optionalNumber(json).value_or(std::numeric_limits<double>::quiet_NaN());
+}
+
+std::vector<float> recordedFloats(const Json& list) {
+    std::vector<float> values;
+    for (const Json& value : list) values.push_back(static_cast<float>(recordedNumber(value)));
+    return values;
+}
+
+Sample recordedSample(const Json& json, const std::vector<std::string>& rewardNames, PerToken values) {
+    Sample sample;
+    json.at("text").get_to(sample.text);
+    sample.tokens = checkedGet<Tokens>(json.at("tokens"));
+    if (values == PerToken::Read) {
+        sample.logprobs = recordedFloats(json.at("logprobs"));
+        sample.entropy = recordedFloats(json.at("entropy"));
+        if (json.contains("kl")) sample.kl = recordedFloats(json.at("kl"));
+    }
+    sample.finish = json.at("finish_reason") == "stop" ? FinishReason::Stop : FinishReason::Length;
+    for (const std::string& name : rewardNames) {
+        sample.scores.push_back({.value = optionalNumber(json.at("rewards").at(name)),
+                                 .reason = json.at("reasons").at(name),
+                                 .failed = json.contains("errors") && json.at("errors").contains(name)});
+    }
+    if (json.contains("right")) {
+        sample.scores.front().right = json.at("right").get<bool>();
+        json.at("answer").get_to(sample.scores.front().answer);
+    }
+    sample.reward = optionalNumber(json.at("reward"));
+    sample.advantage = recordedNumber(json.at("advantage"));
+    return sample;
+}
+
+/// For a line that another program has rewritten, or that is damaged.
+Group parseGroupLine(std::string_view line, const std::string& where, std::vector<std::string>& rewardNames,
+                     PerToken values) {
+    const auto refusal = [&](const std::string& detail) {
+        return badInput(where, "not a group of samples (" + detail + ')', kRestoreRunFile);
+    };
+    const Json json = parseJson(line, where, kRestoreRunFile);
+    try {
+        Group group;
+        group.row = checkedGet<int64_t>(json.at("row"));
+        json.at("prompt").get_to(group.prompt);
+        group.promptTokens = checkedGet<Tokens>(json.at("prompt_tokens"));
+        group.dropped = json.value("dropped", false);
+        for (const Json& sample : json.at("samples")) {
+            if (rewardNames.empty()) {
+                for (const auto& item : sample.at("rewards").items()) rewardNames.push_back(item.key());
+            }
+            if (rewardNames.empty()) throw refusal("it names no reward");
+            if (rewardNames.size() > kMostRecordedNames) throw refusal(concat("over ", kMostRecordedNames, " rewards"));
+            group.samples.push_back(recordedSample(sample, rewardNames, values));
+        }
+        if (group.samples.empty()) throw refusal("it has none");
+        return group;
+    } catch (const Json::exception& error) {
+        throw refusal(error.what());
+    }
+}
+
 }  // namespace
 
 RecordedGroups scanGroups(const std::filesystem::path& file, PerToken values, const std::stop_token& stop) {
-    constexpr int64_t kBlockBytes = 1 << 20;
-    try {
-        RecordedGroups recorded;
-        GroupLineScanner scanner(recorded, values);
-        File input(file, File::Mode::Read);
-        const int64_t size = input.size();
-        std::string held;
-        for (int64_t offset = 0; offset < size; offset += kBlockBytes) {
-            throwIfStopped(stop);
-            const size_t searched = held.size();
-            held += input.readAt(offset, std::min(kBlockBytes, size - offset));
-            size_t begin = 0;
-            for (size_t end = held.find('\n', searched); end != std::string::npos; end = held.find('\n', begin)) {
-                scanner.add(std::string_view(held).substr(begin, end - begin));
-                begin = end + 1;
-            }
-            held.erase(0, begin);
+    RecordedGroups recorded;
+    GroupLineScanner scanner(recorded.rewardNames, values);
+    RunLines lines(file, kLongestGroupLine, stop);
+    while (const auto line = lines.next()) {
+        try {
+            recorded.groups.push_back(scanner.read(*line));
+        } catch (const GroupLineScanner::Unusual&) {
+            if (recorded.groups.empty()) recorded.rewardNames.clear();
+            recorded.groups.push_back(parseGroupLine(*line, lines.place(), recorded.rewardNames, values));
         }
-        if (!held.empty()) scanner.add(held);
-        return recorded;
-    } catch (const GroupLineScanner::Unusual&) {
-        // Another program has rewritten the file, or it is damaged. The full parser knows which.
-    }
-    RecordedGroups recorded = readGroups(file);
-    if (values == PerToken::Read) return recorded;
-    for (Group& group : recorded.groups) {
-        for (Sample& sample : group.samples) sample.logprobs = sample.entropy = sample.kl = {};
     }
     return recorded;
 }

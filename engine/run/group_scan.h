@@ -8,7 +8,8 @@ namespace cohort {
 
 enum class PerToken { Read, Skip };  ///< Log-probabilities, entropy and KL: most of a file's bytes.
 
-/// What readGroups gives, errors included, but several times faster, a line at a time, and open to a stop.
+/// The one reader of rollouts and evaluations. Throws bad input that names the line if one is damaged.
+/// Every group has a sample, and every sample a score for each of at least one reward.
 RecordedGroups scanGroups(const std::filesystem::path& file, PerToken values, const std::stop_token& stop);
 
 }  // namespace cohort

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "run/run_files.h"
 #include "run/tensorboard.h"
 
 namespace cohort {
@@ -54,7 +55,7 @@ void History::copyUpTo(const RunLayout& from, const RunLayout& to, int64_t step,
         for (const auto& [number, file] : RunLayout::stepsIn(folder, ".jsonl")) {
             if (number > step || (number <= copiedUpTo && there.contains(number))) continue;
             createFolders(copies);
-            writeFileAtomically(copies / file.filename(), readFile(file));
+            writeFileAtomically(copies / file.filename(), readRunFile(file, kLargestRunRecord));
         }
     }
     writeUpTo(to, step);

@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "base/error.h"
+#include "run/run_files.h"
 
 namespace cohort {
 
@@ -24,7 +25,7 @@ std::map<int64_t, std::filesystem::path> RunLayout::stepsIn(const std::filesyste
         const std::string name = entry.path().filename().string();
         int64_t step = 0;
         std::from_chars(name.data() + (name.find('-') + 1), name.data() + name.size(), step);
-        if (name == stepName(step) + suffix) steps[step] = entry.path();
+        if (step >= 0 && step <= kMostRunSteps && name == stepName(step) + suffix) steps[step] = entry.path();
     }
     return steps;
 }

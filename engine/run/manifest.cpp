@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -21,19 +21,21 @@ Manifest Manifest::read(const RunLayout& run) {
                        "name the folder that train printed");
     }
     const std::string where = run.manifest().string();
-    const Json json = readJsonFile(run.manifest());
+    requirePlainRun(run);
+    const Json json = readRunJson(run.manifest(), kLargestRunDocument);
+    const auto steps = [](const Json& number) { return wholeNumberIn(number, 0, kMostRunSteps); };
     try {
-        if (const auto format = json.at("format").get<int64_t>(); format > kRunFormat) {
+        if (const auto format = checkedGet<int64_t>(json.at("format")); format > kRunFormat) {
             throw badInput(where, concat("this run has format ", format, ", and this Cohort reads up to ", kRunFormat),
                            "open it with a newer Cohort");
         }
         Manifest manifest{json.at("model").at("name"), json.at("model").at("revision"), json.at("sha256"),
-                          json.at("schedule_steps")};
+                          steps(json.at("schedule_steps"))};
         if (const Json& parent = json.at("parent"); !parent.is_null()) {
-            manifest.parent = RunParent{parent.at("run"), parent.at("step")};
+            manifest.parent = RunParent{parent.at("run"), steps(parent.at("step"))};
         }
         for (const Json& start : json.at("starts"))
-            manifest.starts.push_back({start.at("step"), start.at("environment")});
+            manifest.starts.push_back({steps(start.at("step")), start.at("environment")});
         if (manifest.starts.empty()) throw badInput(where, "it lists no starts", "restore it from a copy");
         return manifest;
     } catch (const Json::exception& error) {

@@ -41,6 +41,7 @@ struct Manifest {
     /// The first step that this run's own settings account for. A fork cannot replay what came before.
     int64_t ownFrom() const { return parent ? parent->step : 0; }
 
+    /// Every use of a run begins here, so this also refuses one that holds links in place of its files.
     static Manifest read(const RunLayout& run);
     void write(const RunLayout& run) const;
 };

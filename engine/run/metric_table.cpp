@@ -4,8 +4,7 @@
 #include <limits>
 #include <optional>
 
-#include "base/files.h"
-#include "base/json.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -22,11 +21,11 @@ public:
         if (!take('{') || name() != "\"step\"") return false;
         const auto step = number();
         const auto last = static_cast<double>(table_.lastStep);
-        if (!step || !(last < 0 ? *step >= 0 && *step < kMostSteps : *step == last + 1)) return false;
+        if (!step || *step > kMostRunSteps || !(last < 0 ? *step >= 0 : *step == last + 1)) return false;
         while (take(',')) {
             const std::string_view quoted = usualOrAnyName(values_.size());
             const auto value = number();
-            if (quoted.empty() || !value) return false;
+            if (quoted.empty() || !value || values_.size() + 1 == kMostRecordedNames) return false;
             values_.emplace_back(quoted, *value);
         }
         if (!take('}')) return false;
@@ -40,15 +39,17 @@ public:
                 const Json key = Json::parse(quoted, nullptr, false);
                 column = &table_.columns[key.is_string() ? key.get<std::string>() : quoted];
             }
-            column->steps.push_back(static_cast<int32_t>(*step));
-            column->values.push_back(values_[place].second);
+            // Of a name that comes twice the last value counts, as in JSON.
+            if (column->steps.empty() || column->steps.back() != table_.lastStep) {
+                column->steps.push_back(static_cast<int32_t>(table_.lastStep));
+                column->values.emplace_back();
+            }
+            column->values.back() = values_[place].second;
         }
         return true;
     }
 
 private:
-    static constexpr double kMostSteps = std::numeric_limits<int32_t>::max();
-
     void skipSpaces() {
         while (rest_.starts_with(' ')) rest_.remove_prefix(1);
     }
@@ -133,10 +134,9 @@ void MetricTable::append(MetricTable later) {
 }
 
 MetricsTail::News MetricsTail::read() {
-    constexpr size_t kBlockBytes = 1 << 22;
-    std::error_code missing;
+    constexpr size_t kBlockBytes = kLongestStepLine + 1;
     std::optional<File> file;
-    if (std::filesystem::is_regular_file(file_, missing)) file.emplace(file_, File::Mode::Read);
+    if (isPlainFile(file_)) file.emplace(file_, File::Mode::Read);
     News news;
     // A line holds its step's duration, so no other attempt at that step wrote the same one.
     if (offset_ > 0 && (!file || file->readAt(offset_ - std::ssize(lastLine_), lastLine_.size()) != lastLine_)) {
@@ -169,8 +169,7 @@ MetricsTail::News MetricsTail::read() {
 MetricTable MetricsTail::readEnd(const std::filesystem::path& file) {
     constexpr int64_t kEndBytes = 1 << 16;
     MetricsTail tail(file);
-    std::error_code missing;
-    if (!std::filesystem::is_regular_file(file, missing)) return {};
+    if (!isPlainFile(file)) return {};
     File open(file, File::Mode::Read);
     if (const int64_t from = open.size() - kEndBytes; from > 0) {
         const std::string end = open.readAt(from, kEndBytes);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "project/locations.h"
 #include "run/history.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -14,11 +15,12 @@ constexpr const char* kMirrorMark = ".mirror";
 std::string markFor(const RunLayout& copy) {
     std::error_code missing;
     return copy.folder.string() + '\0' +
-           (std::filesystem::exists(copy.manifest(), missing) ? readFile(copy.manifest()) : "");
+           (std::filesystem::exists(copy.manifest(), missing) ? readRunFile(copy.manifest(), kLargestRunDocument) : "");
 }
 
 void copyDurably(const std::filesystem::path& from, const std::filesystem::path& to) {
     constexpr size_t kBlock = 4 << 20;
+    requirePlain(from);
     File source(from, File::Mode::Read);
     File target(to, File::Mode::Replace);
     std::string block(kBlock, '\0');
@@ -68,11 +70,15 @@ void Mirror::finish() {
 RunLayout Mirror::claimFolder() const {
     const std::filesystem::path mark = run_.folder / kMirrorMark;
     if (std::filesystem::exists(mark)) {
-        const std::string known = readFile(mark);
+        const std::string known = readRunFile(mark, kLargestRunDocument);
         RunLayout copy{known.substr(0, known.find('\0'))};
-        const bool ours =
-            !std::filesystem::exists(copy.folder) || (std::filesystem::exists(copy.lock()) && markFor(copy) == known);
-        if (ours && copy.folder.parent_path() == parent_ && copy.folder != run_.folder) return copy;
+        const std::filesystem::path name = copy.folder.filename();
+        const bool inside = copy.folder.parent_path() == parent_ && !name.empty() && name != "." && name != "..";
+        const auto isOurs = [&] {
+            return !std::filesystem::exists(copy.folder) ||
+                   (std::filesystem::exists(copy.lock()) && markFor(copy) == known);
+        };
+        if (inside && copy.folder != run_.folder && isOurs()) return copy;
     }
     createFolders(parent_);
     const std::string name = run_.folder.filename().string();
@@ -95,7 +101,7 @@ void Mirror::copyUpTo(int64_t step, const std::set<int64_t>& checkpoints) {
         const std::filesystem::path to = claimed.folder / entry.path().lexically_relative(run_.folder);
         if (!entry.is_regular_file() || to.parent_path().filename() == "__pycache__") continue;
         createFolders(to.parent_path());
-        writeFileAtomically(to, readFile(entry));
+        writeFileAtomically(to, readRunFile(entry, kLargestRunRecord));
     }
     History::read(run_).copyUpTo(run_, claimed, step, copiedUpTo_);
     copiedUpTo_ = step;

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <sstream>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "run/group_scan.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -44,57 +44,28 @@ Json sampleJson(const Sample& sample, const std::vector<std::string>& rewardName
     return json;
 }
 
-/// JSON writes a number that is not finite as null.
-std::vector<float> recordedFloats(const Json& list) {
-    std::vector<float> values;
-    for (const Json& value : list) {
-        values.push_back(value.is_null() ? std::numeric_limits<float>::quiet_NaN() : value.get<float>());
-    }
-    return values;
-}
-
-Sample recordedSample(const Json& json, const std::vector<std::string>& rewardNames) {
-    Sample sample;
-    json.at("text").get_to(sample.text);
-    json.at("tokens").get_to(sample.tokens);
-    sample.logprobs = recordedFloats(json.at("logprobs"));
-    sample.entropy = recordedFloats(json.at("entropy"));
-    if (json.contains("kl")) sample.kl = recordedFloats(json.at("kl"));
-    sample.finish = json.at("finish_reason") == "stop" ? FinishReason::Stop : FinishReason::Length;
-    for (const std::string& name : rewardNames) {
-        sample.scores.push_back({.value = optionalNumber(json.at("rewards").at(name)),
-                                 .reason = json.at("reasons").at(name),
-                                 .failed = json.contains("errors") && json.at("errors").contains(name)});
-    }
-    if (json.contains("right") && !sample.scores.empty()) {
-        sample.scores.front().right = json.at("right").get<bool>();
-        json.at("answer").get_to(sample.scores.front().answer);
-    }
-    sample.reward = optionalNumber(json.at("reward"));
-    sample.advantage = optionalNumber(json.at("advantage")).value_or(std::numeric_limits<double>::quiet_NaN());
-    return sample;
-}
-
 template <typename Record>
 StepLines<Record> readStepLines(const std::filesystem::path& file, Record (*parse)(const Json&)) {
     StepLines<Record> lines;
     if (!std::filesystem::exists(file)) return lines;
-    std::istringstream text(readFile(file));
-    for (std::string line; std::getline(text, line);) {
-        try {
-            const Json json = parseJson(line, "", "");
-            const auto step = json.at("step").get<int64_t>();
+    RunLines text(file, kLongestStepLine);
+    try {
+        for (;;) {
+            const auto line = text.next();
+            if (!line) return lines;
+            const Json json = parseJson(*line, "", "");
+            const int64_t step = wholeNumberIn(json.at("step"), 0, kMostRunSteps);
             const bool follows = step == lines.lastStep() + 1 || (step == 0 && lines.steps.empty());
-            if (follows && !text.eof()) {
-                lines.steps[step] = parse(json);
-                continue;
-            }
-        } catch (const std::exception&) {
-            // Reported below, like a line that is out of order.
+            if (!follows || text.cutOff() || json.size() > kMostRecordedNames) break;
+            lines.steps.emplace(step, parse(json));
         }
-        lines.damage = concat(file.string(), ':', lines.steps.size() + 1);
-        break;
+    } catch (const Error& error) {
+        // A disk that fails is no damage, for which a resume would drop the later steps.
+        if (error.kind() != Error::Kind::BadInput) throw;
+    } catch (const Json::exception&) {
+        // Reported below, like a line that is out of order.
     }
+    lines.damage = text.place();
     return lines;
 }
 
@@ -145,41 +116,21 @@ std::string traceLine(int64_t step, const StepTrace& trace) {
     return dumpJson(json) + '\n';
 }
 
+Json groupJson(const Group& group, const std::vector<std::string>& rewardNames) {
+    Json json = {{"row", group.row}, {"prompt", group.prompt}, {"prompt_tokens", group.promptTokens}};
+    if (group.dropped) json["dropped"] = true;
+    for (const Sample& sample : group.samples) json["samples"].push_back(sampleJson(sample, rewardNames));
+    return json;
+}
+
 std::string groupLines(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames) {
     std::string lines;
-    for (const Group& group : groups) {
-        Json json = {{"row", group.row}, {"prompt", group.prompt}, {"prompt_tokens", group.promptTokens}};
-        if (group.dropped) json["dropped"] = true;
-        for (const Sample& sample : group.samples) json["samples"].push_back(sampleJson(sample, rewardNames));
-        lines += dumpJson(json) + '\n';
-    }
+    for (const Group& group : groups) lines += dumpJson(groupJson(group, rewardNames)) + '\n';
     return lines;
 }
 
 RecordedGroups readGroups(const std::filesystem::path& file) {
-    constexpr const char* kMend = "restore the file from a copy";
-    RecordedGroups recorded;
-    std::istringstream text(readFile(file));
-    for (std::string line; std::getline(text, line);) {
-        const std::string where = concat(file.string(), ':', recorded.groups.size() + 1);
-        const Json json = parseJson(line, where, kMend);
-        try {
-            Group& group = recorded.groups.emplace_back();
-            json.at("row").get_to(group.row);
-            json.at("prompt").get_to(group.prompt);
-            json.at("prompt_tokens").get_to(group.promptTokens);
-            group.dropped = json.value("dropped", false);
-            for (const Json& sample : json.at("samples")) {
-                if (recorded.rewardNames.empty()) {
-                    for (const auto& item : sample.at("rewards").items()) recorded.rewardNames.push_back(item.key());
-                }
-                group.samples.push_back(recordedSample(sample, recorded.rewardNames));
-            }
-        } catch (const Json::exception& error) {
-            throw badInput(where, concat("not a group of samples (", error.what(), ")"), kMend);
-        }
-    }
-    return recorded;
+    return scanGroups(file, PerToken::Read, {});
 }
 
 StepLines<Metrics> readMetrics(const std::filesystem::path& file) {
@@ -195,12 +146,12 @@ StepLines<Metrics> readMetrics(const std::filesystem::path& file) {
 
 StepLines<StepTrace> readTrace(const std::filesystem::path& file) {
     return readStepLines<StepTrace>(file, [](const Json& json) {
-        StepTrace trace{.microBatches = json.at("micro_batches")};
+        StepTrace trace{.microBatches = checkedGet<std::vector<int64_t>>(json.at("micro_batches"))};
         for (const TracedPart& part : kTracedParts) trace.*part.hash = json.at(part.name);
         if (json.contains("halvings")) {
             constexpr int kMost = 32;
             const auto times = [&](const char* phase) {
-                return std::clamp(json["halvings"].at(phase).get<int>(), 0, kMost);
+                return std::clamp(checkedGet<int>(json["halvings"].at(phase)), 0, kMost);
             };
             trace.halvings = {times("sampling"), times("update")};
         }
@@ -217,26 +168,22 @@ std::optional<std::string> firstDifference(const StepTrace& a, const StepTrace& 
 
 std::optional<std::string> firstDifference(const std::filesystem::path& file, const std::vector<Group>& groups) {
     if (!std::filesystem::exists(file)) return file.string() + " is missing";
-    std::istringstream text(readFile(file));
-    std::string line;
+    std::vector<Group> stored;
+    try {
+        stored = readGroups(file).groups;
+    } catch (const Error& error) {
+        return error.what();
+    }
     for (size_t index = 0; index < groups.size(); ++index) {
-        const Group& group = groups[index];
         const std::string where = concat(file.string(), ':', index + 1);
-        try {
-            std::getline(text, line);
-            const Json stored = parseJson(line, where, "");
-            if (stored.at("prompt_tokens") != Json(group.promptTokens)) return where + " holds another prompt";
-            if (stored.at("samples").size() != group.samples.size()) return where + " holds another number of samples";
-            for (size_t i = 0; i < group.samples.size(); ++i) {
-                const Json& sample = stored["samples"].at(i);
-                const std::string which = concat(" for sample ", i + 1);
-                if (sample.at("tokens") != Json(group.samples[i].tokens)) return where + " holds other tokens" + which;
-                if (sample.at("reward") != numberOrNull(group.samples[i].reward)) {
-                    return where + " holds another reward" + which;
-                }
-            }
-        } catch (const std::exception&) {
-            return where + " is damaged";
+        if (index == stored.size()) return where + " is missing";
+        if (stored[index].promptTokens != groups[index].promptTokens) return where + " holds another prompt";
+        const std::vector<Sample>& then = stored[index].samples;
+        const std::vector<Sample>& now = groups[index].samples;
+        if (then.size() != now.size()) return where + " holds another number of samples";
+        for (size_t i = 0; i < now.size(); ++i) {
+            if (then[i].tokens != now[i].tokens) return concat(where, " holds other tokens for sample ", i + 1);
+            if (then[i].reward != now[i].reward) return concat(where, " holds another reward for sample ", i + 1);
         }
     }
     return std::nullopt;

@@ -24,6 +24,7 @@ Json errorsJson(const std::vector<Score>& scores, const std::vector<std::string>
 
 std::string metricsLine(int64_t step, const Metrics& metrics);
 std::string traceLine(int64_t step, const StepTrace& trace);
+Json groupJson(const Group& group, const std::vector<std::string>& rewardNames);
 std::string groupLines(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames);
 
 /// A rollouts or evals file, read back.
@@ -32,7 +33,7 @@ struct RecordedGroups {
     std::vector<Group> groups;             ///< A sample's verdict is in its first score, whichever reward gave it.
 };
 
-/// Throws bad input that names the line if one is damaged.
+/// All of the file, by scanGroups.
 RecordedGroups readGroups(const std::filesystem::path& file);
 
 /// The whole lines at the start of a file that has one for each step.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "hub/file_hash.h"
 #include "project/project_file.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -126,7 +127,7 @@ RunFolder RunFolder::open(const fs::path& path) {
 }
 
 bool RunFolder::isBeingWritten(const RunLayout& run) {
-    return fs::exists(run.lock()) && File(run.lock(), File::Mode::Read).isLockedElsewhere();
+    return isPlainFile(run.lock()) && File(run.lock(), File::Mode::Read).isLockedElsewhere();
 }
 
 void RunFolder::writeProject(const Project& settings) const {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "project/locations.h"
 #include "project/project_file.h"
+#include "run/run_files.h"
 
 namespace cohort {
 namespace {
@@ -83,17 +84,18 @@ bool SweepPlan::existsIn(const std::filesystem::path& folder) {
 SweepPlan SweepPlan::read(const std::filesystem::path& folder) {
     const std::string where = sweepFile(folder).string();
     const auto damaged = [&] { return badInput(where, "is damaged", "restore it, or choose another --out"); };
-    const Json json = readJsonFile(sweepFile(folder));
+    const Json json = readRunJson(sweepFile(folder), kLargestRunDocument);
+    for (const char* name : {"project.yaml", "summary.json"}) requirePlain(folder / name);
     SweepPlan plan;
     try {
-        if (json.at("format").get<int>() > kSweepFormat)
+        if (checkedGet<int>(json.at("format")) > kSweepFormat)
             throw badInput(where, "was written by a newer Cohort", "update Cohort");
         json.at("keys").get_to(plan.keys);
         json.at("pinned").get_to(plan.pinned);
         if (json.contains("command")) {
             const Json& given = json["command"];
             plan.origin = SweepOrigin{given.at("project"), given.at("set"), given.at("grid"), given.at("metrics"),
-                                      given.at("eval_samples")};
+                                      checkedGet<int>(given.at("eval_samples"))};
         }
         for (const Json& item : json.at("runs")) {
             SweepRun& run = plan.runs.emplace_back();
@@ -102,8 +104,10 @@ SweepPlan SweepPlan::read(const std::filesystem::path& folder) {
             item.at("settings").get_to(run.settings);
             item.at("sha256").get_to(run.inputs);
             run.failure = item.value("failure", "");
-            const bool inside = !run.name.empty() && run.name[0] != '.' && run.name.find('/') == std::string::npos;
+            const bool inside = !run.name.empty() && run.name[0] != '.' &&
+                                run.name.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
             if (!inside || run.values.size() != plan.keys.size()) throw damaged();
+            requirePlain(folder / run.name);
         }
     } catch (const Json::exception&) {
         throw damaged();
@@ -139,14 +143,13 @@ void checkSweepFolder(const std::filesystem::path& folder) {
 }
 
 bool isSweepRunning(const std::filesystem::path& folder) {
-    std::error_code ignored;
-    return std::filesystem::exists(folder / ".lock", ignored) &&
-           File(folder / ".lock", File::Mode::Read).isLockedElsewhere();
+    return isPlainFile(folder / ".lock") && File(folder / ".lock", File::Mode::Read).isLockedElsewhere();
 }
 
 File lockSweepFolder(const std::filesystem::path& folder) {
     checkSweepFolder(folder);
     createFolders(folder);
+    requirePlain(folder / ".lock");
     File lock(folder / ".lock", File::Mode::Append);
     if (!lock.tryLock()) {
         throw failure(folder.string(), "another process is running this sweep", "stop it, or wait until it ends");

@@ -1,4 +1,7 @@
+#include <QRegularExpression>
+
 #include <cmath>
+#include <random>
 
 #include "export/formats.h"
 #include "export/metrics.h"
@@ -81,6 +84,38 @@ private Q_SLOTS:
         QVERIFY(metricsCsv({{1, {{"größe", 2}}}}).starts_with("\xEF\xBB\xBFstep,größe"));
     }
 
+    /// Whichever separator a spreadsheet is set to, and whether or not it heeds quotes.
+    void noTextMakesAFormulaInAnyTable() {
+        const QRegularExpression formula(R"((^|[,;\t\r\n])[\x00-\x20\x22]*[-=+@＝＋－＠])");
+        const std::vector<std::string> pieces{"=", "+",  "-",  "@",  "＝", "＠", "'", "\"",     ",",
+                                              ";", "\t", "\r", "\n", " ",  "\v", "a", {"\0", 1}};
+        std::mt19937 random(3);
+        int dangerous = 0;
+        for (int round = 0; round < 2000; ++round) {
+            std::string text;
+            for (auto count = 1 + random() % 5; count > 0; --count) text += pieces[random() % pieces.size()];
+            dangerous += QString::fromStdString(text).contains(formula) ? 1 : 0;
+            const SweepSummary sweep{{text}, {text}, {{{text}, {}, {{}}}}};
+            for (const std::string& csv : {metricsCsv({{1, {{text, 2}}}}), sweepCsv(sweep)})
+                QVERIFY2(!QString::fromStdString(csv).contains(formula), inQuotes(text).c_str());
+        }
+        QVERIFY(dangerous > 500);
+    }
+
+    void aTableHasALimitOnItsColumns() {
+        std::map<int64_t, Metrics> steps;
+        for (int64_t step = 0; step <= 10'000; ++step) steps[step] = {{concat("m", step), 1}};
+        VERIFY_BAD_INPUT(metricsCsv(steps), "over 10000 names");
+    }
+
+    void arraysNeedAFigureForEachToken() {
+        const Scratch scratch;
+        const Sample sample{.tokens = {1, 2}, .logprobs = {-1}, .entropy = {1, 1}, .scores = {{}}};
+        const RolloutFiles files{{1, scratch.write("step.jsonl", groupLines({{.samples = {sample}}}, {"r"}))}};
+        VERIFY_BAD_INPUT(writeRolloutArrays(files, {"r"}, false, scratch / "out.npz", {}), "step.jsonl:1",
+                         "each token");
+    }
+
     void aDamagedRolloutIsNamedAndAStopIsHeeded() {
         const Scratch scratch;
         const RolloutFiles files{{1, scratch.write("step.jsonl", "{\"row\": 1}\n")}};
@@ -96,4 +131,6 @@ COHORT_TEST(ExportFilesTest)
 
 }  // namespace cohort::testing
 
+#include "export/sweep_table.h"
 #include "export_files_test.moc"
+#include "run/records.h"

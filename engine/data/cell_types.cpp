@@ -56,10 +56,15 @@ bool isInThousands(std::string_view digits, char mark) {
 }
 
 /// Thousands are also parted by spaces of several kinds (in UTF-8 or Windows-1252), and by apostrophes.
+constexpr std::array<std::string_view, 5> kThousandsMarks{"\xE2\x80\xAF", "\xC2\xA0", "\xA0", " ", "'"};
+
 std::string withDotsForThousands(std::string_view cell) {
-    std::string text(trimmed(cell));
-    for (const std::string_view mark : {"\xE2\x80\xAF", "\xC2\xA0", "\xA0", " ", "'"}) {
-        for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) text.replace(at, mark.size(), ".");
+    std::string text;
+    for (cell = trimmed(cell); !cell.empty();) {
+        const auto mark = std::find_if(kThousandsMarks.begin(), kThousandsMarks.end(),
+                                       [&](std::string_view one) { return cell.starts_with(one); });
+        text += mark == kThousandsMarks.end() ? cell[0] : '.';
+        cell.remove_prefix(mark == kThousandsMarks.end() ? 1 : mark->size());
     }
     return text;
 }

@@ -69,7 +69,9 @@ std::string pythonLiteralAsJson(std::string_view rest) {
         } else if (rest[0] == '\'' || rest[0] == '"') {
             rest.remove_prefix(appendPythonString(rest, json));
         } else {
-            if (rest[0] == '{' && trimmed(json).ends_with('}')) json += ',';  // NumPy prints no commas.
+            // NumPy prints no commas.
+            const size_t last = rest[0] == '{' ? json.find_last_not_of(" \t\n\r") : std::string::npos;
+            if (last != std::string::npos && json[last] == '}') json += ',';
             json += rest[0];
             rest.remove_prefix(1);
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "data/row_limits.h"
 #include "data/text_file.h"
 
 namespace cohort {
@@ -103,7 +104,11 @@ void CsvRecord::read(std::string_view text, size_t offset, const CsvDialect& dia
                 fault = close == std::string_view::npos ? Fault::UnclosedQuote : Fault::TextAfterQuote;
             }
         }
-        cells.push_back(cell);
+        if (cells.size() < kMostColumns) {
+            cells.push_back(cell);
+        } else if (fault == Fault::None) {
+            fault = Fault::TooManyCells;
+        }
         offset = std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
         if (end == text.size() || text[end] != dialect.separator) break;
     }

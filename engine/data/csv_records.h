@@ -23,7 +23,7 @@ struct CsvCell {
 
 /// One row, which quoted cells can spread over several lines.
 struct CsvRecord {
-    enum class Fault { None, UnclosedQuote, TextAfterQuote };
+    enum class Fault { None, UnclosedQuote, TextAfterQuote, TooManyCells };
 
     std::vector<CsvCell> cells;
     size_t start = 0;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "data/cell_types.h"
 #include "data/csv_records.h"
+#include "data/row_limits.h"
 
 namespace cohort {
 namespace {
@@ -80,7 +81,7 @@ private:
     }
 
     void readHeader(const CsvRecord& header) {
-        checkQuotes(header);
+        checkRecord(header);
         const std::string_view line = file_.text().substr(header.start, header.next - header.start);
         returnEndsLines_ = line.ends_with('\r') || line.ends_with("\r\n");
         std::set<std::string> names;
@@ -133,8 +134,13 @@ private:
         }
     }
 
-    void checkQuotes(const CsvRecord& record) const {
+    void checkRecord(const CsvRecord& record) const {
+        if (record.next - record.start > kLargestRow) throw rowTooLarge(file_.where(record.start));
         if (record.fault == CsvRecord::Fault::None) return;
+        if (record.fault == CsvRecord::Fault::TooManyCells) {
+            throw badInput(file_.where(record.start), concat("the row has more than ", kMostColumns, " cells"),
+                           "keep only the columns that are needed, and put quotes around long texts");
+        }
         throw badInput(file_.where(record.start),
                        record.fault == CsvRecord::Fault::UnclosedQuote
                            ? "a cell opens a quote that is never closed, or the file is cut off"
@@ -143,7 +149,7 @@ private:
     }
 
     void checkShape(const CsvRecord& record, size_t widest) const {
-        checkQuotes(record);
+        checkRecord(record);
         const size_t count = record.cells.size();
         const auto beyond = record.cells.begin() + std::min(count, columns_.size());
         const bool spills =

@@ -1,5 +1,7 @@
 #include "data/data_table.h"
 
+#include <unistd.h>
+
 #include <array>
 #include <filesystem>
 
@@ -43,6 +45,15 @@ bool holdsJson(const DataText& file) {
 }
 
 }  // namespace
+
+std::string readDataFile(const std::filesystem::path& file) {
+    const int64_t memory = int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+    std::error_code noSize;
+    const auto size = static_cast<int64_t>(std::filesystem::file_size(file, noSize));
+    if (noSize || size <= memory) return readFile(file);
+    throw badInput(file.string(), "the file is larger than this machine's memory (" + formatBytes(memory) + ')',
+                   "save a part of it as a file of its own");
+}
 
 std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought,
                                      const std::shared_ptr<RecentParts>& recent) {

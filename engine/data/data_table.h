@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +58,9 @@ protected:
 private:
     std::vector<std::string> notes_;
 };
+
+/// The bytes of a file, unless there are more than the machine has memory.
+std::string readDataFile(const std::filesystem::path& file);
 
 /// Reads a file in the format that it shows. `sought` tells a header from a title, and a row from a set of columns.
 std::unique_ptr<DataTable> readTable(const std::string& name, std::string bytes, const SoughtColumns& sought,

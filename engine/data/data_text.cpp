@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "data/row_limits.h"
 #include "data/text_file.h"
 
 namespace cohort {
@@ -76,6 +77,7 @@ std::string_view DataText::text() const {
 }
 
 std::string DataText::toUtf8(std::string_view part, size_t offset) const {
+    if (std::ssize(part) > kLargestRow) throw rowTooLarge(where(offset));
     if (part.find('\0') != std::string_view::npos) {
         throw badInput(where(offset), "the row holds zero bytes", "mend the file");
     }

@@ -19,7 +19,7 @@ public:
     /// In an encoding that keeps ASCII as it is. Parts of it go through toUtf8, so that the file is not held twice.
     std::string_view text() const;
 
-    /// Throws bad input if `part`, from the row at `offset`, is not in the file's encoding.
+    /// Throws bad input if `part`, from the row at `offset`, is not in the file's encoding or is too large.
     std::string toUtf8(std::string_view part, size_t offset) const;
 
     /// The same, but it passes what is not, for a first look at the file.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "data/builtin_tasks.h"
 #include "data/chat_cell.h"
 
 namespace cohort {
 namespace {
 
-std::string readDataFile(const std::filesystem::path& file, const std::string& setting) {
+std::string readNamedFile(const std::filesystem::path& file, const std::string& setting) {
     std::error_code ignored;
     const auto type = std::filesystem::status(file, ignored).type();
     if (type == std::filesystem::file_type::directory) {
@@ -19,7 +18,10 @@ std::string readDataFile(const std::filesystem::path& file, const std::string& s
         const char* hint = file.has_extension() ? "" : ". For a hub dataset, write {path: owner/name, revision: main}";
         throw badInput(file.string(), "no such file", "check " + setting + hint);
     }
-    return readFile(file);
+    if (type == std::filesystem::file_type::character || type == std::filesystem::file_type::block) {
+        throw badInput(file.string(), "this is a device", "set " + setting + " to a file");
+    }
+    return readDataFile(file);
 }
 
 bool isMessage(const Json& message) {
@@ -60,7 +62,7 @@ Dataset Dataset::open(const DataSource& source, const DataSettings& settings, Us
             throw badInput(source.path, "a file has no configs", "remove " + setting + ".config");
         }
     }
-    return {file.filename().string(), readDataFile(file, setting), settings, false};
+    return {file.filename().string(), readNamedFile(file, setting), settings, false};
 }
 
 Dataset Dataset::open(std::string name, const std::vector<SlicedShards>& parts, const DataSettings& settings) {
@@ -72,7 +74,7 @@ Dataset Dataset::open(std::string name, const std::vector<SlicedShards>& parts, 
 }
 
 Dataset Dataset::openCompletions(const std::filesystem::path& file, const DataSettings& settings) {
-    return {file.filename().string(), readFile(file), settings, true};
+    return {file.filename().string(), readDataFile(file), settings, true};
 }
 
 Dataset::Dataset(std::string name, const DataSettings& settings, bool hasCompletions)
@@ -159,6 +161,8 @@ Row Dataset::row(int64_t index) const {
     result.prompt = textOrChat(result, *prompt);
     checkPrompt(result, *prompt);
 
+    // Before the row gains a column that the file does not have.
+    const auto completion = hasCompletions_ ? findColumn(columns, "completion") : std::nullopt;
     if (const auto answer = findColumn(columns, answerColumn_)) {
         const Json& value = columns.at(*answer);
         if (value.is_string() && !table_->isFlat()) {
@@ -173,13 +177,11 @@ Row Dataset::row(int64_t index) const {
             (*byColumn)[answerColumn_] = std::move(copy);
         }
     }
-    if (hasCompletions_) {
-        if (const auto completion = findColumn(columns, "completion")) {
-            const Json text = textOrChat(result, *completion);
-            columns["completion"] = text.is_null() && table_->isFlat() ? Json("") : text;
-        }
-        completionText(result);
+    if (completion) {
+        const Json text = textOrChat(result, *completion);
+        columns["completion"] = text.is_null() && table_->isFlat() ? Json("") : text;
     }
+    if (hasCompletions_) completionText(result);
     return result;
 }
 

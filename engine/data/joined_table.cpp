@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.h"
-
 namespace cohort {
 namespace {
 
@@ -19,7 +17,7 @@ public:
             for (const Shard& shard : part.shards) {
                 if (needed && rows >= *needed) break;
                 auto& table = tables_[shard.name];
-                if (!table) table = readTable(shard.name, readFile(shard.fetch()), sought, recent);
+                if (!table) table = readTable(shard.name, readDataFile(shard.fetch()), sought, recent);
                 tables.push_back(table.get());
                 rows += table->size();
             }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "data/json_scanner.h"
+#include "data/row_limits.h"
 #include "data/text_file.h"
 
 namespace cohort {
@@ -15,17 +16,20 @@ constexpr const char* kWriteRows = "write each row as one {...} object";
 /// Python's json module writes a missing number as NaN, which JSON does not have.
 std::string withNullForNan(std::string text) {
     if (text.find("NaN") == std::string::npos) return text;
+    std::string mended;
+    size_t copied = 0;
     bool inString = false;
     for (size_t i = 0; i < text.size(); ++i) {
         if (text[i] == '"') {
             inString = !inString;
         } else if (text[i] == '\\') {
             ++i;
-        } else if (!inString && std::string_view(text).substr(i).starts_with("NaN")) {
-            text.replace(i, 3, "null");
+        } else if (!inString && i >= copied && std::string_view(text).substr(i).starts_with("NaN")) {
+            mended.append(text, copied, i - copied).append("null");
+            copied = i + 3;
         }
     }
-    return text;
+    return mended.append(text, copied);
 }
 
 class JsonTable : public DataTable {
@@ -64,10 +68,13 @@ public:
                                ? concat(kWriteRows, ", or end the file's name in .csv if it is CSV or TSV")
                                : kWriteRows);
         }
-        return parseJson(text, where(index),
-                         text.starts_with("{'")     ? "JSON needs double quotes: write rows with json.dumps, not str"
-                         : layout_ == Layout::Lines ? "each line must be one whole JSON object"
-                                                    : "mend that row");
+        Json row = parseJson(text, where(index),
+                             text.starts_with("{'") ? "JSON needs double quotes: write rows with json.dumps, not str"
+                             : layout_ == Layout::Lines ? "each line must be one whole JSON object"
+                                                        : "mend that row");
+        if (row.size() <= kMostColumns) return row;
+        throw badInput(where(index), concat("the row has more than ", kMostColumns, " columns"),
+                       "keep only those that are needed");
     }
 
     std::optional<std::string> asWritten(int64_t index, const std::string& column) const override {
@@ -157,8 +164,8 @@ private:
 
     /// A file that is one object is a single row, or a whole table in one of several shapes.
     void indexOneObject(size_t start, const SoughtColumns& sought) {
-        constexpr size_t kMostColumns = 10'000;
-        const std::vector<Item> members = itemsOf(start, kMostColumns);
+        // One too many, so that a row of them is refused and not cut short.
+        const std::vector<Item> members = itemsOf(start, kMostColumns + 1);
         const auto named = [&](const auto& test) {
             return std::find_if(members.begin(), members.end(), [&](const Item& item) { return test(nameOf(item)); });
         };
@@ -180,7 +187,8 @@ private:
             if (allOpenWith('{') || (allOpenWith('[') && !isChat)) return indexColumns(members);
         } else if (header != members.end() && data != members.end() && isListOf(*header, '"') && isListOf(*data, '[')) {
             layout_ = Layout::Lists;
-            for (const Item& name : itemsOf(header->start, kMostColumns)) keys_.push_back(scanner_.value(name.start));
+            for (const Item& name : itemsOf(header->start, kMostColumns + 1))
+                keys_.push_back(scanner_.value(name.start));
             indexItems(data->start);
             return;
         } else if (lists.size() > 1) {

@@ -3,7 +3,7 @@
 #include <QStringDecoder>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/input_limits.h"
 
 namespace cohort {
 namespace {
@@ -60,7 +60,8 @@ void requireUtf8(std::string_view text, const std::string& where) {
 }
 
 std::string readTextFile(const std::filesystem::path& file) {
-    const std::string bytes = readFile(file);
+    constexpr size_t kLargestTextFile = size_t{8} << 20U;
+    const std::string bytes = readFileUpTo(file, kLargestTextFile);
     std::string text(withoutByteOrderMark(decodeWideText(bytes, file.string()).value_or(bytes)));
     requireUtf8(text, file.string());
     return text;

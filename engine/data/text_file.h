@@ -17,7 +17,7 @@ bool isUtf8(std::string_view text);
 /// Throws bad input at `where` unless `text` is UTF-8.
 void requireUtf8(std::string_view text, const std::string& where);
 
-/// A text file as editors save it, as UTF-8 without a byte-order mark.
+/// A file of settings as editors save it, as UTF-8 without a byte-order mark. One far too large for that is refused.
 std::string readTextFile(const std::filesystem::path& file);
 
 }  // namespace cohort

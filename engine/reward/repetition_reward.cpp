@@ -1,5 +1,6 @@
 #include <QStringList>
 
+#include <algorithm>
 #include <set>
 
 #include "reward/reward_types.h"
@@ -29,8 +30,12 @@ private:
         const Tokens items = needs().tokens ? completion.tokens : numberedWords(completion.text);
         const int64_t total = std::ssize(items) - size_ + 1;
         if (total <= 0) return {0, concat("fewer than ", size_, ' ', unit_)};
-        std::set<Tokens> distinct;
-        for (int64_t i = 0; i < total; ++i) distinct.emplace(items.begin() + i, items.begin() + i + size_);
+        // By their starts, since copies of long runs would take memory in the square of the length.
+        const auto before = [&](const TokenId* a, const TokenId* b) {
+            return std::lexicographical_compare(a, a + size_, b, b + size_);
+        };
+        std::set<const TokenId*, decltype(before)> distinct(before);
+        for (int64_t i = 0; i < total; ++i) distinct.insert(items.data() + i);
         const double share = 1 - static_cast<double>(distinct.size()) / static_cast<double>(total);
         return {share == 0 ? 0 : share * maxPenalty_,
                 concat(total - std::ssize(distinct), " of ", total, " runs of ", size_, ' ', unit_, " are repeats")};

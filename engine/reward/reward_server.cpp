@@ -5,11 +5,12 @@
 #include <QTimer>
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/sleep.h"
 #include "hub/http_client.h"
+#include "reward/credentials.h"
 
 namespace cohort {
 namespace {
@@ -36,21 +37,14 @@ std::string explanationIn(HttpReply& reply) {
     }
 }
 
-void sleepUnlessStopped(std::chrono::milliseconds time, const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-    throwIfStopped(stop);
-}
-
 }  // namespace
 
 void checkRewardUrl(const std::string& url, const std::string& where) {
     const QUrl address(QString::fromStdString(url), QUrl::StrictMode);
     // The address is not shown, since it may hold a password.
     if (!isWebAddress(address)) throw badInput(where, "not a web address", "write it like http://localhost:8000/score");
-    if (!address.userInfo().isEmpty()) {
-        throw badInput(where, "the address holds a name or password, which every run would save", "use token_env");
+    if (!address.userInfo().isEmpty() || holdsCredentials(url)) {
+        throw badInput(where, "the address holds a name, password or key, which every run would save", "use token_env");
     }
 }
 
@@ -71,14 +65,10 @@ std::string RewardServer::token() const {
                    "set it to the server's token");
 }
 
-std::string RewardServer::withoutToken(std::string text) const {
+std::string RewardServer::withoutToken(const std::string& text) const {
     const std::string secret = token();
     if (secret.empty()) return text;
-    constexpr std::string_view kMask = "[token]";
-    for (size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + kMask.size())) {
-        text.replace(at, secret.size(), kMask);
-    }
-    return text;
+    return QByteArray::fromStdString(text).replace(secret.c_str(), "[token]").toStdString();
 }
 
 std::string RewardServer::post(const std::string& body, const std::stop_token& stop) const {

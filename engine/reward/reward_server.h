@@ -16,7 +16,7 @@ public:
     std::string post(const std::string& body, const std::stop_token& stop) const;
 
     /// For whatever the server wrote, which might repeat the token.
-    std::string withoutToken(std::string text) const;
+    std::string withoutToken(const std::string& text) const;
 
 private:
     std::string token() const;

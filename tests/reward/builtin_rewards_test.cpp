@@ -35,6 +35,15 @@ private Q_SLOTS:
         VERIFY_BAD_INPUT(scoreWith({.type = "regex", .pattern = "("}, "", {}), "rewards.regex.pattern");
     }
 
+    void aPatternThatBacktracksFailsAndNeverScores() {
+        RewardSettings nested{.type = "regex", .pattern = "^(\\w+\\s?)+$"};
+        const std::string text = concat(std::string(100, 'a'), '!');
+        VERIFY_BAD_INPUT(scoreWith(nested, text, {}), "rewards.regex.pattern", "backtracks");
+        nested.onError = "skip";
+        const Score skipped = scoreWith(nested, text, {});
+        QVERIFY(skipped.failed && !skipped.value);
+    }
+
     void shapedRewardsKeepTheCheckersVerdict() {
         for (const char* type : {"cosine", "length"}) {
             const Score right = scoreWith({.type = type}, "It is 2.", "2");

@@ -204,6 +204,26 @@ private Q_SLOTS:
         }
     }
 
+    void mathHasBoundsOnDepthAndLength() {
+        const auto nested = [](size_t depth) { return std::string(depth, '(') + "3+4" + std::string(depth, ')'); };
+        QCOMPARE(mathScore("\\boxed{" + nested(59) + "}", "7"), 1);
+        QCOMPARE(mathScore("\\boxed{" + nested(60) + "}", "7"), 0);
+        QCOMPARE(mathScore("\\boxed{10000!/9999!}", "10000"), 1);
+        QCOMPARE(mathScore("\\boxed{10001!/10000!}", "10001"), 0);
+        QCOMPARE(mathScore("\\boxed{((9!)!)!}", "7"), 0);
+
+        const std::string padded = concat(std::string(4'000'000, ' '), '7');
+        QCOMPARE(math::checkAnswer(padded, "7").reason, std::string("the completion is over 4.0 MB"));
+        QCOMPARE(mathScore("7", padded), -1);
+    }
+
+    void mathEndsOnSetsThatDoubleAtEachLevel() {
+        std::string text = "1";
+        for (int i = 0; i < 400; ++i) text += "+1";
+        for (int i = 0; i < 55; ++i) text = "\\{" + text + (i < 6 ? "\\pm 1" : "") + "\\}";
+        QCOMPARE(mathScore("\\boxed{" + text + "}", "7"), 0);
+    }
+
     void mathAgreesWithIntegerArithmetic() {
         const RandomKey key(1, Purpose::Task);
         for (int i = 0; i < 300; ++i) {

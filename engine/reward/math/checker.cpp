@@ -11,6 +11,9 @@
 namespace cohort::math {
 namespace {
 
+/// Cutting a text up takes some 40 times its size.
+constexpr int64_t kLongestMathText = 4'000'000;
+
 /// `3`, `-1/2` or `x = 5`, with any unit.
 bool isPlainNumber(const Formula& formula) {
     if (formula.kind == Formula::Kind::Relation) {
@@ -55,9 +58,12 @@ bool agreeInValue(const std::vector<Lexeme>& gold, const std::vector<Lexeme>& gi
 }  // namespace
 
 Score checkAnswer(std::string_view completion, std::string_view answer) {
+    const auto tooLong = [](const char* what) { return concat(what, " is over ", formatBytes(kLongestMathText)); };
+    if (std::ssize(answer) > kLongestMathText) return {std::nullopt, tooLong("the row's answer")};
     const std::string goldText = goldAnswer(answer);
     const auto gold = lexemesOf(goldText);
     if (gold.empty()) return {std::nullopt, "the row's answer holds no mathematics"};
+    if (std::ssize(completion) > kLongestMathText) return Score::ofAnswer(false, "", tooLong("the completion"));
     const auto goldFormula = parseFormula(gold);
     const std::string expected = "expected " + inQuotes(goldText);
 

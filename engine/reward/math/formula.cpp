@@ -19,7 +19,15 @@ constexpr std::string_view kNamedSymbols =
 template <typename... Parts>
 Formula operation(std::string name, Parts... parts) {
     Formula result{Kind::Operation, std::move(name)};
+    result.parts.reserve(sizeof...(parts));
     (result.parts.push_back(std::move(parts)), ...);
+    return result;
+}
+
+/// A list in braces would copy `first`, and with it all below, at every level of brackets.
+Formula startingWith(Formula first, Kind kind, std::string text = {}) {
+    Formula result = operation(std::move(text), std::move(first));
+    result.kind = kind;
     return result;
 }
 
@@ -27,12 +35,15 @@ bool isDigits(const std::string& text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
 }
 
-/// Settles every ± one way, and says whether there was any.
-bool chooseSigns(Formula& formula, bool upper) {
-    bool found = formula.text == "±" || formula.text == "∓";
-    if (found) formula.text = (formula.text == "±") == upper ? "+" : "-";
-    for (Formula& part : formula.parts) found = chooseSigns(part, upper) || found;
-    return found;
+bool hasOpenSign(const Formula& formula) {
+    return formula.text == "±" || formula.text == "∓" ||
+           std::any_of(formula.parts.begin(), formula.parts.end(), hasOpenSign);
+}
+
+/// Settles every ± one way.
+void chooseSigns(Formula& formula, bool upper) {
+    if (formula.text == "±" || formula.text == "∓") formula.text = (formula.text == "±") == upper ? "+" : "-";
+    for (Formula& part : formula.parts) chooseSigns(part, upper);
 }
 
 class FormulaParser {
@@ -52,9 +63,10 @@ private:
         Formula list{kind, ","};
         for (bool more = true; more;) {
             Formula upper = relation();
-            Formula lower = upper;
-            if (chooseSigns(lower, false)) list.parts.push_back(std::move(lower));
-            chooseSigns(upper, true);
+            if (hasOpenSign(upper)) {
+                chooseSigns(list.parts.emplace_back(upper), false);
+                chooseSigns(upper, true);
+            }
             list.parts.push_back(std::move(upper));
             more = in_.skip(",");
             if (in_.at(" or ")) list.text = "or";
@@ -64,7 +76,7 @@ private:
     }
 
     Formula relation() {
-        Formula chain{Kind::Relation, "", {unionOfSets()}};
+        Formula chain = startingWith(unionOfSets(), Kind::Relation);
         while (in_.at(" = < > ≤ ≥ ≠ ∈ ")) {
             const std::string sign = in_.take();
             chain.signs.push_back(sign == "∈" ? "=" : sign);
@@ -74,7 +86,7 @@ private:
     }
 
     Formula unionOfSets() {
-        Formula all{Kind::Union, "", {quantity()}};
+        Formula all = startingWith(quantity(), Kind::Union);
         while (in_.skip("∪")) all.parts.push_back(quantity());
         return all.parts.size() == 1 ? std::move(all.parts[0]) : std::move(all);
     }
@@ -205,7 +217,7 @@ private:
     }
 
     Formula brackets(const std::string& opener) {
-        Formula tuple{Kind::Brackets, opener, {relation()}};
+        Formula tuple = startingWith(relation(), Kind::Brackets, opener);
         while (in_.skip(",")) tuple.parts.push_back(relation());
         if (!in_.at(" ) ] ")) throw Unreadable();
         tuple.text += in_.take();
@@ -253,7 +265,7 @@ private:
         if (style == "array") in_.takeName();
         Formula rows{Kind::Matrix};
         do {
-            Formula row{Kind::Brackets, "[]", {sum()}};
+            Formula row = startingWith(sum(), Kind::Brackets, "[]");
             while (in_.skip("&")) row.parts.push_back(sum());
             rows.parts.push_back(std::move(row));
         } while (in_.skip("\\\\") && !in_.at(" \\end "));

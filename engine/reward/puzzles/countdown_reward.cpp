@@ -29,14 +29,14 @@ std::optional<CountdownPuzzle> countdownOf(const Row& row) {
 
     Json numbers = source.at(key);
     if (numbers.is_string()) numbers = parseJson(numbers.get<std::string>(), concat(row.where, ", in ", key), mend);
-    const auto target = wholeNumberIn(source.at("target"), -kLargest, kLargest);
+    const auto target = puzzleNumber(source.at("target"), -kLargest, kLargest);
     if (!target) throw badInput(row.where, "the target is no whole number up to 10^12", mend);
     if (!numbers.is_array() || numbers.size() < 2 || numbers.size() > kMostNumbers) {
         throw badInput(row.where, concat(key, " is no list of 2 to ", kMostNumbers, " numbers"), mend);
     }
     CountdownPuzzle puzzle{.target = *target};
     for (const Json& value : numbers) {
-        const auto number = wholeNumberIn(value, 0, kLargest);
+        const auto number = puzzleNumber(value, 0, kLargest);
         if (!number) throw badInput(row.where, inQuotes(dumpJson(value)) + " is no whole number from 0 to 10^12", mend);
         puzzle.numbers.push_back(std::to_string(*number));
     }

@@ -22,7 +22,7 @@ std::optional<ColoringPuzzle> coloringOf(const Row& row) {
                         R"(give it an answer like {"n": 3, "edges": [[1, 2]], "partial_colors": [1, null, null]})");
     };
     const auto numberUpTo = [&](const Json& value, int64_t high, const char* what) {
-        if (const auto number = wholeNumberIn(value, 1, high)) return *number;
+        if (const auto number = puzzleNumber(value, 1, high)) return *number;
         throw broken(concat(what, ' ', inQuotes(dumpJson(value)), " is not from 1 to ", high));
     };
     if (!spec.contains("n") || !spec.contains("edges") || !spec.at("edges").is_array())

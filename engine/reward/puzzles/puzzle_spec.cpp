@@ -16,7 +16,7 @@ bool isForAnotherVerifier(const Json& spec, const std::string& verifier) {
     return spec.contains("verifier") && spec.at("verifier") != verifier;
 }
 
-std::optional<int64_t> wholeNumberIn(const Json& value, int64_t low, int64_t high) {
+std::optional<int64_t> puzzleNumber(const Json& value, int64_t low, int64_t high) {
     double number = value.is_number() ? value.get<double>() : std::nan("");
     if (value.is_string()) {
         const std::string_view text = trimmed(value.get_ref<const std::string&>());

@@ -14,6 +14,6 @@ Json puzzleSpec(const Row& row);
 bool isForAnotherVerifier(const Json& spec, const std::string& verifier);
 
 /// `value` if it is a whole number from `low` to `high`, also one written `3.0` or as text.
-std::optional<int64_t> wholeNumberIn(const Json& value, int64_t low, int64_t high);
+std::optional<int64_t> puzzleNumber(const Json& value, int64_t low, int64_t high);
 
 }  // namespace cohort

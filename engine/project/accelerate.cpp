@@ -38,10 +38,14 @@ YamlNode sectionIn(const YamlNode& map, const std::string& key) {
     throw badInput(node->where, key + " is a section, not a value", "indent its keys under it");
 }
 
+bool isLaunchFile(const std::filesystem::path& file) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(file, ignored);
+}
+
 YamlNode readLaunchFile(const std::filesystem::path& file) {
-    if (!std::filesystem::is_regular_file(file))
-        throw badInput(file.string(), "there is no such file", "check its name");
-    YamlNode root = parseYaml(readTextFile(file), file.string());
+    if (!isLaunchFile(file)) throw badInput(file.string(), "there is no such file", "check its name");
+    YamlNode root = parseSettingsYaml(readTextFile(file), file.string());
     if (root.kind == YamlNode::Kind::Map) return root;
     throw badInput(file.string(), "it holds no keys", "accelerate config writes such a file");
 }
@@ -100,9 +104,8 @@ void readDeepSpeedKeys(const YamlNode& keys, const std::filesystem::path& folder
     config.save16Bit = valueIn<bool>(keys, "zero3_save_16bit_model");
     if (const auto name = valueIn<std::string>(keys, "deepspeed_config_file")) {
         // Accelerate looks where it is launched.
-        const std::filesystem::path file =
-            std::filesystem::exists(*name) ? *name : resolveLocation(Location::Path, *name, folder);
-        if (std::filesystem::exists(file)) {
+        const std::filesystem::path file = isLaunchFile(*name) ? *name : resolveLocation(Location::Path, *name, folder);
+        if (isLaunchFile(file)) {
             readDeepSpeedFile(file, config);
         } else {
             config.unmet.push_back(badInput(keys.find("deepspeed_config_file")->where,
@@ -167,7 +170,7 @@ std::optional<AccelerateConfig> AccelerateConfig::ofEnvironment() {
     if (word != "1" && word != "true" && word != "yes" && word != "on")
         throw badInput(kUseDeepSpeed, "expected true or false, got " + inQuotes(use->text));
     if (const char* file = std::getenv(kAccelerateFile); file != nullptr && *file != '\0') {
-        if (std::filesystem::is_regular_file(file)) return wholly(read(file, true));
+        if (isLaunchFile(file)) return wholly(read(file, true));
         throw badInput(kAccelerateFile, "there is no file " + inQuotes(file),
                        concat("correct it, or unset ", kUseDeepSpeed));
     }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "data/text_file.h"
 #include "project/project_file.h"
+#include "reward/credentials.h"
 
 namespace cohort {
 namespace {
@@ -76,7 +77,7 @@ Project loadGridCell(const Grid& grid, std::vector<std::string> overrides, const
         for (const std::string& key : grid.keys) {
             if (message.starts_with("--set " + key + ':')) message.replace(0, std::size("--set") - 1, "--grid");
         }
-        throw Error(error.kind(), "with " + describeCell(grid.keys, values), message, "");
+        throw Error(error.kind(), "with " + withoutCredentials(describeCell(grid.keys, values)), message, "");
     }
 }
 
@@ -103,7 +104,8 @@ GridAxis parseGridAxis(const std::string& text) {
     const size_t equals = text.find('=');
     const std::string key(trimmed(std::string_view(text).substr(0, equals)));
     if (equals == std::string::npos || key.empty()) {
-        throw badInput("--grid " + inQuotes(text), "this is no assignment", "write section.key=A,B");
+        throw badInput("--grid " + inQuotes(withoutCredentials(text)), "this is no assignment",
+                       "write section.key=A,B");
     }
     return {key, splitGridValues(std::string_view(text).substr(equals + 1), "--grid " + key)};
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "data/text_file.h"
+#include "project/reward_table.h"
+#include "reward/credentials.h"
 #include "reward/reward_settings.h"
 
 namespace cohort {
@@ -46,8 +48,19 @@ YamlNode& targetOf(YamlNode& root, const std::string& key, const std::string& wh
         // `train: X` is short for `train: {path: X}`.
         owner.children.push_back({.kind = owner.kind, .where = owner.where, .key = "path", .text = owner.text});
         owner.kind = YamlNode::Kind::Map;
+        owner.text.clear();
     }
     return childOf(owner, name, where);
+}
+
+/// A value that --set replaces is never checked, and yet a run keeps the file as it is written.
+void refuseHiddenSecrets(const YamlNode& old, bool inReward) {
+    for (const YamlNode& child : old.children) refuseHiddenSecrets(child, inReward);
+    if (old.kind == YamlNode::Kind::Null || old.where.starts_with("--set")) return;
+    if (inReward && old.key == "token_env") checkTokenVariable(old, old.key);
+    if (!(inReward && isSecretName(old.key)) && !isAddressWithCredentials(old.text)) return;
+    throw badInput(old.where, inQuotes(old.key) + " holds a password or key, and a run saves the file despite --set",
+                   "take it out of the file");
 }
 
 }  // namespace
@@ -56,8 +69,10 @@ void applyOverride(YamlNode& root, const std::string& assignment) {
     const size_t equals = assignment.find('=');
     const std::string key(trimmed(std::string_view(assignment).substr(0, equals)));
     if (equals == std::string::npos || key.empty() || std::count(key.begin(), key.end(), '.') > 8) {
-        throw badInput("--set " + inQuotes(assignment), "this is no assignment", "write section.key=VALUE");
+        throw badInput("--set " + inQuotes(withoutCredentials(assignment)), "this is no assignment",
+                       "write section.key=VALUE");
     }
+    if (holdsCredentials(key)) throw badInput("--set", "this is no assignment", "write section.key=VALUE");
     const std::string where = "--set " + key;
     requireUtf8(assignment, "--set");
     YamlNode value = parseYaml(assignment.substr(equals + 1), where, false);
@@ -67,10 +82,12 @@ void applyOverride(YamlNode& root, const std::string& assignment) {
         // `lora={rank: 8}` leaves the section's other keys as they are.
         for (auto& entry : value.children) {
             YamlNode& slot = childOf(target, entry.key, where);
+            refuseHiddenSecrets(slot, key == "rewards");
             slot = std::move(entry);
         }
         return;
     }
+    refuseHiddenSecrets(target, key.starts_with("rewards"));
     value.key = target.key;
     target = std::move(value);
 }

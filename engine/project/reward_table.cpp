@@ -17,6 +17,8 @@ void checkUrl(const YamlNode& value, const std::string& key) {
     checkRewardUrl(value.text, value.where + ": " + key);
 }
 
+}  // namespace
+
 void checkTokenVariable(const YamlNode& value, const std::string& key) {
     if (Regex("[A-Z_][A-Z0-9_]*", key).fullMatch(value.text)) return;
     // The value may be the token itself, so it is not shown.
@@ -24,7 +26,9 @@ void checkTokenVariable(const YamlNode& value, const std::string& key) {
                    "put the token in a variable such as REWARD_TOKEN, and write that name here");
 }
 
-}  // namespace
+Error tooManyRewards(const std::string& where) {
+    return badInput(where, concat("there are more than ", kMostRewards, " rewards"), "join some in one python reward");
+}
 
 void checkName(const YamlNode& value, const std::string& key) {
     constexpr size_t kLongestName = 200;
@@ -88,7 +92,7 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
         {.key = "file", .field = &reward.file, .help = "The Python file.", .location = Location::Path, .required = true,
          .onlyFor = "python"},
         {.key = "function", .field = &reward.function, .help = "A function or callable object in that file.",
-         .required = true, .onlyFor = "python"},
+         .required = true, .onlyFor = "python", .check = checkName},
         {.key = "python", .field = &reward.python,
          .help = "The interpreter. A name without a slash is looked up on `PATH`.",
          .location = Location::Program, .onlyFor = "python"},
@@ -103,7 +107,7 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
          .required = true, .onlyFor = "http", .otherNames = {"endpoint", "remote_rm_url"}, .check = checkUrl},
         {.key = "token_env", .field = &reward.tokenVariable,
          .help = "The environment variable that holds a bearer token for the server.", .onlyFor = "http",
-         .otherNames = {"token", "api_key"}, .check = checkTokenVariable},
+         .otherNames = {"token", "api_key", "headers"}, .check = checkTokenVariable},
         {.key = "batch_size", .field = &reward.batchSize,
          .help = "The most samples in one request. `null`: all that are scored together.", .range = kFromOne,
          .onlyFor = "http"},

@@ -12,6 +12,7 @@
 #include "data/builtin_tasks.h"
 #include "data/file_patterns.h"
 #include "data/split_spec.h"
+#include "reward/credentials.h"
 
 namespace cohort {
 namespace {
@@ -94,6 +95,10 @@ struct SettingReader {
         const std::string& text = scalar(node);
         if (text.empty() || (setting.location != Location::None && text.find('\0') != std::string::npos))
             throw refusal(node);
+        if (setting.location != Location::None && setting.location != Location::Template && holdsCredentials(text)) {
+            throw badInput(node.where, key + " is an address with a name, password or key, which every run would save",
+                           "write a hub id or a path, and put a hub token in HF_TOKEN");
+        }
         if (setting.choices.empty()) {
             field = resolveLocation(setting.location, text, folder);
             return;
@@ -142,6 +147,12 @@ struct SettingReader {
         for (const YamlNode& child : node.children) {
             if (child.key.find_first_of(":= ") == std::string::npos) continue;
             throw badInput(child.where, concat(inQuotes(child.key), " in ", key, " is not a name"), mend);
+        }
+        try {
+            parseYaml("[[" + toFlowYaml(field) + "]]", key);  // As deep as it lies in a saved project.
+        } catch (const Error&) {
+            throw badInput(node.where, key + " is too deep or too long to be saved",
+                           "flatten it, and shorten its names");
         }
     }
 
@@ -192,7 +203,11 @@ struct SettingWriter {
     Json write(const std::filesystem::path& field) const { return field.empty() ? Json() : write(field.string()); }
 
     Json write(const DataSource& field) const {
-        Json parts{{"path", write(field.path)}};
+        std::string path = relativeLocation(setting.location, field.path, folder);
+        // Beside a config or a revision, a bare name that is not on the disk would be read as a hub id.
+        if (path != field.path && !(field.config + field.revision).empty() && mayBeHubDataset(path, folder))
+            path.insert(0, "./");
+        Json parts{{"path", path}};
         if (!field.config.empty()) parts["config"] = field.config;
         if (!field.split.empty()) parts["split"] = field.split;
         if (!field.revision.empty()) parts["revision"] = field.revision;

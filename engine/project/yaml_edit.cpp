@@ -1,5 +1,7 @@
 #include "project/yaml_edit.h"
 
+#include <QByteArray>
+
 #include <algorithm>
 #include <functional>
 
@@ -105,6 +107,32 @@ std::string checkedEdit(const std::string& text, const YamlPath& path, const Yam
     throw unsafeEdit(path);
 }
 
+const YamlSpan* sectionAtMargin(const YamlOutline& outline, const std::string& key) {
+    if (outline.root().style != YamlSpan::Style::BlockMap) return nullptr;
+    for (const YamlSpan& section : outline.root().children) {
+        if (section.key == key && outline.column(section.head) == 0) return &section;
+    }
+    return nullptr;
+}
+
+/// Indented comments below a section belong to it. Those at the margin are the next key's.
+size_t endOfSection(const YamlOutline& outline, const YamlSpan& section) {
+    const std::string_view text = outline.text();
+    size_t end = outline.nextLine(section.end);
+    for (size_t line = end; line < text.size(); line = outline.nextLine(line)) {
+        const std::string_view content = trimmed(text.substr(line, outline.lineEnd(line) - line));
+        if (content.empty()) continue;
+        if (!content.starts_with('#')) break;
+        if (text[line] != '#') end = outline.nextLine(line);
+    }
+    return end;
+}
+
+std::string endingInNewline(std::string text) {
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    return text;
+}
+
 }  // namespace
 
 const YamlNode* findInYaml(const YamlNode& root, const YamlPath& path) {
@@ -135,6 +163,42 @@ std::string removeFromYaml(const std::string& text, const YamlPath& path) {
     return checkedEdit(text, path, wanted, [&](YamlSplicer& splicer) {
         rest.children.empty() ? splicer.replace(owner, rest) : splicer.remove(path);
     });
+}
+
+std::string sectionOfYaml(const std::string& text, const std::string& key) {
+    const YamlOutline outline(text);
+    const YamlSpan* section = sectionAtMargin(outline, key);
+    if (section == nullptr) return {};
+    return endingInNewline(text.substr(section->head, endOfSection(outline, *section) - section->head));
+}
+
+std::string withSectionInYaml(const std::string& text, const std::string& lines) {
+    const YamlNode added = parseYaml(lines, "the section").children.at(0);
+    YamlNode wanted = parseYaml(text, "the project");
+    setInTree(wanted, {added.key}, added);
+
+    QByteArray block = QByteArray::fromStdString(endingInNewline(lines));
+    if (text.find("\r\n") != std::string::npos) block.replace("\r", "").replace("\n", "\r\n");
+    try {
+        const YamlOutline outline(text);
+        const YamlSpan* old = sectionAtMargin(outline, added.key);
+        std::string edited =
+            old == nullptr ? endingInNewline(text) + block.toStdString()
+                           : text.substr(0, old->head) + block.toStdString() + text.substr(endOfSection(outline, *old));
+        if (sameYaml(parseYaml(edited, "the project"), wanted)) return edited;
+    } catch (const Error&) {
+        // The place that it names is in a text that the user never sees.
+    }
+    throw unsafeEdit({added.key});
+}
+
+std::optional<std::string> indentOfItems(const std::string& text, const std::string& key) {
+    const YamlOutline outline(text);
+    for (const YamlSpan& section : outline.root().children) {
+        if (section.key == key && section.style == YamlSpan::Style::BlockList)
+            return std::string(outline.column(section.begin), ' ');
+    }
+    return std::nullopt;
 }
 
 std::string inlineYaml(const YamlNode& value) {

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
-#include "base/strings.h"
+#include "base/error.h"
 
 namespace cohort {
 namespace {
 
 constexpr size_t kNoColon = std::string::npos;
+
+/// Beyond what parseYaml accepts, so only a text that is misread gets there.
+constexpr int kDeepestOutline = 100;
+
+void checkOutlineDepth(int depth) {
+    if (depth > kDeepestOutline) throw badInput("", "the layout of the YAML cannot be followed", "edit it as text");
+}
 
 bool isFlowMark(char c) {
     return std::string_view(",[]{}").find(c) != std::string_view::npos;
@@ -23,7 +30,7 @@ YamlOutline::YamlOutline(std::string text) : text_(std::move(text)) {
     size_t at = skipGaps(0);
     while (peek(at) == '%') at = skipGaps(lineEnd(at));
     root_.lead = endsDocument(at) && peek(at) == '-' ? at + 3 : 0;
-    readBlockValue(root_, -1, false);
+    readBlockValue(root_, -1, false, 0);
 }
 
 std::vector<std::string> YamlOutline::commentsIn(size_t from, size_t to) const {
@@ -88,7 +95,7 @@ size_t YamlOutline::quotedEnd(size_t at) const {
 /// Of the part on this line.
 size_t YamlOutline::plainEnd(size_t at, bool inFlow) const {
     size_t end = at;
-    for (const size_t stop = lineEnd(at); at < stop; ++at) {
+    for (; peek(at) != '\n' && peek(at) != '\r'; ++at) {
         const char c = text_[at];
         if (c == '#' && at > 0 && isGap(at - 1)) break;
         if (c == ':' && (isGap(at + 1) || (inFlow && isFlowMark(peek(at + 1))))) break;
@@ -109,7 +116,8 @@ std::string YamlOutline::keyAt(size_t at, size_t colon) const {
     return std::string(isQuoteMark(text_[at]) ? key.substr(1, key.size() - 2) : key);
 }
 
-void YamlOutline::readBlockValue(YamlSpan& span, int parentIndent, bool inMap) {
+void YamlOutline::readBlockValue(YamlSpan& span, int parentIndent, bool inMap, int depth) {
+    checkOutlineDepth(depth);
     const auto isInside = [&](size_t at) {
         if (endsDocument(at)) return false;
         const auto indent = static_cast<int>(column(at));
@@ -127,13 +135,13 @@ void YamlOutline::readBlockValue(YamlSpan& span, int parentIndent, bool inMap) {
     span.begin = at;
     span.style = YamlSpan::Style::Inline;
     if (peek(at) == '|' || peek(at) == '>') return readBlockText(span, parentIndent);
-    if (isDash(at) || colonOfKey(at, false) != kNoColon) return readBlockEntries(span);
-    if (peek(at) == '[' || peek(at) == '{' || isQuoteMark(peek(at))) return readFlowValue(span);
+    if (isDash(at) || colonOfKey(at, false) != kNoColon) return readBlockEntries(span, depth);
+    if (peek(at) == '[' || peek(at) == '{' || isQuoteMark(peek(at))) return readFlowValue(span, depth);
     for (span.end = plainEnd(at, false); isInside(at = skipGaps(span.end)) && plainEnd(at, false) > at;)
         span.end = plainEnd(at, false);
 }
 
-void YamlOutline::readBlockEntries(YamlSpan& span) {
+void YamlOutline::readBlockEntries(YamlSpan& span, int depth) {
     const bool isList = isDash(span.begin);
     const size_t indent = column(span.begin);
     span.style = isList ? YamlSpan::Style::BlockList : YamlSpan::Style::BlockMap;
@@ -141,7 +149,7 @@ void YamlOutline::readBlockEntries(YamlSpan& span) {
         const size_t mark = isList ? at : colonOfKey(at, false);
         if (mark == kNoColon) break;
         YamlSpan child{.key = isList ? "" : keyAt(at, mark), .head = at, .lead = mark + 1};
-        readBlockValue(child, static_cast<int>(indent), !isList);
+        readBlockValue(child, static_cast<int>(indent), !isList, depth + 1);
         span.end = child.end;
         span.children.push_back(std::move(child));
         at = skipGaps(span.end);
@@ -166,7 +174,8 @@ void YamlOutline::readBlockText(YamlSpan& span, int parentIndent) const {
     }
 }
 
-void YamlOutline::readFlowValue(YamlSpan& span) {
+void YamlOutline::readFlowValue(YamlSpan& span, int depth) {
+    checkOutlineDepth(depth);
     size_t at = skipGaps(span.lead);
     while (peek(at) == '&' || peek(at) == '!') {
         while (!isGap(at) && !isFlowMark(peek(at))) ++at;
@@ -191,7 +200,7 @@ void YamlOutline::readFlowValue(YamlSpan& span) {
                 child.key = keyAt(at, colon);
                 child.lead = colon + 1;
             }
-            readFlowValue(child);
+            readFlowValue(child, depth + 1);
             at = skipGaps(child.end);
             if (peek(at) == ',' || at == child.head) at = skipGaps(at + 1);
             span.children.push_back(std::move(child));

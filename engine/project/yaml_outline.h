@@ -55,10 +55,10 @@ private:
     size_t colonOfKey(size_t at, bool inFlow) const;
     std::string keyAt(size_t at, size_t colon) const;
 
-    void readBlockValue(YamlSpan& span, int parentIndent, bool inMap);
-    void readBlockEntries(YamlSpan& span);
+    void readBlockValue(YamlSpan& span, int parentIndent, bool inMap, int depth);
+    void readBlockEntries(YamlSpan& span, int depth);
     void readBlockText(YamlSpan& span, int parentIndent) const;
-    void readFlowValue(YamlSpan& span);
+    void readFlowValue(YamlSpan& span, int depth);
 
     std::string text_;
     std::vector<size_t> comments_;

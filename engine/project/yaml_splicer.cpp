@@ -55,7 +55,8 @@ YamlSplicer::YamlSplicer(std::string text, bool blocksOfText) : outline_(std::mo
             spacedSections_ |= outline_.isBlankLine(line - lineBreak_.size());
         flowSections_ |= section.style == SpanStyle::FlowMap;
         if (section.style != SpanStyle::BlockMap || std::exchange(blockSections, true)) continue;
-        indentStep_ = outline_.column(section.begin) - outline_.column(section.head);
+        if (outline_.column(section.begin) > outline_.column(section.head))
+            indentStep_ = outline_.column(section.begin) - outline_.column(section.head);
     }
     flowSections_ &= !blockSections;
 }

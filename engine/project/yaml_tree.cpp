@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 #include <sstream>
 #include <utility>
@@ -20,6 +21,37 @@ namespace {
 /// Far beyond any project, far below what an alias bomb needs.
 constexpr size_t kMostYamlBytes = size_t{16} << 20U;
 constexpr size_t kDeepestYaml = 32;
+
+/// yaml-cpp holds every token of a bracket, at some 100 bytes each, before it hands over the first.
+constexpr int64_t kLongestYamlText = 2'000'000;
+
+/// A saved project has under 200, and checking them takes time in their square.
+constexpr size_t kMostSettingValues = 5'000;
+
+size_t depthOfYaml(const YamlNode& node) {
+    size_t depth = 0;
+    for (const auto& child : node.children) depth = std::max(depth, depthOfYaml(child));
+    return node.kind == YamlNode::Kind::List || node.kind == YamlNode::Kind::Map ? depth + 1 : 0;
+}
+
+size_t valuesInYaml(const YamlNode& node) {
+    size_t count = node.children.size();
+    for (const auto& child : node.children) count += valuesInYaml(child);
+    return count;
+}
+
+/// yaml-cpp 0.7 turns the escapes `\N` and `\_`, which PyYAML writes, into one byte of Latin-1.
+std::string withEscapesInUtf8(const std::string& value) {
+    std::string text;
+    int following = 0;  // What is still to come of a character.
+    for (const char c : value) {
+        if (following == 0 && (c == '\x85' || c == '\xA0')) text += '\xC2';
+        const int ones = std::countl_one(static_cast<unsigned char>(c));
+        following = std::max((ones > 1 ? ones : following) - 1, 0);
+        text += c;
+    }
+    return text;
+}
 
 size_t bytesOf(const YamlNode& node) {
     size_t bytes = sizeof(YamlNode) + node.where.size() + node.key.size() + node.text.size();
@@ -50,12 +82,15 @@ public:
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& value) override {
         const bool quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
-        addLeaf({.kind = YamlNode::Kind::Scalar, .where = place(mark), .text = value, .quoted = quoted}, anchor);
+        addLeaf(
+            {.kind = YamlNode::Kind::Scalar, .where = place(mark), .text = withEscapesInUtf8(value), .quoted = quoted},
+            anchor);
     }
 
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
         const auto target = anchors_.find(anchor);
         if (target == anchors_.end()) throw badInput(place(mark), "an alias refers to itself", "write the value out");
+        requireRoom(depthOfYaml(target->second), mark);
         YamlNode copy = target->second;
         copy.where = place(mark);
         addLeaf(std::move(copy), YAML::NullAnchor);
@@ -75,6 +110,11 @@ public:
     void OnMapEnd() override { end(); }
 
 private:
+    void requireRoom(size_t levels, const YAML::Mark& mark) const {
+        if (open_.size() + levels <= kDeepestYaml) return;
+        throw badInput(place(mark), concat("the YAML is nested more than ", kDeepestYaml, " deep"), "flatten it");
+    }
+
     void spend(const YamlNode& node) {
         spent_ += bytesOf(node);
         if (spent_ <= kMostYamlBytes) return;
@@ -87,7 +127,7 @@ private:
     }
 
     void begin(YamlNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-        if (open_.size() >= kDeepestYaml) throw badInput(place(mark), "the YAML is nested too deeply", "flatten it");
+        requireRoom(1, mark);
         open_.emplace_back(YamlNode{.kind = kind, .where = place(mark)}, anchor);
         spend(open_.back().first);
     }
@@ -128,7 +168,7 @@ private:
                 throw badInput(key.where, "duplicate key " + inQuotes(key.text) + ", first given at " + first->second,
                                "keep one of them");
             }
-            if (key.text == "<<" && value.kind == YamlNode::Kind::Map) {
+            if (key.text == "<<" && !key.quoted && value.kind == YamlNode::Kind::Map) {
                 merged = std::move(value.children);
                 continue;
             }
@@ -205,6 +245,10 @@ YamlNode* YamlNode::find(std::string_view name) {
 }
 
 YamlNode parseYaml(std::string text, const std::string& source, bool numberLines) {
+    if (std::ssize(text) > kLongestYamlText) {
+        throw badInput(source, "the YAML is longer than " + formatBytes(kLongestYamlText),
+                       "keep data and long templates in files of their own");
+    }
     // YAML takes a lone carriage return for a line break, and yaml-cpp does not.
     for (size_t i = 0; i < text.size(); ++i) {
         if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
@@ -213,6 +257,12 @@ YamlNode parseYaml(std::string text, const std::string& source, bool numberLines
     if (text.find('\n', text.find_last_not_of(" \t\r\n")) != std::string::npos) text += '#';
     std::istringstream stream(text);
     TreeBuilder builder(source, numberLines);
+    // yaml-cpp would take the one for an escape, and the other for the end of the text.
+    if (const size_t at = text.find_first_of(std::string_view("\0\4", 2)); at != std::string::npos) {
+        YAML::Mark mark;
+        mark.line = static_cast<int>(std::count(text.data(), text.data() + at, '\n'));
+        throw badInput(builder.place(mark), "not valid YAML (it holds a control character)", "remove it");
+    }
     try {
         YAML::Parser parser(stream);
         // The parser can yield empty documents without end, so it is never asked for more than a few.
@@ -223,6 +273,13 @@ YamlNode parseYaml(std::string text, const std::string& source, bool numberLines
         throw badInput(builder.place(error.mark), "not valid YAML (" + error.msg + ")", yamlMend(text, error));
     }
     return std::move(builder.root);
+}
+
+YamlNode parseSettingsYaml(std::string text, const std::string& source) {
+    YamlNode root = parseYaml(std::move(text), source);
+    if (valuesInYaml(root) <= kMostSettingValues) return root;
+    throw badInput(source, concat("the file has more than ", kMostSettingValues, " values"),
+                   "name a file of settings, and keep data in a file of its own");
 }
 
 std::string toFlowYaml(const Json& value) {

@@ -24,8 +24,11 @@ struct YamlNode {
 };
 
 /// One document, with aliases and merge keys expanded. Throws bad input for broken YAML, a key given twice,
-/// and aliases that expand without bound. Places are `source:line`, or `source` alone if `numberLines` is false.
+/// and text or aliases without bound. Places are `source:line`, or `source` alone if `numberLines` is false.
 YamlNode parseYaml(std::string text, const std::string& source, bool numberLines = true);
+
+/// The same for a project or a recipe, which is also refused if it has far more values than there are settings.
+YamlNode parseSettingsYaml(std::string text, const std::string& source);
 
 /// A value on one line, written so that YAML 1.1 and 1.2 readers agree on it.
 std::string toFlowYaml(const Json& value);

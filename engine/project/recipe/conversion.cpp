@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "reward/credentials.h"
 
 namespace cohort {
 namespace {
@@ -23,6 +24,12 @@ std::string briefYaml(const Json& value) {
     constexpr int kLongestValue = 60;
     const QString text = QString::fromStdString(toFlowYaml(value));
     return (text.size() > kLongestValue ? text.left(kLongestValue - 3) + "..." : text).toStdString();
+}
+
+YamlNode withSecretsMasked(YamlNode node) {
+    if (isSecretName(node.key)) return {.kind = YamlNode::Kind::Scalar, .key = node.key, .text = "hidden"};
+    for (YamlNode& child : node.children) child = withSecretsMasked(std::move(child));
+    return node;
 }
 
 }  // namespace
@@ -75,8 +82,8 @@ void Conversion::mapInto(const std::string& section, std::string_view keys) {
 
 void Conversion::store(const std::string& key, const std::string& setting, const YamlNode& value) {
     Project trial = project_;
-    const Json before = settingValue(settingNamed(trial, setting), folder_);
     const Setting row = settingNamed(trial, setting);
+    const Json before = settingValue(row, folder_);
     try {
         readSetting(row, value, setting, folder_);
     } catch (const Error&) {
@@ -150,7 +157,8 @@ void Conversion::record(const std::string& key, Fate fate, const std::string& de
     const YamlNode* own = file.keys.find(key);
     const YamlNode* node = own != nullptr ? own : defaults_.find(key);
     const bool shown = node != nullptr && (fate == Fate::Mapped || fate == Fate::Unsupported);
-    report.entries.push_back({key, shown ? briefYaml(untypedValue(*node)) : "", own == nullptr, fate, detail});
+    report.entries.push_back(
+        {key, shown ? briefYaml(untypedValue(withSecretsMasked(*node))) : "", own == nullptr, fate, detail});
 }
 
 }  // namespace cohort

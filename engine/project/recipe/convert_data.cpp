@@ -20,7 +20,7 @@ std::optional<std::filesystem::path> splitFileIn(const std::filesystem::path& fo
         std::error_code missing;
         for (const auto& entry : std::filesystem::directory_iterator(place, missing)) {
             const std::string name = entry.path().filename().string();
-            if (entry.is_regular_file() && (name.starts_with(split + '.') || name.starts_with(split + '-')))
+            if (entry.is_regular_file(missing) && (name.starts_with(split + '.') || name.starts_with(split + '-')))
                 files.push_back(entry.path());
         }
     }
@@ -154,9 +154,14 @@ void convertSources(Conversion& recipe) {
 /// TRL renders chats and hands text to the model as it stands. No value of data.chat does both, so the data decides.
 void keepTextRaw(Conversion& recipe) {
     const auto file = recipe.file.locate(recipe.text("dataset_name"));
-    std::string line;
-    if (file && file->extension() == ".jsonl") std::getline(std::ifstream(*file), line);
-    const auto row = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
+    std::string start;
+    if (std::error_code ignored;
+        file && file->extension() == ".jsonl" && std::filesystem::is_regular_file(*file, ignored)) {
+        constexpr size_t kLongestFirstRow = 1 << 20;
+        start.resize(kLongestFirstRow);
+        start.resize(std::ifstream(*file).read(start.data(), kLongestFirstRow).gcount());
+    }
+    const auto row = nlohmann::json::parse(firstLine(start), nullptr, /*allow_exceptions=*/false);
     if (!row.contains("prompt")) {
         recipe.differs(
             "if the prompts are text and not chats, set data.chat to false: TRL puts no template round text");

@@ -93,7 +93,7 @@ void convertModel(Conversion& recipe) {
     if (name.empty()) {
         recipe.set("model.name", "./set-model-name");
         recipe.unsupported("model_name_or_path", "the recipe names no model; set model.name");
-    } else if (folder && std::filesystem::exists(*folder / "config.json")) {
+    } else if (std::error_code ignored; folder && std::filesystem::exists(*folder / "config.json", ignored)) {
         recipe.mapAs("model_name_or_path", "model.name", folder->string());
     } else {
         recipe.map("model_name_or_path", "model.name");

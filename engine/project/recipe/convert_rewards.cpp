@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "project/recipe/conversion.h"
+#include "project/reward_table.h"
 
 namespace cohort {
 namespace {
@@ -117,6 +118,7 @@ std::vector<double> rewardWeights(Conversion& recipe, size_t count) {
 
 void convertRewards(Conversion& recipe) {
     const auto names = recipe.list("reward_funcs");
+    if (names.size() > kMostRewards) throw tooManyRewards(recipe.find("reward_funcs")->where);
     const size_t models = recipe.written("reward_model_name_or_path") ? 1 : 0;
     if (models > 0)
         recipe.unsupported("reward_model_name_or_path", "it is left out; call the model from a python reward");

@@ -8,12 +8,20 @@
 #include "project/accelerate.h"
 #include "project/locations.h"
 #include "project/recipe/recipe.h"
+#include "reward/credentials.h"
 
 namespace cohort {
 namespace {
 
+void dropCredentials(YamlNode& node) {
+    if (isAddressWithCredentials(node.text)) node.text = withoutCredentials(node.text);
+    for (YamlNode& child : node.children) dropCredentials(child);
+}
+
 YamlNode readYamlFile(const std::filesystem::path& file) {
-    return parseYaml(readTextFile(file), file.string());
+    YamlNode root = parseSettingsYaml(readTextFile(file), file.string());
+    dropCredentials(root);
+    return root;
 }
 
 /// The section that `command: train-NAME` chooses, else the first.
@@ -44,7 +52,7 @@ void layKey(YamlNode& keys, const YamlNode& entry) {
 
 void layBaseRecipe(RecipeFile& file, const YamlNode& name) {
     const auto path = file.locate(name.text);
-    if (!path) {
+    if (std::error_code ignored; !path || !std::filesystem::is_regular_file(*path, ignored)) {
         throw badInput(name.where, "the recipe " + inQuotes(name.text) + " is in no folder from this file's upwards",
                        "import the overlay where it lies in its repository, or correct the path");
     }

@@ -1,0 +1,72 @@
+#include "project/key_lookup.h"
+
+#include <algorithm>
+
+namespace cohort {
+namespace {
+
+/// The known key, section or other trainer's name for a key that `name` in `section` was most likely meant to be.
+std::optional<std::string> likelyKey(const SettingTable& table, const std::string& section, const std::string& name,
+                                     bool atTop) {
+    std::vector<std::string> words;
+    std::vector<std::string> meanings;
+    const auto offer = [&](const std::string& word, const std::string& meaning) {
+        words.push_back(word);
+        meanings.push_back(meaning);
+    };
+    if (atTop) offer("rewards", "rewards");
+    // Of equally near words the first wins, so those of the same section go first.
+    for (const bool sameSection : {true, false}) {
+        for (const auto& row : table) {
+            if ((row.section() == section) != sameSection) continue;
+            if (atTop && !sameSection) offer(row.section(), row.section());
+            offer(row.name(), row.key);
+            if (std::count(row.otherNames.begin(), row.otherNames.end(), name) > 0) offer(name, row.key);
+        }
+    }
+    const auto word = nearest(name, words);
+    if (!word) return std::nullopt;
+    return meanings[std::find(words.begin(), words.end(), *word) - words.begin()];
+}
+
+}  // namespace
+
+const Setting* findSetting(const SettingTable& table, const std::string& key) {
+    const auto found = std::find_if(table.begin(), table.end(), [&](const Setting& row) { return row.key == key; });
+    return found == table.end() ? nullptr : &*found;
+}
+
+std::string keysOf(const SettingTable& table, const std::string& section) {
+    std::vector<std::string> names;
+    for (const auto& row : table) {
+        if (row.section() == section) names.push_back(row.name());
+    }
+    return join(names);
+}
+
+Error unknownKey(const SettingTable& table, const std::string& section, const YamlNode& entry) {
+    const std::string key = section.empty() ? entry.key : section + '.' + entry.key;
+    std::string mend =
+        section.empty() ? "see docs/settings.md for the keys" : section + " takes " + keysOf(table, section);
+    if (const Setting* setting = findSetting(table, key)) {
+        mend = "write " + setting->name() + " indented under " + setting->section() + ':';
+    } else if (const auto likely = likelyKey(table, section, entry.key, section.empty())) {
+        mend = "did you mean " + inQuotes(*likely) + '?';
+    }
+    return badInput(entry.where, "unknown key " + inQuotes(key), mend);
+}
+
+Error unknownRewardKey(const YamlNode& entry, const std::string& prefix, const std::string& type,
+                       const SettingTable& table, const SettingTable& taken) {
+    const std::string takes = "this reward takes " + keysOf(taken, "");
+    if (const Setting* other = findSetting(table, entry.key)) {
+        return badInput(
+            entry.where,
+            concat(prefix, entry.key, " is a key of ", other->onlyFor, " rewards, not of ", type, " rewards"), takes);
+    }
+    const auto likely = likelyKey(taken, "", entry.key, false);
+    return badInput(entry.where, "unknown key " + inQuotes(prefix + entry.key),
+                    likely ? "did you mean " + inQuotes(prefix + *likely) + '?' : takes);
+}
+
+}  // namespace cohort

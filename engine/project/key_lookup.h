@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "project/setting.h"
+
+// Finds a key in the settings table, or says what was probably meant.
+
+namespace cohort {
+
+using SettingTable = std::vector<Setting>;
+
+/// Null if there is none.
+const Setting* findSetting(const SettingTable& table, const std::string& key);
+
+/// The names in a section, for a message. Empty if there is no such section.
+std::string keysOf(const SettingTable& table, const std::string& section);
+
+Error unknownKey(const SettingTable& table, const std::string& section, const YamlNode& entry);
+
+/// `table` has the keys of every type of reward, and `taken` those of this one.
+Error unknownRewardKey(const YamlNode& entry, const std::string& prefix, const std::string& type,
+                       const SettingTable& table, const SettingTable& taken);
+
+}  // namespace cohort

@@ -1,0 +1,76 @@
+#include "project/project_rules.h"
+
+#include "project/yaml_edit.h"
+
+namespace cohort {
+namespace {
+
+using RefuseSetting = std::function<void(const Error&)>;
+
+/// One of run.steps and run.epochs gives the length. --set beats the file.
+void settleLength(RunSettings& run, const YamlNode& root, const RefuseSetting& refuse) {
+    const YamlNode* steps = findInYaml(root, {"run", "steps"});
+    if (run.epochs && steps != nullptr && !run.autoSteps) {
+        const bool stepsWin = steps->where.starts_with("--set");
+        if (stepsWin == findInYaml(root, {"run", "epochs"})->where.starts_with("--set"))
+            refuse(badInput(steps->where, "run.steps and run.epochs are both set", "keep one of them"));
+        if (stepsWin) run.epochs.reset();
+    }
+    run.autoSteps = run.epochs.has_value();
+}
+
+/// Defaults break no rule, so the key at fault was written.
+void checkTogether(const Project& project, const YamlNode& root, const RefuseSetting& refuse) {
+    const RolloutSettings& rollout = project.rollout;
+    if (rollout.minTokens > rollout.maxTokens) {
+        refuse(badInput(findInYaml(root, {"rollout", "min_tokens"})->where,
+                        concat("rollout.min_tokens (", rollout.minTokens, ") is above rollout.max_tokens (",
+                               rollout.maxTokens, ")"),
+                        "lower the first or raise the second"));
+    }
+    const DataSettings& data = project.data;
+    if (data.eval && data.evalFraction > 0) {
+        refuse(badInput(findInYaml(root, {"data", "eval_fraction"})->where,
+                        "data.eval_fraction and data.eval are both set", "set the first to 0, or the second to null"));
+    }
+    if (data.splitSeed != DataSettings().splitSeed && data.evalFraction == 0) {
+        refuse(badInput(findInYaml(root, {"data", "split_seed"})->where,
+                        "data.split_seed is set, but no rows are held out", "set data.eval_fraction, or leave it out"));
+    }
+    if (project.optimizer.floor > 0 && project.optimizer.schedule.starts_with("constant")) {
+        refuse(badInput(findInYaml(root, {"optimizer", "min_lr_rate"})->where,
+                        "optimizer.min_lr_rate would have no effect, since the rate is constant",
+                        "leave it out, or set optimizer.lr_scheduler_type to linear or cosine"));
+    }
+    if (project.objective.referenceSync.on && project.lora.rank > 0) {
+        refuse(badInput(findInYaml(root, {"objective", "sync_ref_model"})->where,
+                        "objective.sync_ref_model mixes whole weights, which LoRA does not train",
+                        "set lora.rank to 0, or leave it out"));
+    }
+    if (project.lora.rank > 0 && project.lora.targets.empty()) {
+        refuse(badInput(findInYaml(root, {"lora", "targets"})->where,
+                        "lora.targets is empty, so nothing would be trained",
+                        "use all-linear, or set lora.rank to 0 to train every weight"));
+    }
+    if (project.lora.rank == 0 && project.model.quantization != "none") {
+        refuse(badInput(findInYaml(root, {"model", "quantization"})->where,
+                        "model.quantization needs LoRA, but lora.rank is 0: weights in " + project.model.quantization +
+                            " cannot be trained",
+                        "set a rank such as 16, or leave model.quantization out"));
+    }
+    const AdapterSettings& adapter = project.adapter;
+    if (adapter.revision != AdapterSettings().revision && (!adapter.name || adapter.name->starts_with('/'))) {
+        refuse(badInput(findInYaml(root, {"lora", "adapter_revision"})->where,
+                        "lora.adapter_revision is set, but only an adapter on the hub has revisions",
+                        "leave it out, or set it to main"));
+    }
+}
+
+}  // namespace
+
+void settleProject(Project& project, const YamlNode& root, const std::function<void(const Error&)>& refuse) {
+    settleLength(project.run, root, refuse);
+    checkTogether(project, root, refuse);
+}
+
+}  // namespace cohort

@@ -56,7 +56,7 @@ GIVEN = {
     "run-folder.md": RUN,
     "settings.md": PROJECT,
     "sweeps.md": PROJECT,
-    "text.md": PROJECT,
+    "text.md": PROJECT + "sed -i 's/^model:/&\\n  chat_template: \"{{ enable_thinking }} {{ effort }}\"/' project.yaml",
     "workers.md": PROJECT + RECIPE,
 }
 

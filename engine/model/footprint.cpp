@@ -23,6 +23,17 @@ int64_t tapeValues(const ModelConfig& config) {
            postNorms;
 }
 
+int64_t otherNormValues(const ModelConfig& config) {
+    const ModuleNames& names = config.names;
+    const auto sizeIf = [](const std::string& name, int64_t size) { return name.empty() ? 0 : size; };
+    const int64_t headSize = config.attention.headSize;
+    const int64_t inLayer = sizeIf(names.queryNorm, headSize) + sizeIf(names.keyNorm, headSize) +
+                            sizeIf(names.afterAttentionNorm, config.width) + sizeIf(names.afterMlpNorm, config.width);
+    const int64_t scales = config.layers * inLayer + config.width;
+    const int64_t biases = config.norm == NormKind::Layer ? scales + config.layers * 2 * config.width : 0;
+    return scales + biases;
+}
+
 }  // namespace
 
 Footprint Footprint::of(const ModelConfig& config, const LoraSettings& lora, const Placement& placement) {
@@ -53,6 +64,8 @@ Footprint Footprint::of(const ModelConfig& config, const LoraSettings& lora, con
         size.parameters += vectors;
         size.layers += vectors * activationBytes;
     }
+    size.parameters += otherNormValues(config);
+    size.otherNorms = otherNormValues(config) * activationBytes;
     size.adapter = size.adapterParameters * activationBytes;
     size.cachePerToken = config.layers * 2 * config.attention.keyWidth() * activationBytes;
     size.tapePerToken =

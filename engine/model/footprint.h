@@ -15,12 +15,14 @@ struct Footprint {
     // In bytes, from here on.
     int64_t tables = 0;  ///< Embeddings and the head.
     int64_t layers = 0;
+    int64_t otherNorms = 0;  ///< All but the two scales that every family's layers have.
     int64_t adapter = 0;
     int64_t cachePerToken = 0;
     int64_t tapePerToken = 0;        ///< What the backward pass keeps of all layers.
     int64_t checkpointPerToken = 0;  ///< The same with gradient checkpointing.
     int64_t layerPerToken = 0;       ///< One layer's tape while it is in use.
 
+    /// Automatic budgets follow from this, and rounding from them, so it stays without the few kB of `otherNorms`.
     int64_t weights() const { return tables + layers + adapter; }
 
     static Footprint of(const ModelConfig& config, const LoraSettings& lora, const Placement& placement);

@@ -58,7 +58,7 @@ private:
 
     /// In fp32.
     int64_t trained() const { return kFloatBytes * (trainsAll() ? size_.parameters : size_.adapterParameters); }
-    int64_t baseWeights() const { return size_.tables + size_.layers; }
+    int64_t baseWeights() const { return size_.tables + size_.layers + size_.otherNorms; }
     /// A fresh adapter's reference is the base itself.
     int64_t referenceWeights() const { return work_.withReference && trainsAll() ? baseWeights() : 0; }
 

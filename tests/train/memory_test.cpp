@@ -176,6 +176,17 @@ private Q_SLOTS:
         }
     }
 
+    void thePlanCountsEveryWeightOfEveryFamily() {
+        for (const ModelConfig& config : unusualConfigs()) {
+            int64_t values = 0;
+            for (const Weight& weight : Transformer(tinySource(0, config), {}, Training::Off).weights())
+                values += weight.value.numel();
+            const MemoryPlan plan = planMemory({.model = config, .lora = {.rank = 0}, .longestPrompt = 8}, INT64_MAX);
+            QCOMPARE(plan.model.parameters, values);
+            QCOMPARE(std::ranges::find(plan.always.parts, "weights", &MemoryPart::name)->bytes, 4 * values);
+        }
+    }
+
     void automaticSettingsShrinkToFitAndWrittenOnesStay() {
         Workload work = sevenBillion();
         const MemoryPlan roomy = planMemory(work, 200'000'000'000);

@@ -145,8 +145,7 @@ private Q_SLOTS:
         for (const Weight& weight : Transformer(tinySource(0), {}, Training::Off).weights())
             parameters += weight.value.numel();
         // Half of each: two bytes for its value, and four for its master, its gradient and each moment.
-        // The plan leaves out the last norm.
-        QCOMPARE(plan.offloadedBytes, (parameters - tinyConfig().width) * 18 / 2);
+        QCOMPARE(plan.offloadedBytes, parameters * 18 / 2);
         for (const MemoryPart& part : plan.always.parts)
             QVERIFY2(part.name == "program" || part.bytes == 0, part.name.c_str());
     }

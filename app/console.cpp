@@ -10,17 +10,10 @@
 #include <iostream>
 
 #include "base/strings.h"
+#include "base/terminal_text.h"
 
 namespace cohort {
 namespace {
-
-/// Messages can quote users' files and code, which must not steer the terminal.
-std::string withoutControls(std::string text) {
-    for (char& c : text) {
-        if (c != '\n' && c != '\t' && (static_cast<unsigned char>(c) < 0x20 || c == 0x7F)) c = '?';
-    }
-    return text;
-}
 
 std::string progressBar(int64_t done, int64_t total) {
     constexpr int64_t kWidth = 20;

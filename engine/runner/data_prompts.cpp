@@ -1,7 +1,7 @@
 #include "runner/data_prompts.h"
 
 #include "base/random.h"
-#include "runner/prompt_set.h"
+#include "runner/project_data.h"
 #include "runner/source.h"
 
 namespace cohort {

@@ -1,10 +1,9 @@
 #include "runner/evaluation.h"
 
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/sleep.h"
 #include "project/project_file.h"
 #include "run/checkpoints.h"
 #include "run/eval_store.h"
@@ -25,14 +24,6 @@ auto unlessPruned(const std::filesystem::path& checkpoint, const Read& read) -> 
         if (std::filesystem::exists(checkpoint)) throw;
         return std::nullopt;
     }
-}
-
-void pauseUnlessStopped(std::chrono::duration<double> pause, const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, std::chrono::duration_cast<std::chrono::milliseconds>(pause),
-                                           [] { return false; });
-    throwIfStopped(stop);
 }
 
 /// Changes while files arrive in a folder.
@@ -134,10 +125,7 @@ int64_t stepToEvaluate(const RunLayout& run, std::optional<int64_t> step, const 
     for (;;) {
         const auto listed = RunLayout::stepsIn(run.checkpoints());
         try {
-            const auto found = findCheckpoint(run.folder, step, context);
-            for (const auto& entry : listed) {
-                if (entry.second == found) return entry.first;
-            }
+            return findCheckpoint(run, step, context);
         } catch (const Error&) {
             // A run that is being written may have pruned what was being checked.
             if (listed == RunLayout::stepsIn(run.checkpoints())) throw;
@@ -171,12 +159,13 @@ EvalReport evaluateSource(const command::Source& source, const command::EvalOpti
 void watchRun(const command::Source& run, const command::EvalOptions& options, std::chrono::duration<double> pause,
               const JobContext& context, const std::function<void(const EvalReport&)>& show) {
     const RunLayout layout{run.path};
+    const auto interval = std::chrono::duration_cast<std::chrono::milliseconds>(pause);
     if (std::filesystem::is_regular_file(run.path)) {
         throw badInput("--watch", run.path.string() + " is a file",
                        "name the run folder, which need not exist yet: the one that train's --out names");
     }
     if (!layout.exists()) context.info("Waiting for a run in " + run.path.string());
-    while (!layout.exists()) pauseUnlessStopped(pause, context.stop);
+    while (!layout.exists()) sleepUnlessStopped(interval, context.stop);
 
     RunWatcher watcher(run, options, context);
     for (;;) {
@@ -188,7 +177,7 @@ void watchRun(const command::Source& run, const command::EvalOptions& options, s
         if (watcher.newestShown() >= last) return;
         if (report) continue;
         context.activity(concat("Waiting for a checkpoint after step ", watcher.newestShown(), " of ", last));
-        pauseUnlessStopped(pause, context.stop);
+        sleepUnlessStopped(interval, context.stop);
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include "cohort_version.h"
 #include "project/project_file.h"
-#include "runner/data_source.h"
 #include "runner/scoring.h"
 #include "runner/trainer_loading.h"
 #include "runner/worker_layout.h"
@@ -48,11 +47,7 @@ void Experiment::withCrew(Json order, const Crew::Task& task) const {
 }
 
 Manifest Experiment::manifest() const {
-    Manifest manifest{prepared_.project.model.name, prepared_.assets.commit(), prepared_.assets.hashes(),
-                      scheduleSteps_};
-    manifest.hashes.merge(prepared_.adapter.hashes(context_.stop));
-    manifest.hashes["data.train"] = hashOfData(prepared_.train.data);
-    if (project().data.eval) manifest.hashes["data.eval"] = hashOfData(prepared_.eval->data);
+    Manifest manifest{project().model.name, prepared_.assets.commit(), prepared_.hashes(context_.stop), scheduleSteps_};
     manifest.starts.push_back({stepsDone(), environment()});
     return manifest;
 }

@@ -4,7 +4,7 @@
 #include "project/project_file.h"
 #include "run/mirror.h"
 #include "run/run_folder.h"
-#include "runner/saved_run.h"
+#include "runner/run_settings.h"
 
 namespace cohort {
 
@@ -27,7 +27,7 @@ ForkPlan ForkPlan::of(const command::Fork& fork) {
             throw badInput("--set seed", "the random state brings its own seed", "leave one of them out");
         plan.project.seed = state.seed;
     }
-    plan.changes = changedKeys(settingsAsText(before, parent), settingsAsText(plan.project, parent));
+    plan.changes = changedSettingKeys(before, plan.project, parent);
     for (const std::string& key : plan.changes) checkForkMayChange(key);
     checkForkLength(plan.project.run, fork.step);
     return plan;

@@ -5,28 +5,19 @@
 #include "runner/saved_policy.h"
 #include "system/memory.h"
 #include "train/out_of_memory.h"
+#include "train/state_files.h"
 #include "train/step_samples.h"
 
 namespace cohort {
-namespace {
-
-Progress progressAt(const std::optional<std::filesystem::path>& checkpoint) {
-    if (!checkpoint) return {};
-    const auto file = *checkpoint / "state.json";
-    return Progress::fromJson(readJsonFile(file), file.string());
-}
-
-}  // namespace
 
 FrozenPolicy::FrozenPolicy(Preparation& prepared, const std::optional<std::filesystem::path>& checkpoint,
                            int64_t scheduleSteps, const JobContext& context)
     : prepared_(prepared),
       context_(context),
       scheduleSteps_(scheduleSteps),
-      progress_(progressAt(checkpoint)),
+      progress_(checkpoint ? readProgress(*checkpoint) : Progress()),
       // Sized by the training prompts, as the trainer's model is.
-      model_(loadPolicy(prepared.project, prepared.assets, checkpoint,
-                        prepared.train.longestPrompt + prepared.project.rollout.maxTokens, context)) {
+      model_(loadPolicy(prepared.project, prepared.assets, checkpoint, prepared.longestSequence(), context)) {
     releaseFreedMemory();
 }
 

@@ -17,6 +17,17 @@ HubSettings hubForJob() {
     return settings;
 }
 
+HubObserver observerForJob(const JobContext& context) {
+    return {[&context](const std::string& file, int64_t done, int64_t total) {
+                context.send(event::Activity{"Downloading " + file, done, total});
+            },
+            [&context](const std::string& text) { context.warn(text); }};
+}
+
+Snapshot fetchForJob(const ModelRequest& request, const JobContext& context) {
+    return fetchModel(hubForJob(), request, observerForJob(context), context.stop);
+}
+
 bool withoutDownloads(const std::function<void()>& work) {
     const bool offlineAnyway = hubForJob().offline;
     const QScopedValueRollback scope(keepsToHubCache, true);

@@ -34,17 +34,6 @@ ModelAssets::ModelAssets(const ModelSettings& settings, const JobContext& contex
     }
 }
 
-HubObserver observerForJob(const JobContext& context) {
-    return {[&context](const std::string& file, int64_t done, int64_t total) {
-                context.send(event::Activity{"Downloading " + file, done, total});
-            },
-            [&context](const std::string& text) { context.warn(text); }};
-}
-
-Snapshot fetchForJob(const ModelRequest& request, const JobContext& context) {
-    return fetchModel(hubForJob(), request, observerForJob(context), context.stop);
-}
-
 ModelConfig ModelAssets::config() const {
     return builtIn() ? tinyConfig() : ModelConfig::load(folder_);
 }
@@ -53,8 +42,12 @@ Tokenizer ModelAssets::tokenizer() const {
     return builtIn() ? Tokenizer::bytes() : Tokenizer::load(folder_);
 }
 
-ModelSource ModelAssets::source(const ModelConfig& config) const {
+void ModelAssets::fetchWeights() const {
     if (!commit_.empty()) fetchForJob({name_, commit_}, context_);
+}
+
+ModelSource ModelAssets::source(const ModelConfig& config) const {
+    fetchWeights();
     context_.activity("Loading " + name_);
     const auto stoppable = [stop = context_.stop,
                             read = builtIn() ? randomWeights(kTinySeed) : folderWeights(folder_, config)](

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <string>
 
-#include "hub/hub.h"
 #include "model/transformer.h"
 #include "project/project.h"
 #include "run/manifest.h"
@@ -11,12 +10,6 @@
 #include "text/tokenizer.h"
 
 namespace cohort {
-
-/// Sends progress and warnings as the job's events.
-HubObserver observerForJob(const JobContext& context);
-
-/// From the hub that the environment names, with progress and warnings sent as the job's events.
-Snapshot fetchForJob(const ModelRequest& request, const JobContext& context);
 
 /// The files of a project's model: built in, in a folder, or on the hub. Weights are fetched only when asked for.
 class ModelAssets {
@@ -32,10 +25,12 @@ public:
     ModelConfig config() const;
     Tokenizer tokenizer() const;
 
+    void fetchWeights() const;
+
     /// The base model, with no adapter.
     ModelSource source(const ModelConfig& config) const;
 
-    /// Of the weights, the configuration and the tokenizer. Call source() first.
+    /// Of the weights, the configuration and the tokenizer. Call fetchWeights() or source() first.
     InputHashes hashes() const;
 
 private:

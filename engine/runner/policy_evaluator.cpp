@@ -9,8 +9,7 @@
 #include "project/project_file.h"
 #include "run/run_folder.h"
 #include "runner/data_source.h"
-#include "runner/saved_policy.h"
-#include "runner/saved_run.h"
+#include "runner/run_settings.h"
 #include "runner/source.h"
 #include "runner/worker_layout.h"
 
@@ -55,8 +54,7 @@ Project projectToEvaluate(const command::Source& source, const JobContext& conte
 
     Project here = loadToSampleFrom(source, context);
     const Project own = loadProject(file, {});
-    for (const std::string& key :
-         changedKeys(settingsAsText(own, RunLayout{source.path}), settingsAsText(here, RunLayout{source.path}))) {
+    for (const std::string& key : changedSettingKeys(own, here, RunLayout{source.path})) {
         if ((key == "data.eval_fraction" || key == "data.split_seed") && here.data.evalFraction > 0) {
             context.warn(key + " is not the run's own, so the run may have trained on these prompts");
         }

@@ -60,12 +60,8 @@ std::string exportPolicy(const command::Export& job, const ExportChoice& choice,
                          const std::filesystem::path& path, const JobContext& context) {
     checkExportSettings(run.changedSettings(job.run.overrides));
     Project project = run.project(job.run.overrides);
-    const auto checkpoint = findCheckpoint(run.layout().folder, job.step, context).value();
-    int64_t step = 0;
-    for (const auto& [number, folder] : RunLayout::stepsIn(run.layout().checkpoints())) {
-        if (folder == checkpoint) step = number;
-    }
-
+    const int64_t step = findCheckpoint(run.layout(), job.step, context);
+    const auto checkpoint = run.layout().checkpoint(step);
     const ModelAssets assets(project.model, context);
     const ModelConfig config = assets.config();
     const Tokenizer tokenizer = assets.tokenizer();

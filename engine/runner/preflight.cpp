@@ -5,6 +5,7 @@
 #include "data/held_out.h"
 #include "data/parallel.h"
 #include "runner/preparation.h"
+#include "runner/project_data.h"
 
 namespace cohort {
 namespace {

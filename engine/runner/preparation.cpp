@@ -7,6 +7,8 @@
 #include <unordered_set>
 
 #include "data/held_out.h"
+#include "runner/data_source.h"
+#include "runner/project_data.h"
 #include "runner/row_scan.h"
 #include "runner/worker_layout.h"
 
@@ -51,6 +53,14 @@ Preparation::Preparation(Project given, const JobContext& context)
     if (!assets.commit().empty()) project.model.revision = assets.commit();
     auto& rate = project.optimizer.learningRate;
     rate = rate.value_or(autoLearningRate(project.lora.rank > 0));
+}
+
+InputHashes Preparation::hashes(const std::stop_token& stop) const {
+    InputHashes all = assets.hashes();
+    all.merge(adapter.hashes(stop));
+    all["data.train"] = hashOfData(train.data);
+    if (project.data.eval) all["data.eval"] = hashOfData(eval->data);
+    return all;
 }
 
 void Preparation::findUsableRows(const JobContext& context) {

@@ -8,7 +8,7 @@
 #include "reward/reward_set.h"
 #include "runner/memory_check.h"
 #include "runner/model_assets.h"
-#include "runner/prompt_set.h"
+#include "runner/prompt_limit.h"
 #include "runner/starting_adapter.h"
 #include "text/prompter.h"
 
@@ -29,6 +29,9 @@ struct Preparation {
 
     /// By the training prompts alone, so that the choice of evaluation data changes no step.
     int64_t longestSequence() const { return train.longestPrompt + project.rollout.maxTokens; }
+
+    /// Of the model, any starting adapter and the data. The weights must have been fetched.
+    InputHashes hashes(const std::stop_token& stop) const;
 
     Project project;  ///< With every `auto` that affects the results replaced by what was chosen.
     Split train;

@@ -2,6 +2,7 @@
 
 #include "data/text_file.h"
 #include "runner/model_assets.h"
+#include "runner/project_data.h"
 
 namespace cohort {
 

@@ -13,18 +13,13 @@
 #include "project/project_file.h"
 #include "run/manifest.h"
 #include "run/metric_table.h"
-#include "train/progress.h"
+#include "train/state_files.h"
 
 namespace cohort {
 namespace {
 
 constexpr int kRandomStateFormat = 1;
 constexpr const char* kRandomStateKey = "cohort_random_state";
-constexpr const char* kGeneratorsFile = "rng_state.safetensors";
-
-Progress progressIn(const std::filesystem::path& folder) {
-    return Progress::fromJson(readJsonFile(folder / "state.json"), (folder / "state.json").string());
-}
 
 std::map<std::string, std::string> generatorsIn(const std::filesystem::path& folder) {
     SafetensorsFile file(folder / kGeneratorsFile);
@@ -55,7 +50,7 @@ std::optional<double> epochAt(const RunLayout& run, int64_t step) {
 RandomState RandomState::ofCheckpoint(const RunLayout& run, const std::filesystem::path& checkpoint) {
     Manifest manifest = Manifest::read(run);
     const Project project = loadProject(run.project());
-    const Progress progress = progressIn(checkpoint);
+    const Progress progress = readProgress(checkpoint);
     return {.seed = project.seed,
             .step = progress.step,
             .promptsDrawn = progress.promptsDrawn,
@@ -129,9 +124,9 @@ std::string RandomState::hashOf(const std::string& device) const {
 }
 
 void RandomState::putInto(const std::filesystem::path& folder) const {
-    Progress progress = progressIn(folder);
+    Progress progress = readProgress(folder);
     progress.promptsDrawn = promptsDrawn;
-    writeFileAtomically(folder / "state.json", dumpJson(progress.toJson()) + '\n');
+    writeProgress(progress, folder);
 
     // A device that the saving run did not have keeps its state.
     NamedTensors states;

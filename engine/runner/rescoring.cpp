@@ -4,9 +4,11 @@
 
 #include "project/project_file.h"
 #include "project/reward_text.h"
+#include "reward/reward_set.h"
+#include "run/manifest.h"
 #include "run/records.h"
 #include "runner/data_source.h"
-#include "runner/saved_run.h"
+#include "runner/run_settings.h"
 #include "train/step_samples.h"
 
 namespace cohort {
@@ -14,8 +16,7 @@ namespace {
 
 Project projectToRescoreWith(const RunLayout& run, const std::vector<std::string>& overrides) {
     Project project = loadProject(run.project(), overrides);
-    for (const std::string& key :
-         changedKeys(settingsAsText(loadProject(run.project()), run), settingsAsText(project, run))) {
+    for (const std::string& key : changedSettingKeys(loadProject(run.project()), project, run)) {
         if (key.starts_with("rewards.") || key == "data.train" || key == "data.answer_column" ||
             key == "objective.scale_rewards" || key == "objective.multi_objective_aggregation") {
             continue;

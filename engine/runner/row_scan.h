@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runner/prompt_set.h"
+#include "runner/prompt_limit.h"
+#include "text/prompter.h"
 
 namespace cohort {
 

@@ -4,57 +4,13 @@
 #include <set>
 
 #include "model/model_files.h"
-#include "project/project_file.h"
 #include "runner/placement.h"
-#include "runner/saved_run.h"
-#include "runner/source.h"
 #include "runner/starting_adapter.h"
 
 namespace cohort {
-namespace {
 
-/// A run records the device and threads of the machine that trained it. These changes suit it to this one.
-std::vector<std::string> changesForThisMachine(const RunSettings& run) {
-    std::vector<std::string> changes;
-    if (run.threads.value_or(0) > autoThreads()) changes.emplace_back("run.threads=auto");
-    try {
-        chooseDevice(run.device);
-    } catch (const Error&) {
-        for (const char* key : {"device", "micro_batch_tokens", "cache_tokens", "memory_limit"}) {
-            changes.push_back(concat("run.", key, "=auto"));
-        }
-    }
-    return changes;
-}
-
-}  // namespace
-
-Project loadToSampleFrom(const command::Source& source, const JobContext& context) {
-    Project project = loadSource(source);
-    const RunLayout run{source.path};
-    if (!run.exists()) return project;
-
-    std::vector<std::string> overrides = changesForThisMachine(project.run);
-    if (project.run.workers > 1) overrides.emplace_back("run.threads=auto");  // They were one worker's share.
-    overrides.insert(overrides.end(), source.overrides.begin(), source.overrides.end());
-    Project here = loadProject(run.project(), overrides);
-    if (here.run.device != project.run.device) {
-        context.info(concat("The run's device, ", project.run.device, ", cannot be used here: taking run.device=auto"));
-    }
-    for (const std::string& key :
-         changedKeys(settingsAsText(loadProject(run.project()), run), settingsAsText(here, run))) {
-        if (key == "lora.rank" || key == "lora.alpha" || key == "lora.targets") {
-            throw badInput("--set " + key, "cannot change, since the run's checkpoints were trained with it",
-                           "leave it out");
-        }
-    }
-    return here;
-}
-
-std::optional<std::filesystem::path> findCheckpoint(const std::filesystem::path& source, std::optional<int64_t> step,
-                                                    const JobContext& context, Checkpoints::Need need) {
-    const RunLayout run{source};
-    if (!run.exists()) return std::nullopt;
+int64_t findCheckpoint(const RunLayout& run, std::optional<int64_t> step, const JobContext& context,
+                       Checkpoints::Need need) {
     Manifest::read(run);  // Refuses a newer format.
     const auto found = Checkpoints(run, need).newestWhole(step.value_or(std::numeric_limits<int64_t>::max()),
                                                           [&](std::string text) { context.warn(std::move(text)); });
@@ -62,8 +18,8 @@ std::optional<std::filesystem::path> findCheckpoint(const std::filesystem::path&
         throw badInput("--step", concat("the run has no whole checkpoint of step ", *step),
                        "choose one in " + run.checkpoints().string() + ", or make one with cohort --no-gui fork");
     }
-    if (!found) throw badInput(source.string(), "the run has no checkpoint", "resume it, or use its project.yaml");
-    return run.checkpoint(*found);
+    if (!found) throw badInput(run.folder.string(), "the run has no checkpoint", "resume it, or use its project.yaml");
+    return *found;
 }
 
 Transformer loadPolicy(Project& project, const ModelAssets& assets,

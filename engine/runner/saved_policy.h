@@ -9,14 +9,9 @@
 
 namespace cohort {
 
-/// The settings of a project, or those of a run as they suit this machine. Refuses changes that the run's checkpoints
-/// would not fit.
-Project loadToSampleFrom(const command::Source& source, const JobContext& context);
-
-/// The checkpoint of `step` in a run folder, or its newest whole one. Empty if `source` is a project file.
-std::optional<std::filesystem::path> findCheckpoint(const std::filesystem::path& source, std::optional<int64_t> step,
-                                                    const JobContext& context,
-                                                    Checkpoints::Need need = Checkpoints::Need::Everything);
+/// `step` if the run has a whole checkpoint of it, or without one the step of its newest. Else it throws bad input.
+int64_t findCheckpoint(const RunLayout& run, std::optional<int64_t> step, const JobContext& context,
+                       Checkpoints::Need need = Checkpoints::Need::Everything);
 
 /// The project's model, frozen: as a checkpoint has it, or else as training would start. `longestSequence` is the
 /// most tokens that it will be given.

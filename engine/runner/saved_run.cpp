@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "project/project_file.h"
 #include "run/checkpoints.h"
 #include "run/run_folder.h"
+#include "runner/run_settings.h"
 
 namespace cohort {
 
@@ -25,7 +25,7 @@ Project SavedRun::project(const std::vector<std::string>& overrides) const {
 }
 
 std::vector<std::string> SavedRun::changedSettings(const std::vector<std::string>& overrides) const {
-    return changedKeys(settingsAsText(project(), layout_), settingsAsText(project(overrides), layout_));
+    return changedSettingKeys(project(), project(overrides), layout_);
 }
 
 std::vector<std::string> SavedRun::changedInputs(InputHashes now) const {
@@ -83,21 +83,18 @@ std::optional<std::string> SavedRun::replay(Experiment& experiment, int64_t step
     return std::nullopt;
 }
 
-void SavedRun::checkReplayable(int64_t step, const std::string& option) const {
+void SavedRun::checkRecorded(int64_t step, const std::string& option) const {
     if (step > history_.lastStep()) {
         throw badInput(option, concat("the run's record ends at step ", history_.lastStep()), "choose an earlier step");
     }
+}
+
+void SavedRun::checkReplayable(int64_t step, const std::string& option) const {
+    checkRecorded(step, option);
     if (step < manifest_.ownFrom()) {
         throw badInput(option, concat("this run took its steps up to ", manifest_.ownFrom(), " from its parent"),
                        "for those, use " + manifest_.parent->folder);
     }
-}
-
-std::map<std::string, std::string> settingsAsText(const Project& project, const RunLayout& run) {
-    const Json settings = projectToJson(project, run.folder);
-    std::map<std::string, std::string> text;
-    for (const auto& item : settings.items()) text[item.key()] = dumpJson(item.value());
-    return text;
 }
 
 }  // namespace cohort

@@ -23,7 +23,7 @@ public:
     /// The settings that `overrides` give another value.
     std::vector<std::string> changedSettings(const std::vector<std::string>& overrides) const;
 
-    /// The pinned inputs that are no longer what the run was trained on. `now` comes from Experiment::manifest.
+    /// The pinned inputs that are no longer what the run was trained on. `now` comes from Preparation::hashes.
     std::vector<std::string> changedInputs(InputHashes now) const;
 
     /// Warns if the steps after `from`, up to `to`, were computed in another environment.
@@ -35,7 +35,10 @@ public:
     /// Runs on to `step`, comparing with the record. Returns the first difference, in words that name its step.
     std::optional<std::string> replay(Experiment& experiment, int64_t step) const;
 
-    /// Refuses a step that was never reached, or that a fork took over from its parent.
+    /// Refuses a step that was never reached.
+    void checkRecorded(int64_t step, const std::string& option) const;
+
+    /// Also refuses one that a fork took over from its parent.
     void checkReplayable(int64_t step, const std::string& option) const;
 
 private:
@@ -44,8 +47,5 @@ private:
     History history_;
     const JobContext& context_;
 };
-
-/// Every setting as text, with paths inside the run folder relative to it.
-std::map<std::string, std::string> settingsAsText(const Project& project, const RunLayout& run);
 
 }  // namespace cohort

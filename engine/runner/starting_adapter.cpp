@@ -2,7 +2,7 @@
 
 #include "hub/file_hash.h"
 #include "model/lora.h"
-#include "runner/model_assets.h"
+#include "runner/hub_access.h"
 
 namespace cohort {
 namespace {

@@ -4,10 +4,8 @@
 #include <chrono>
 #include <cmath>
 
-#include "base/generators.h"
 #include "base/pause_point.h"
 #include "base/work_thread.h"
-#include "model/model_files.h"
 #include "train/head_start.h"
 #include "train/out_of_memory.h"
 #include "train/rollout_metrics.h"
@@ -66,6 +64,15 @@ void appendGroups(std::vector<Group>& groups, std::vector<Group> more) {
     std::move(more.begin(), more.end(), std::back_inserter(groups));
 }
 
+Metrics progressMetrics(const Progress& progress, int64_t promptCount, const ObjectiveSettings& objective) {
+    Metrics metrics{{"rollout_step", static_cast<double>(progress.rolloutStep)},
+                    {"num_tokens", static_cast<double>(progress.tokensSeen)},
+                    {"epoch", static_cast<double>(progress.promptsDrawn) / static_cast<double>(promptCount)}};
+    if (objective.resampleRounds > 0)
+        metrics["dropped_groups"] = static_cast<double>(std::ranges::count(progress.rollout, true, &Group::dropped));
+    return metrics;
+}
+
 }  // namespace
 
 Trainer::Trainer(Transformer policy, std::optional<Transformer> reference, TrainerSettings settings)
@@ -77,7 +84,7 @@ Trainer::Trainer(Transformer policy, std::optional<Transformer> reference, Train
 
 StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std::stop_token& stop) {
     const ObjectiveSettings& objective = settings_.objective;
-    Progress next = progress_;
+    Progress next = progress_;  // Takes its place only once the step is whole.
     StepReport report{.step = ++next.step};
     Metrics& metrics = report.metrics;
     Laps laps(metrics);
@@ -95,6 +102,7 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
             recording = sample(fresh, soFar.round, next, stop);
             laps.end("sample_time");
 
+            // While the rewards are awaited, the part of the update that needs none begins.
             WorkThread scorer;
             std::future<Metrics> scored = scorer.post([&] { return team().leads() ? score(fresh, soFar) : Metrics(); });
             if (readsAhead()) readAhead(fresh, next, recording, stop);
@@ -124,14 +132,8 @@ StepReport Trainer::step(const Prompts& prompts, const Scorer& score, const std:
 
     metrics.merge(gradient.metrics);
     metrics.merge(rolloutMetrics(groups, settings_.rewardNames));
-    metrics.insert({{"step_time", laps.total()},
-                    {"rollout_step", static_cast<double>(next.rolloutStep)},
-                    {"num_tokens", static_cast<double>(next.tokensSeen)},
-                    {"epoch", static_cast<double>(next.promptsDrawn) / static_cast<double>(prompts.count)}});
-    if (objective.resampleRounds > 0) {
-        metrics["dropped_groups"] =
-            static_cast<double>(std::count_if(groups.begin(), groups.end(), std::mem_fn(&Group::dropped)));
-    }
+    metrics.merge(progressMetrics(next, prompts.count, objective));
+    metrics["step_time"] = laps.total();
     if (samples) report.sampled = std::make_shared<const std::vector<Group>>(groups);
     if (next.step - next.rolloutStep + 1 >= objective.stepsPerRollout()) groups.clear();
     progress_ = std::move(next);
@@ -286,27 +288,6 @@ Evaluation Trainer::evaluate(const Prompts& prompts, const Scorer& score, const 
     Evaluation evaluation{.groups = std::make_shared<const std::vector<Group>>(std::move(groups))};
     for (const auto& [name, value] : metrics) evaluation.metrics["eval_" + name] = value;
     return evaluation;
-}
-
-void Trainer::save(const std::filesystem::path& folder, const std::string& baseModel) const {
-    saveTrainedWeights(policy_, baseModel, folder);
-    optimizer_.save(folder / "optimizer.safetensors");
-    reference_.save(folder);
-    GeneratorStates::capture(policy_.placement().device).save(folder / "rng_state.safetensors", team());
-    if (team().leads()) writeFileAtomically(folder / "state.json", dumpJson(progress_.toJson()) + '\n');
-}
-
-void Trainer::load(const std::filesystem::path& folder) {
-    const bool leads = team().leads();
-    WeightStore& store = policy_.store();
-    loadPieces(team(), leads ? trainedWeights(folder, policy_.config(), policy_.lora()) : WeightSource(),
-               mastersOf(store.pieces()));
-    store.publish();
-    optimizer_.load(folder / "optimizer.safetensors");
-    reference_.load(folder);
-    GeneratorStates::load(folder / "rng_state.safetensors", team()).restore(policy_.placement().device);
-    const Json state = team().fromLeader(leads ? readJsonFile(folder / "state.json") : Json());
-    progress_ = Progress::fromJson(state, (folder / "state.json").string());
 }
 
 }  // namespace cohort

@@ -47,6 +47,26 @@ private Q_SLOTS:
                     "rollout.temperature", "last step of a rollout");
     }
 
+    void aForkLoadsItsParentsModelOnlyToReplay() {
+        const Scratch scratch;
+        trainParent(scratch);
+        const auto fork = [&](const char* out) {
+            return runCohort(scratch, {"fork", "run", "--step", "2", "--out", out});
+        };
+        const Result copied = fork("copied");
+        VERIFY_EXIT(copied, 0, "Loading builtin:tiny");
+        QCOMPARE(copied.err.find("Loading builtin:tiny"), copied.err.rfind("Loading builtin:tiny"));
+
+        const std::string rows = readFile(scratch / "train.jsonl");
+        scratch.write("train.jsonl", rows + rows);
+        VERIFY_EXIT(fork("refused"), 2, "changed since the run started: data.train");
+        scratch.write("train.jsonl", rows);
+
+        scratch.write("run/checkpoints/step-000002/optimizer.safetensors", "damaged");
+        VERIFY_EXIT(fork("replayed"), 0, "is damaged and is passed over", "Replaying step 2");
+        VERIFY_SAME_RUN(scratch / "replayed", scratch / "copied");
+    }
+
     void aForkGoesOnWithASavedRandomState() {
         const Scratch scratch;
         // At a rate of 0 the runs keep the same weights, so that only their prompts and draws can part them.

@@ -8,6 +8,7 @@
 #include <QTableView>
 
 #include "runner/hub_access.h"
+#include "runner/project_data.h"
 #include "ui/actions.h"
 #include "ui/models/project_model.h"
 #include "ui/models/wording.h"

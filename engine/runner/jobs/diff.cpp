@@ -1,4 +1,5 @@
 #include "runner/jobs/jobs.h"
+#include "runner/run_settings.h"
 #include "runner/saved_run.h"
 
 namespace cohort {

@@ -8,7 +8,7 @@ event::Finished runJob(const command::Eval& eval, const JobContext& context) {
         if (eval.json || eval.watch) {
             context.send(event::Output{eval.json ? dumpJson(report.toJson()) : report.line()});
         } else {
-            for (std::string& line : report.table()) context.send(event::Output{std::move(line)});
+            printLines(context, report.table());
         }
     };
     if (eval.watch) {

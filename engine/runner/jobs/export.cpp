@@ -1,3 +1,4 @@
+#include "base/named.h"
 #include "export/formats.h"
 #include "export/metrics.h"
 #include "export/rollouts.h"
@@ -13,13 +14,10 @@ namespace {
 std::string exportRecord(const command::Export& job, const ExportChoice& choice, const SavedRun& run,
                          const std::filesystem::path& file, const JobContext& context) {
     if (!job.run.overrides.empty()) throw badInput("--set", "no setting changes a run's " + job.format, "leave it out");
-    const int64_t recorded = run.history().lastStep();
-    const int64_t step = job.step.value_or(recorded);
-    if (step > recorded) {
-        throw badInput("--step", concat("the run's record ends at step ", recorded), "choose an earlier step");
-    }
+    const int64_t step = job.step.value_or(run.history().lastStep());
+    run.checkRecorded(step, "--step");
     if (choice.format == ExportFormat::RandomState) {
-        const auto checkpoint = findCheckpoint(run.layout().folder, job.step, context).value();
+        const auto checkpoint = run.layout().checkpoint(findCheckpoint(run.layout(), job.step, context));
         const auto state = RandomState::ofCheckpoint(run.layout(), checkpoint);
         File(file, File::Mode::Replace).write(state.fileText());
         return concat("Wrote the random state after step ", state.step, ": seed ", state.seed, ", ", state.promptsDrawn,
@@ -33,8 +31,7 @@ std::string exportRecord(const command::Export& job, const ExportChoice& choice,
 
     context.activity("Writing the rollouts");
     const RolloutFiles rollouts = upToStep(RunLayout::stepsIn(run.layout().rollouts(), ".jsonl"), step);
-    std::vector<std::string> rewardNames;
-    for (const RewardSettings& reward : run.project().rewards) rewardNames.push_back(reward.name);
+    const std::vector<std::string> rewardNames = namesOf(run.project().rewards);
     const int64_t completions =
         choice.format == ExportFormat::RolloutLines
             ? writeRolloutLines(rollouts, file, context.stop)

@@ -6,6 +6,7 @@
 #include "runner/saved_run.h"
 #include "runner/training.h"
 #include "runner/worker_layout.h"
+#include "train/state_files.h"
 
 namespace cohort {
 namespace {
@@ -20,11 +21,9 @@ std::optional<std::string> firstAmong(const std::vector<std::string>& keys,
     return std::nullopt;
 }
 
-/// Brings the parent to the fork's step under its own settings, and saves that state in `folder`.
-void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std::vector<std::string>& changes,
-                   const std::filesystem::path& folder, const JobContext& context) {
-    // Where the fork runs is where the replay runs: the parent's devices may not be here. Its workers are kept if
-    // there are steps to replay, since others would round differently.
+/// The parent's settings, on the fork's device: the parent's may not be here. Its workers are kept if there are steps
+/// to replay, since others would round differently.
+Project parentWhereTheForkRuns(const SavedRun& parent, const command::Fork& fork) {
     Project project = parent.project();
     const RunSettings own = parent.project(fork.run.overrides).run;
     project.run.device = own.device;
@@ -34,24 +33,57 @@ void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
         project.run.offloadOptimizer = own.offloadOptimizer;
         project.run.offloadWeights = own.offloadWeights;
     }
-    Experiment experiment(project, parent.manifest().scheduleSteps, context);
-    if (const auto changed = parent.changedInputs(experiment.manifest().hashes); !changed.empty()) {
-        throw badInput(parent.layout().folder.string(), "changed since the run started: " + join(changed),
-                       "put back what was there");
-    }
+    return project;
+}
+
+void requireParentsInputs(const SavedRun& parent, const InputHashes& now) {
+    const auto changed = parent.changedInputs(now);
+    if (changed.empty()) return;
+    throw badInput(parent.layout().folder.string(), "changed since the run started: " + join(changed),
+                   "put back what was there");
+}
+
+/// Loads no model. It is a copy because a parent that is still training may prune its own.
+void copyForkPoint(const SavedRun& parent, const command::Fork& fork, const std::filesystem::path& folder,
+                   const JobContext& context) {
+    const auto checkpoint = parent.layout().checkpoint(fork.step);
+    std::error_code error;
+    std::filesystem::copy(checkpoint, folder, error);
+    if (error) throw failure(checkpoint.string(), "cannot be copied (" + error.message() + ')', "try again");
+    const Preparation prepared(parentWhereTheForkRuns(parent, fork), context);
+    prepared.assets.fetchWeights();
+    requireParentsInputs(parent, prepared.hashes(context.stop));
+}
+
+void replayToForkPoint(const SavedRun& parent, const command::Fork& fork, const std::filesystem::path& folder,
+                       const JobContext& context) {
+    Experiment experiment(parentWhereTheForkRuns(parent, fork), parent.manifest().scheduleSteps, context);
+    requireParentsInputs(parent, experiment.manifest().hashes);
     parent.restore(experiment, fork.step);
     if (const auto difference = parent.replay(experiment, fork.step)) {
         throw Error(Error::Kind::Differs, "cannot fork", *difference, "fork at a step that has a checkpoint");
     }
-    const auto key =
-        firstAmong(changes, {"rollout.", "rewards.", "objective.scale_rewards", "objective.multi_objective_aggregation",
-                             "objective.num_iterations", "objective.updates_per_rollout", "objective.resample_rounds"});
-    if (key && experiment.midRollout()) {
+    experiment.save(folder);
+}
+
+/// Puts into `folder` the training state that the fork starts from.
+void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const ForkPlan& plan,
+                   const std::filesystem::path& folder, const JobContext& context) {
+    // A random state fills the generators of the fork's devices, which the parent's checkpoint may lack.
+    if (plan.randomState || Checkpoints(parent.layout()).damage(fork.step)) {
+        replayToForkPoint(parent, fork, folder, context);
+    } else {
+        copyForkPoint(parent, fork, folder, context);
+    }
+    const auto key = firstAmong(
+        plan.changes, {"rollout.", "rewards.", "objective.scale_rewards", "objective.multi_objective_aggregation",
+                       "objective.num_iterations", "objective.updates_per_rollout", "objective.resample_rounds"});
+    if (key && !readProgress(folder).rollout.empty()) {
         throw badInput("--set " + *key,
                        concat("cannot change at step ", fork.step, ", whose rollout the next step trains on again"),
                        "fork at the last step of a rollout");
     }
-    experiment.save(folder);
+    if (plan.randomState) plan.randomState->putInto(folder);
 }
 
 void warnOfOtherPrompts(const RandomState& state, const Experiment& experiment, const Manifest& manifest,
@@ -76,12 +108,11 @@ event::Finished runJob(const command::Fork& fork, const JobContext& context) {
     ForkPlan plan = ForkPlan::of(fork);
     rechooseThreads(plan.project.run, parent.project().run, fork.run.overrides, context);
 
-    // The parent's model is gone again before the fork's is loaded.
+    // If the parent's model is needed, it is gone again before the fork's is loaded.
     std::optional<StagedFolder> state;
     if (fork.step > 0) {
         state.emplace(std::filesystem::absolute(fork.out / "..").lexically_normal(), "fork");
-        saveForkPoint(parent, fork, plan.changes, state->path(), context);
-        if (plan.randomState) plan.randomState->putInto(state->path());
+        saveForkPoint(parent, fork, plan, state->path(), context);
     }
     const bool newSchedule = firstAmong(plan.changes, {"run.steps"}).has_value();
     Experiment experiment(plan.project, newSchedule ? std::nullopt : std::optional(parent.manifest().scheduleSteps),

@@ -4,8 +4,11 @@
 #include <iomanip>
 #include <list>
 
+#include "base/terminal_text.h"
 #include "data/text_file.h"
 #include "runner/jobs/jobs.h"
+#include "runner/project_data.h"
+#include "runner/run_settings.h"
 #include "runner/saved_policy.h"
 #include "runner/scoring.h"
 
@@ -77,11 +80,13 @@ RolloutSettings settingsToAnswerWith(const command::Generate& job, RolloutSettin
     return settings;
 }
 
-std::optional<std::filesystem::path> checkpointToAnswerWith(const command::Generate& job, const JobContext& context) {
-    if (job.step == 0) return std::nullopt;
-    if (job.step && !RunLayout{job.source.path}.exists())
-        throw badInput("--step", "a project has no checkpoints", "give a run folder, or leave it out");
-    return findCheckpoint(job.source.path, job.step, context, Checkpoints::Need::Model);
+/// 0 for the starting model alone.
+int64_t stepToAnswerWith(const command::Generate& job, const JobContext& context) {
+    if (job.step == 0) return 0;
+    const RunLayout run{job.source.path};
+    if (run.exists()) return findCheckpoint(run, job.step, context, Checkpoints::Need::Model);
+    if (job.step) throw badInput("--step", "a project has no checkpoints", "give a run folder, or leave it out");
+    return 0;
 }
 
 void printAnswers(const std::list<GrowingAnswer>& answers, const JobContext& context) {
@@ -91,11 +96,7 @@ void printAnswers(const std::list<GrowingAnswer>& answers, const JobContext& con
             "--- ", end.step == 0 ? "starting model" : concat("step ", end.step), ": ", end.tokens,
             end.tokens == 1 ? " token, " : " tokens, ", end.finish == FinishReason::Stop ? "stopped" : "cut off", ", ",
             std::fixed, std::setprecision(1), static_cast<double>(end.tokens) / end.seconds, " tokens/s")});
-        // What a model writes must not steer the terminal.
-        std::string text = answer.text();
-        const auto steers = [](unsigned char c) { return c != '\n' && c != '\t' && (c < 0x20 || c == 0x7F); };
-        std::replace_if(text.begin(), text.end(), steers, '?');
-        context.send(event::Output{std::move(text)});
+        context.send(event::Output{withoutControls(answer.text())});
     }
 }
 
@@ -117,7 +118,7 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
     const Json asked = promptToAnswer(job);
     Project project = loadToSampleFrom(job.source, context);
     const RolloutSettings settings = settingsToAnswerWith(job, project.rollout);
-    const auto checkpoint = checkpointToAnswerWith(job, context);
+    const int64_t trainedStep = stepToAnswerWith(job, context);
 
     // Neither the data nor the rewards are opened.
     const ModelAssets assets(project.model, context);
@@ -139,11 +140,11 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
         context.send(
             answers.emplace_back(step, std::move(model), tokenizer, settings, prompt, key, context.stop).news());
     };
-    if (checkpoint) {
-        const std::string name = checkpoint->filename().string();
-        auto [start, trained] = loadStartAndTrained(project, assets, *checkpoint, longest, context);
+    if (trainedStep > 0) {
+        const auto checkpoint = RunLayout{job.source.path}.checkpoint(trainedStep);
+        auto [start, trained] = loadStartAndTrained(project, assets, checkpoint, longest, context);
         add(0, std::move(start));
-        add(std::stoll(name.substr(name.find('-') + 1)), std::move(trained));
+        add(trainedStep, std::move(trained));
     } else {
         add(0, loadPolicy(project, assets, std::nullopt, longest, context));
     }

@@ -9,8 +9,7 @@ event::Finished runJob(const command::Import& job, const JobContext& context) {
     const ImportedRecipe imported = importRecipe(job.recipe, job.out, {job.from, job.processes, job.accelerateConfig});
     writeNewProject(job.out, imported.project);
     const RecipeReport& report = imported.report;
-    for (std::string& line : job.json ? std::vector{dumpJson(recipeReportJson(report))} : recipeReportLines(report))
-        context.send(event::Output{std::move(line)});
+    printLines(context, job.json ? std::vector{dumpJson(recipeReportJson(report))} : recipeReportLines(report));
     return {.message = "To check it: cohort --no-gui plan " + shellWord(job.out.string())};
 }
 

@@ -14,6 +14,10 @@ bool isOneOf(const Command& command) {
 
 }  // namespace
 
+void printLines(const JobContext& context, std::vector<std::string> lines) {
+    for (std::string& line : lines) context.send(event::Output{std::move(line)});
+}
+
 event::Finished execute(const Command& command, const JobContext& context) {
     const auto work = [&](const JobContext& own) {
         return std::visit([&](const auto& job) { return runJob(job, own); }, command);

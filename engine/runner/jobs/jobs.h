@@ -2,10 +2,9 @@
 
 #include "runner/runner.h"
 
-// One function, and one file, for each command.
-
 namespace cohort {
 
+// One function, and one file, for each command.
 event::Finished runJob(const command::Train& train, const JobContext& context);
 event::Finished runJob(const command::Resume& resume, const JobContext& context);
 event::Finished runJob(const command::Fork& fork, const JobContext& context);
@@ -24,5 +23,8 @@ event::Finished runJob(const command::Generate& job, const JobContext& context);
 event::Finished runJob(const command::Rescore& job, const JobContext& context);
 event::Finished runJob(const command::Export& job, const JobContext& context);
 event::Finished runJob(const command::Work& work, const JobContext& context);
+
+/// Sends each as a line of the command's result.
+void printLines(const JobContext& context, std::vector<std::string> lines);
 
 }  // namespace cohort

@@ -112,8 +112,8 @@ event::Finished runJob(const command::Plan& plan, const JobContext& context) {
         if (plan.sample) json["sample"] = sampleForSignal(prepared, *plan.sample, context).toJson();
         context.send(event::Output{dumpJson(json)});
     } else {
-        for (std::string& line : preflightText(preflight)) context.send(event::Output{std::move(line)});
-        for (std::string& line : planText(*prepared.memory, prepared)) context.send(event::Output{std::move(line)});
+        printLines(context, preflightText(preflight));
+        printLines(context, planText(*prepared.memory, prepared));
         if (plan.sample) {
             context.send(event::Output{'\n' + join(sampleForSignal(prepared, *plan.sample, context).lines(), "\n")});
         }

@@ -1,6 +1,7 @@
 #include "runner/jobs/jobs.h"
 #include "runner/model_assets.h"
-#include "runner/prompt_set.h"
+#include "runner/project_data.h"
+#include "runner/prompt_limit.h"
 #include "runner/source.h"
 
 namespace cohort {
@@ -11,11 +12,21 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
     const ModelAssets assets(project.model, context);
     const auto limit = PromptLimit::of(project, assets.config().contextLimit);
     const Prompter prompter = makePrompter(project, assets.tokenizer());
-    forEachUsableRow(data, prompter, limit, context, [&](const Row& row, const Prompt& prompt) {
+    OverlongRows overlong;
+    for (int64_t index = 0; index < data.size(); ++index) {
+        if (!data.includes(index)) continue;
+        throwIfStopped(context.stop);
+        ++overlong.seen;
+        const Row row = data.row(index);
+        const Prompt prompt = prompter.build(row.prompt, row.where);
+        if (limit && std::ssize(prompt.tokens) > limit->tokens) {
+            overlong.add(row.where, std::ssize(prompt.tokens));
+            continue;
+        }
         const Json answer = row.answer ? Json(*row.answer) : Json();
         context.send(event::Output{dumpJson({{"text", prompt.text}, {"tokens", prompt.tokens}, {"answer", answer}})});
-        return true;
-    });
+    }
+    overlong.report(data, limit, context);
     return {};
 }
 

@@ -23,7 +23,7 @@ event::Finished runJob(const command::Rescore& job, const JobContext& context) {
     if (job.json) {
         context.send(event::Output{dumpJson({{"summary", report.summaryJson()}})});
     } else {
-        for (std::string& line : report.lines()) context.send(event::Output{std::move(line)});
+        printLines(context, report.lines());
     }
     return {};
 }

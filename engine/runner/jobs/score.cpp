@@ -5,7 +5,7 @@
 #include "run/layout.h"
 #include "run/records.h"
 #include "runner/jobs/jobs.h"
-#include "runner/prompt_set.h"
+#include "runner/project_data.h"
 #include "runner/saved_policy.h"
 #include "runner/source.h"
 #include "train/budget.h"
@@ -36,7 +36,9 @@ std::vector<Sample> readCompletions(Project& project, const ModelAssets& assets,
         if (lessons.empty() || *lessons.back().prompt != prompt) lessons.push_back({&prompt});
         lessons.back().samples.push_back(&samples[i]);
     }
-    const auto checkpoint = findCheckpoint(source, std::nullopt, context);
+    std::optional<std::filesystem::path> checkpoint;
+    if (const RunLayout run{source}; run.exists())
+        checkpoint = run.checkpoint(findCheckpoint(run, std::nullopt, context));
     if (checkpoint) context.info("Scoring with " + checkpoint->string());
     const Transformer model = loadPolicy(project, assets, checkpoint, longest, context);
     const Budget budget = Budget::preferred(model.footprint(), model.placement().device);

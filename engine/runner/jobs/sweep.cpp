@@ -206,8 +206,7 @@ private:
         const SweepSummary summary = summarizeSweep(plan_, results_, metrics_);
         writeFileAtomically(folder_ / "summary.csv", sweepCsv(summary));
         writeJsonFile(folder_ / "summary.json", sweepJson(summary));
-        for (std::string& line : job_.json ? std::vector{dumpJson(sweepJson(summary))} : sweepTable(summary))
-            context_.send(event::Output{std::move(line)});
+        printLines(context_, job_.json ? std::vector{dumpJson(sweepJson(summary))} : sweepTable(summary));
 
         Metrics all;
         for (const SweepResult& result : results_) all.insert(result.closing.begin(), result.closing.end());

@@ -1,0 +1,46 @@
+#include "runner/dataset_card.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "data/text_file.h"
+#include "project/yaml_tree.h"
+
+namespace cohort {
+namespace {
+
+Json cardValue(const YamlNode& node) {
+    if (node.kind == YamlNode::Kind::Null) return nullptr;
+    if (node.kind == YamlNode::Kind::Scalar) return node.text;
+    Json items = node.kind == YamlNode::Kind::Map ? Json::object() : Json::array();
+    for (const YamlNode& child : node.children) {
+        (items.is_object() ? items[child.key] : items.emplace_back()) = cardValue(child);
+    }
+    return items;
+}
+
+/// The YAML between the lines of dashes that open a README, with the first of them so that lines keep their numbers.
+std::string frontMatterOf(const std::string& readme) {
+    const size_t first = readme.find_first_not_of(" \t\r\n");
+    if (first == std::string::npos || readme.compare(first, 3, "---") != 0) return {};
+    for (size_t at = first; (at = readme.find("\n---", at + 1)) != std::string::npos;) {
+        if (trimmed(readme.substr(at + 1, readme.find('\n', at + 1) - at)) == "---") return readme.substr(0, at + 1);
+    }
+    return {};
+}
+
+}  // namespace
+
+DatasetLayout readLayout(const std::string& name, const std::vector<std::string>& files, const FetchFile& fetch) {
+    Json card = Json::object();
+    for (const std::string file : {"README.md", ".huggingface.yaml"}) {
+        if (std::find(files.begin(), files.end(), file) == files.end()) continue;
+        const std::string bytes = readFile(fetch(file));
+        const std::string text(withoutByteOrderMark(decodeWideText(bytes, file).value_or(bytes)));
+        const Json values = cardValue(parseYaml(file == "README.md" ? frontMatterOf(text) : text, name + '/' + file));
+        if (values.is_object()) card.update(values);
+    }
+    return {name, files, card};
+}
+
+}  // namespace cohort

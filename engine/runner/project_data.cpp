@@ -1,0 +1,50 @@
+#include "runner/project_data.h"
+
+#include <QDate>
+#include <QThread>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "data/held_out.h"
+#include "runner/data_source.h"
+
+namespace cohort {
+
+Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context) {
+    DataSettings& settings = project.data;
+    Dataset data =
+        openDataSource(use == Dataset::Use::Train ? settings.train : settings.eval.value(), settings, use, context);
+    for (const std::string& note : data.notes()) context.info(note);
+    data.settleColumns(settings);
+    if (settings.evalFraction > 0) {
+        std::vector<bool> heldOut = heldOutRows(data, settings, context.stop, threadsForData(project));
+        context.info(concat(data.name(), ": ", std::count(heldOut.begin(), heldOut.end(), true), " of ", data.size(),
+                            " rows are held out for evaluation"));
+        data.leaveOut(std::move(heldOut));
+    }
+    return data;
+}
+
+int threadsForData(const Project& project) {
+    return project.run.threads.value_or(QThread::idealThreadCount());
+}
+
+Prompter makePrompter(Project& project, const Tokenizer& tokenizer) {
+    ModelSettings& model = project.model;
+    PromptSettings settings{model.chatTemplate, "model.chat_template", project.data.systemPrompt, project.data.chat};
+    if (const auto file = chatTemplateFile(model)) {
+        settings.chatTemplate = readFile(*file);
+        settings.chatTemplateName = file->string();
+    }
+    const auto& own = tokenizer.chatTemplate();
+    if (!model.templateDate &&
+        settings.chatTemplate.value_or(own ? own->text : "").find("strftime_now") != std::string::npos) {
+        model.templateDate = QDate::currentDate().toString(Qt::ISODate).toStdString();
+    }
+    settings.date = model.templateDate.value_or("");
+    settings.variables = model.templateVariables;
+    return {tokenizer, std::move(settings)};
+}
+
+}  // namespace cohort

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "data/dataset.h"
+#include "project/project.h"
+#include "runner/runner.h"
+#include "text/prompter.h"
+
+namespace cohort {
+
+/// Opens the project's training or evaluation data, and says what was assumed about it. Also replaces `auto` in
+/// the columns, so the first file that is opened chooses for both. Training data leaves out its held-out fraction.
+/// A hub dataset is pinned by its commit.
+Dataset openProjectData(Project& project, Dataset::Use use, const JobContext& context);
+
+/// How many threads read rows.
+int threadsForData(const Project& project);
+
+/// Also replaces `auto` in the project's template date, if the template asks for the date.
+Prompter makePrompter(Project& project, const Tokenizer& tokenizer);
+
+}  // namespace cohort

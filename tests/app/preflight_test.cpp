@@ -28,6 +28,20 @@ private Q_SLOTS:
                     "raise data.max_prompt_tokens", "1 of the evaluation prompts");
     }
 
+    void anAnswerThatItsOwnRewardCallsWrongIsNamed() {
+        const Scratch scratch;
+        writeQuickProject(scratch, "[{type: math}]");
+        // The stray brace ends a box early, so that no completion could give this answer.
+        scratch.write("train.csv", "prompt,answer\none,\\frac{1}{2}+x\ntwo,x} y\n");
+        const Result plan =
+            runCohort(scratch, {"plan", "p.yaml", "--json"}, {"data.train=train.csv", "data.eval=null"});
+        VERIFY_EXIT(plan, 0, R"("kind":"failing_answer")",
+                    "train.csv:3: ", "write those answers as a completion would");
+        const Json findings = Json::parse(plan.out).at("data").at("findings");
+        QCOMPARE(findings.size(), 1U);
+        QVERIFY(findings[0].at("reward") == "math" && findings[0].at("count") == 1 && findings[0].at("checked") == 2);
+    }
+
     /// With the tiny model a token is a byte, so the expected lengths need no tokenizer.
     void aLargeFileIsCountedExactlyOnAnyThreads() {
         const Scratch scratch;

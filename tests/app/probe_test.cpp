@@ -1,5 +1,9 @@
+#include <QScopeGuard>
+
 #include "app/cohort_process.h"
 #include "app/run_comparison.h"
+#include "kernels/cpu/dispatch.h"
+#include "runner/runner.h"
 #include "system/stand_in_machine.h"
 
 namespace cohort::testing {
@@ -63,6 +67,30 @@ private Q_SLOTS:
         QVERIFY(runCohort(scratch, {"diff", "sound", "run"}).out.find("norm, then (none) after step 1") !=
                 std::string::npos);
         VERIFY_EXIT(runCohort(scratch, {"probe", "--self-test", "--device", "gpu"}), 2, "no device \"gpu\"");
+    }
+
+    /// In this process, where a kernel can be spoilt. ReplayTest sees Differs become exit status 3.
+    void aSelfTestTellsAWrongKernelFromAnInterruption() {
+        const Scratch scratch;
+        const ScopedVariables folders(Variables{{"XDG_CACHE_HOME", scratch / "cache"}, {"HF_HOME", scratch / "home"}});
+        const cpu::Routines& sound = cpu::routines();
+        std::string printed;
+        const auto selfTestWith = [&](decltype(cpu::Routines::rotate) rotate) {
+            cpu::Routines spoilt = sound;
+            spoilt.rotate = rotate;
+            cpu::useRoutines(spoilt);
+            const auto restore = qScopeGuard([&] { cpu::useRoutines(sound); });
+            const auto send = [&](const Event& report) {
+                if (const auto* output = std::get_if<event::Output>(&report)) printed = output->line;
+            };
+            return execute(command::Probe{.json = true, .selfTest = true, .device = "cpu"}, {send}).outcome;
+        };
+        using Outcome = event::Finished::Outcome;
+        QVERIFY(selfTestWith([](float*, const float*, const float*, float, int64_t) {}) == Outcome::Differs);
+        QVERIFY2(printed.find("it is off by") != std::string::npos, printed.c_str());
+        QVERIFY(selfTestWith([](float*, const float*, const float*, float, int64_t) { throw std::bad_alloc(); }) ==
+                Outcome::Failed);
+        QVERIFY(Json::parse(printed).at("self_test").at("interruption").is_string());
     }
 
     void anOldDriverAndAnOldPythonAreExplained() {

@@ -6,6 +6,8 @@
 #include "export/formats.h"
 #include "export/metrics.h"
 #include "export/rollouts.h"
+#include "export/sweep_table.h"
+#include "run/records.h"
 #include "support/testing.h"
 
 namespace cohort::testing {
@@ -131,6 +133,4 @@ COHORT_TEST(ExportFilesTest)
 
 }  // namespace cohort::testing
 
-#include "export/sweep_table.h"
 #include "export_files_test.moc"
-#include "run/records.h"

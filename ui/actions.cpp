@@ -28,11 +28,9 @@ std::array<QAction*, 5> makePageActions(QMainWindow& window) {
 }
 
 QMenu* makeExamplesMenu(QMainWindow& window) {
-    auto* menu = new QMenu("&New from Example", &window);
+    auto* menu = new QMenu("New from E&xample", &window);
     menu->setObjectName("examples");
-    menu->setIcon(iconOf(Glyph::New));
     for (const auto& name : exampleNames()) menu->addAction(toQString(name) + "…")->setData(toQString(name));
-    menu->actions().constFirst()->setShortcut(QKeySequence::New);
     return menu;
 }
 
@@ -55,8 +53,8 @@ void addThemeChoices(QMenu& menu) {
 
 void addMenus(QMenuBar& bar, Actions& actions) {
     QMenu* file = bar.addMenu("&File");
-    file->addActions({actions.examples->menuAction(), actions.open, actions.recent->menuAction(), actions.openRun,
-                      actions.importRecipe});
+    file->addActions({actions.newProject, actions.examples->menuAction(), actions.open, actions.recent->menuAction(),
+                      actions.openRun, actions.importRecipe});
     file->addSeparator();
     file->addActions({actions.save, actions.reload, actions.edit});
     file->addSeparator();
@@ -114,6 +112,8 @@ Actions::Actions(QMainWindow& window)
     : pages(makePageActions(window)),
       examples(makeExamplesMenu(window)),
       recent(new QMenu("Open &Recent", &window)),
+      newProject(makeAction(&window, {"newProject", "&New Project…", "New Project", "Ctrl+N", Glyph::New,
+                                      "Make a project for a file of your own prompts"})),
       open(makeAction(&window, {"open", "&Open Project…", "Open", "Ctrl+O", Glyph::Open, "Open a project file"})),
       openRun(makeAction(&window, {"openRun", "Open R&un…", "Open a Run", "Ctrl+Alt+O", Glyph::Folder,
                                    "Show a run from any folder, even one that is being written"})),

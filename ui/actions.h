@@ -39,6 +39,7 @@ struct Actions {
     std::array<QAction*, 5> pages{};
     QMenu* examples;  ///< Each entry's data is an example's name.
     QMenu* recent;
+    QAction* newProject;
     QAction* open;
     QAction* openRun;
     QAction* importRecipe;

@@ -3,10 +3,8 @@
 #include <QApplication>
 
 #include "runner/stop_signals.h"
-#include "runner/workspace.h"
 #include "system/workarounds.h"
 #include "ui/main_window.h"
-#include "ui/models/preferences.h"
 #include "ui/widgets/icons.h"
 #include "ui/widgets/theme.h"
 
@@ -15,6 +13,8 @@ namespace cohort {
 int runWindow(int& argc, char** argv, const command::Source& project) {
     const QApplication application(argc, argv);
     applyWorkarounds(Moment::AfterQt);
+    // Wayland takes the icon from the desktop entry.
+    QApplication::setDesktopFileName("cohort");
     QApplication::setWindowIcon(iconOf(Glyph::Application));
     applyTheme(savedTheme());
 
@@ -23,9 +23,7 @@ int runWindow(int& argc, char** argv, const command::Source& project) {
     Workbench& bench = window.workbench();
     bench.system.refresh();
     if (project.path.empty()) {
-        const auto recent = recentProjects();
-        bench.open(recent.empty() ? defaultExampleProject() : recent.front(), project.overrides);
-        bench.show(Page::Start);
+        bench.openLast(project.overrides);
     } else {
         bench.open(project.path, project.overrides);
     }

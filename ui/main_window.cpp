@@ -11,6 +11,7 @@
 #include <QStatusBar>
 #include <QUrl>
 
+#include "data/file_patterns.h"
 #include "runner/detached.h"
 #include "ui/dialogs.h"
 #include "ui/frame/job_status_bar.h"
@@ -19,8 +20,8 @@
 #include "ui/models/preferences.h"
 #include "ui/models/wording.h"
 #include "ui/project/project_page.h"
-#include "ui/start/examples.h"
 #include "ui/start/import_dialog.h"
+#include "ui/start/new_project.h"
 #include "ui/start/start_page.h"
 #include "ui/start/system_page.h"
 #include "ui/trial/try_page.h"
@@ -29,13 +30,21 @@
 namespace cohort {
 namespace {
 
-/// A project, a recipe or a run.
+constexpr auto kDataFileFilter = "Data files (*.csv *.tsv *.jsonl *.ndjson *.json *.parquet);;All files (*)";
+
+/// A run's own JSON files are no data to train on.
+bool isDataForNewProject(const std::filesystem::path& path) {
+    return isReadableDataFile(path.string()) && !RunLayout{path.parent_path()}.exists();
+}
+
+/// A project, a recipe, a run or a data file.
 std::optional<std::filesystem::path> draggedPath(const QMimeData& dragged) {
     const QList<QUrl> urls = dragged.urls();
     if (urls.size() != 1) return {};
     const QString file = urls.front().toLocalFile();
     const bool isYaml = file.endsWith(".yaml", Qt::CaseInsensitive) || file.endsWith(".yml", Qt::CaseInsensitive);
-    return isYaml || RunLayout{toPath(file)}.exists() ? std::optional(toPath(file)) : std::nullopt;
+    const auto path = toPath(file);
+    return isYaml || RunLayout{path}.exists() || isDataForNewProject(path) ? std::optional(path) : std::nullopt;
 }
 
 }  // namespace
@@ -104,6 +113,10 @@ void MainWindow::connectFileActions() {
         return bench_.project.isOpen() ? bench_.project.file().parent_path() : toPath(QDir::currentPath());
     };
     const auto open = [this](const std::filesystem::path& path) { bench_.open(path); };
+    on(actions.newProject, [this] {
+        chooseFileToOpen(this, "Choose the Training Data", toPath(QDir::currentPath()), kDataFileFilter,
+                         [this](const std::filesystem::path& file) { createForData(bench_, file); });
+    });
     on(actions.open, [=, this] { chooseFileToOpen(this, "Open Project", folder(), kYamlFilter, open); });
     on(actions.importRecipe, [=, this] {
         chooseFileToOpen(this, "Import Recipe", folder(), kYamlFilter,
@@ -194,7 +207,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) {
     if (const auto path = draggedPath(*event->mimeData())) {
-        bench_.open(*path);
+        isDataForNewProject(*path) ? createForData(bench_, *path) : bench_.open(*path);
         event->setDropAction(Qt::CopyAction);
         event->accept();
     }

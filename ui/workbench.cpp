@@ -5,6 +5,7 @@
 #include "project/project_file.h"
 #include "project/recipe/recipe.h"
 #include "runner/source.h"
+#include "runner/workspace.h"
 #include "ui/dialogs.h"
 #include "ui/models/preferences.h"
 #include "ui/models/wording.h"
@@ -36,6 +37,15 @@ void Workbench::open(const std::filesystem::path& path, std::vector<std::string>
     } else {
         whenEditsAreSafe([this, path, set = std::move(overrides)] { load(path, set); });
     }
+}
+
+void Workbench::openLast(std::vector<std::string> overrides) {
+    const auto recent = recentProjects();
+    open(recent.empty() ? defaultExampleProject() : recent.front(), std::move(overrides));
+    std::error_code ignored;
+    const bool hasRuns =
+        std::filesystem::is_directory(runs.root(), ignored) && !std::filesystem::is_empty(runs.root(), ignored);
+    show(hasRuns ? Page::Runs : Page::Start);
 }
 
 void Workbench::load(const std::filesystem::path& path, std::vector<std::string> overrides) {
@@ -103,6 +113,12 @@ void Workbench::follow(JobId /*id*/, const Event& report) {
     }
     // The next run of a queue or a sweep does not take the window from a step that is being read.
     if (runs.spot()) return runs.refresh();
+    // A fork is made to be seen beside its parent.
+    if (const auto* fork = std::get_if<command::Fork>(&jobs.state().job.command)) {
+        auto compared = runs.compared();
+        compared.insert(fork->run.path);
+        runs.setCompared(std::move(compared));
+    }
     runs.setCurrent(started->folder);
 }
 

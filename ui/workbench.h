@@ -30,6 +30,9 @@ public:
     /// Opens a project file, a run folder, or a recipe by way of its import. Asks first if edits would be lost.
     void open(const std::filesystem::path& path, std::vector<std::string> overrides = {});
 
+    /// Opens the last project, or else the bundled example: at its runs if it has any, or else on the Home page.
+    void openLast(std::vector<std::string> overrides = {});
+
     /// Calls `then` once the project has no unsaved edits, or the user has let them go.
     void whenEditsAreSafe(std::function<void()> then);
 

@@ -1,7 +1,9 @@
 #include <QAbstractButton>
+#include <QFileDialog>
 #include <QLabel>
 #include <QProcess>
 #include <QSpinBox>
+#include <QToolButton>
 #include <QTreeWidget>
 
 #include "dialog_testing.h"
@@ -60,7 +62,78 @@ class JourneyTest : public QObject {
         }
     }
 
+    static QDialog& clickForDialog(const TestWindow& ui, const QString& button, const QString& dialog) {
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+        auto& shown = ui.find<QToolButton>(button);
+        waitUntil([&] { return shown.isVisible() && shown.isEnabled(); }, qPrintable(button));
+        QTest::mouseClick(&shown, Qt::LeftButton);
+        return ui.find<QDialog>(dialog);
+    }
+
 private Q_SLOTS:
+    void fromOwnDataAndRewardThroughAKillToAnExport() {
+        const TestWindow ui("");
+        ui.bench().openLast();
+        QVERIFY(ui.action("startPage").isChecked());
+        const auto rows = ui.scratch.write("my work/two sums.csv", "question,answer\n1+1,2\n2+2,4\n");
+        ui.scratch.write("my work/r.py",
+                         "def f(completions, **rest): return [sum(t.encode()) % 7 for t in completions]\n");
+        press(ui, Qt::Key_N);
+        ui.chooseFile(rows);
+        static_cast<QDialog&>(ui.find<QFileDialog>()).accept();
+        const auto project = rows.parent_path() / "two sums.yaml";
+        QCOMPARE(ui.bench().project.file(), project);
+        waitForText(ui.find<QWidget>("projectData"), "2 rows in two sums.csv");
+        QVERIFY(ui.action("start").isEnabled());
+
+        // What a kill leaves: steps after the newest checkpoint.
+        const RunLayout run{rows.parent_path() / "runs/killed"};
+        const std::vector<std::string> small{
+            "model.name=builtin:tiny", "rewards=[{type: python, file: r.py, function: f}]",
+            "rollout.max_tokens=3",    "run.steps=4",
+            "run.checkpoint_every=2",  "run.threads=1"};
+        execute(command::Train{{project, small}, run.folder}, {[](const Event&) {}});
+        std::filesystem::remove_all(run.checkpoint(4));
+        ui.bench().openLast();
+        QVERIFY(ui.action("runsPage").isChecked());
+        QDialog& resuming = clickForDialog(ui, "resumeRunButton", "resumeDialog");
+        QVERIFY(visibleText(resuming).contains("keeps the reward code that it began with"));
+        acceptDialog(resuming);
+        ui.answer("Trust");
+        ui.waitForJobs();
+        waitUntil([&] { return ui.bench().runs.current()->summary.checkpoints.contains(4); }, "the run had ended");
+
+        // A reason that only repeats the score is left out.
+        QVERIFY(readFile(run.rollout(4)).find("returned ") != std::string::npos);
+        waitForText(ui.find<QWidget>("inspector"), "f: ");
+        QVERIFY(!visibleText(ui.find<QWidget>("inspector")).contains("returned"));
+
+        QDialog& forking = clickForDialog(ui, "forkRunButton", "forkDialog");
+        QCOMPARE(ui.find<QSpinBox>("forkStep").value(), 4);
+        ui.find<QSpinBox>("forkStep").setValue(2);
+        auto& key = ui.find<QComboBox>("settingKey");
+        for (const auto& [typed, meant] : {std::pair{"seed", "seed"},
+                                           {"rollout", "rollout"},
+                                           {"steps", "run.steps"},
+                                           {"learning", "optimizer.learning_rate"}}) {
+            key.setEditText(typed);
+            Q_EMIT key.lineEdit()->editingFinished();
+            QCOMPARE(key.currentText(), meant);
+        }
+        ui.find<QLineEdit>("settingValue").setText("0.5");
+        acceptDialog(forking);
+        ui.waitForJobs();
+        waitForSteps(ui, rows.parent_path() / "runs/killed-fork", 4);
+        QVERIFY(ui.bench().runs.compared() == std::set{run.folder});
+        ui.picture("journey-own-data");
+
+        waitUntil([&] { return ui.bench().runs.current()->summary.checkpoints.contains(4); }, "the fork had ended");
+        waitUntil([&] { return ui.find<QTreeWidget>("runList").currentItem()->text(0) == "killed-fork"; },
+                  "it was chosen");
+        acceptDialog(clickForDialog(ui, "exportRunButton", "exportDialog"));
+        expectResult(ui, "killed-fork-adapter");
+    }
+
     void fromAnExampleToAnExportAndBack() {
         const StepGate gate(5);
         const TestWindow ui("", {}, gate.engine());
@@ -101,9 +174,6 @@ private Q_SLOTS:
         const std::filesystem::path fork = job.started.value().folder;
         waitForSteps(ui, fork, 8);
 
-        auto& list = ui.find<QTreeWidget>("runList");
-        const QRect parentRow = list.visualItemRect(list.currentItem()->parent());
-        QTest::mouseClick(list.viewport(), Qt::LeftButton, {}, {parentRow.left() + 9, parentRow.center().y()});
         waitForSteps(ui, run.folder, 8);
         QCOMPARE(runs.shown().size(), 2U);
         ui.action("settingsTab").trigger();

@@ -167,6 +167,15 @@ private Q_SLOTS:
         ui.waitForJobs();
         QVERIFY(said(ui, "projectPlan").contains("of 16 groups carry signal"));
         ui.picture("project-findings");
+
+        // Findings from before the last edits are dimmed.
+        const auto& findings = ui.find<QTextEdit>("preflight");
+        const auto isFaint = [&] {
+            return QTextCursor(findings.document()).charFormat().foreground().style() != Qt::NoBrush;
+        };
+        QVERIFY(!isFaint());
+        type(ui, "data.max_prompt_tokens", "many");
+        QTRY_VERIFY(isFaint());
     }
 
     void nothingIsRunOrFetchedUnasked() {

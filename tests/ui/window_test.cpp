@@ -178,6 +178,17 @@ private Q_SLOTS:
         QCOMPARE(opened_, QStringList{toQString(ui.scratch / "fresh.yaml")});
     }
 
+    void aDroppedDataFileBecomesAProjectWhereItIsWanted() {
+        const ScriptedWindow ui;
+        const auto rows = ui.scratch.write("sets/a: b #1.jsonl", R"({"prompt": "1+1", "answer": 2})");
+        QVERIFY(drop(ui, rows));
+        ui.chooseFile(ui.scratch / "mine.yaml");
+        QCOMPARE(ui.bench().project.project().value().data.train.path, rows.string());
+        QVERIFY(readFile(ui.scratch / "mine.yaml").find(ui.scratch.path().string()) == std::string::npos);
+        QVERIFY(!drop(ui, ui.fakeRun("old", 1, [](int64_t) { return Metrics(); }) / "metrics.jsonl"));
+        QVERIFY(!drop(ui, ui.scratch.write("notes.txt", "")));
+    }
+
     void aRecipeIsOfferedForImport() {
         const ScriptedWindow ui;
         QVERIFY(drop(ui, ui.scratch.write("grpo.yaml",

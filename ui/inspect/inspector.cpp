@@ -1,20 +1,16 @@
 #include "ui/inspect/inspector.h"
 
+#include <QAction>
 #include <QBoxLayout>
-#include <QCheckBox>
-#include <QComboBox>
-#include <QLineEdit>
-#include <QMenu>
 #include <QScopedValueRollback>
 #include <QScrollBar>
-#include <QSpinBox>
 #include <QSplitter>
 #include <QStackedWidget>
-#include <QToolButton>
 
 #include "base/error.h"
 #include "ui/inspect/group_list.h"
 #include "ui/inspect/group_view.h"
+#include "ui/inspect/step_bar.h"
 #include "ui/inspect/step_choice.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/empty_state.h"
@@ -47,14 +43,12 @@ InspectedFile inspectFile(const std::filesystem::path& file, bool evaluation, co
 
 Inspector::Inspector(Workbench& bench)
     : bench_(bench),
-      kind_(new QComboBox),
-      stepBox_(new QSpinBox),
+      bar_(new StepBar(*bench.actions.viewMenu)),
       groups_(new GroupList),
       caption_(new ElidedLabel({}, PlainLabel::Emphasis::Faint)),
       pages_(new QStackedWidget),
       empty_(new EmptyState(Glyph::Chat)) {
     setObjectName("inspector");
-    makeActions();
     group_ = new GroupView(bench);
     pages_->addWidget(empty_);
     pages_->addWidget(group_);
@@ -70,72 +64,51 @@ Inspector::Inspector(Workbench& bench)
     layout()->setContentsMargins(6, 5, 6, 3);
     dwell_.setSingleShot(true);
     dwell_.setInterval(std::chrono::seconds(1));
+    connectStepBar();
     connectControls();
     refreshControls();
 }
 
-void Inspector::makeActions() {
-    previous_ = makeAction(this, {"previousStep", "Pre&vious Step", "Previous", "Alt+Left", Glyph::Previous,
-                                  "Show the completions of the step before"});
-    next_ = makeAction(
-        this, {"nextStep", "&Next Step", "Next", "Alt+Right", Glyph::Next, "Show the completions of the step after"});
-    follow_ = makeAction(this, {"followLatest", "&Follow the Latest Step", "Follow", "Alt+End", std::nullopt,
-                                "Show the latest step. This turns itself off when you select or scroll"});
-    follow_->setCheckable(true);
-    bench_.actions.viewMenu->addActions({previous_, next_, follow_});
-    for (QAction* action : {previous_, next_}) {
-        connect(action, &QAction::triggered, this, [this, direction = action == next_ ? 1 : -1] {
-            const bool held = bench_.runs.spot() || !shown_ || !isVisible();
-            const std::optional<Spot> from = held ? wanted() : shown_;
-            bench_.show(Page::Runs);
-            if (from) goTo(stepBeside(*bench_.runs.current(), *from, direction));
-        });
-    }
-    connect(follow_, &QAction::triggered, this, [this](bool following) {
-        if (following) bench_.runs.setSpot({}, std::nullopt);
-        if (!following) bench_.runs.setSpot({}, shown_ ? shown_ : wanted());
-    });
-}
-
 QWidget* Inspector::makeStepPane() {
-    kind_->setObjectName("stepKind");
-    kind_->setAccessibleName("Completions to show");
-    kind_->addItems({"Training", "Held-out"});
-    stepBox_->setObjectName("stepBox");
-    stepBox_->setAccessibleName("Step");
-    stepBox_->setPrefix("Step ");
-    stepBox_->setMaximum(std::numeric_limits<int32_t>::max());
-    stepBox_->setKeyboardTracking(false);
-    stepBox_->setButtonSymbols(QAbstractSpinBox::NoButtons);
-    stepBox_->setAlignment(Qt::AlignCenter);
-    stepBox_->setFixedWidth(fontMetrics().horizontalAdvance("Step 100000") + 14);
     caption_->setObjectName("stepCaption");
     auto* pane = new QWidget;
     auto* column = new QVBoxLayout(pane);
-    auto* bar = new QHBoxLayout;
     column->setContentsMargins({});
     column->setSpacing(4);
-    column->addLayout(bar);
-    bar->setSpacing(1);
-    bar->addWidget(kind_);
-    bar->addStretch();
-    bar->addWidget(actionButton(previous_, false));
-    bar->addWidget(stepBox_);
-    bar->addWidget(actionButton(next_, false));
-    bar->addStretch();
-    // A box, since a tool button that is down can hardly be told from one that is up in the dark theme.
-    auto* follow = new QCheckBox(follow_->iconText());
-    follow->setObjectName("followBox");
-    connect(follow, &QCheckBox::clicked, follow_, &QAction::trigger);
-    connect(follow_, &QAction::changed, follow, [this, follow] {
-        follow->setChecked(follow_->isChecked());
-        follow->setEnabled(follow_->isEnabled());
-        follow->setToolTip(follow_->toolTip());
-    });
-    bar->addWidget(follow);
+    column->addWidget(bar_);
     column->addWidget(groups_, 1);
     column->addWidget(caption_);
     return pane;
+}
+
+void Inspector::connectStepBar() {
+    connect(bar_, &StepBar::moved, this, [this](int direction) {
+        const bool held = bench_.runs.spot() || !shown_ || !isVisible();
+        const std::optional<Spot> from = held ? wanted() : shown_;
+        bench_.show(Page::Runs);
+        if (from) goTo(stepBeside(*bench_.runs.current(), *from, direction));
+    });
+    connect(bar_, &StepBar::followChosen, this, [this](bool following) {
+        if (following) bench_.runs.setSpot({}, std::nullopt);
+        if (!following) bench_.runs.setSpot({}, shown_ ? shown_ : wanted());
+    });
+    connect(bar_, &StepBar::kindChosen, this, [this](bool heldOut) {
+        const Run* run = bench_.runs.current();
+        const std::optional<Spot> spot = bench_.runs.spot();
+        const auto step = run != nullptr && spot ? stepNearest(*run, {spot->step, heldOut}) : std::nullopt;
+        bench_.runs.setSpot({}, step ? std::optional(Spot{*step, heldOut}) : std::nullopt);
+    });
+    connect(bar_, &StepBar::stepChosen, this, [this](int step) {
+        const Run* run = bench_.runs.current();
+        const std::optional<Spot> from = wanted();
+        if (!from) return;
+        // Evaluations are steps apart, so an arrow key goes to the next of them.
+        const auto direction = static_cast<int>(step - from->step);
+        goTo(std::abs(direction) == 1 ? stepBeside(*run, *from, direction)
+                                      : stepNearest(*run, {step, bar_->heldOut()}));
+    });
+    // A step that is being typed must not be replaced by the latest.
+    connect(bar_, &StepBar::typing, this, &Inspector::hold);
 }
 
 void Inspector::connectControls() {
@@ -161,22 +134,6 @@ void Inspector::connectControls() {
         dwell_.stop();
         refresh();
     });
-    connect(kind_, &QComboBox::currentIndexChanged, this, [this](int kind) {
-        const Run* run = bench_.runs.current();
-        const std::optional<Spot> spot = bench_.runs.spot();
-        const auto step = run != nullptr && spot ? stepNearest(*run, {spot->step, kind == 1}) : std::nullopt;
-        bench_.runs.setSpot({}, step ? std::optional(Spot{*step, kind == 1}) : std::nullopt);
-    });
-    connect(stepBox_, &QSpinBox::valueChanged, this, [this](int step) {
-        const Run* run = bench_.runs.current();
-        const std::optional<Spot> from = wanted();
-        if (!from) return;
-        // Evaluations are steps apart, so an arrow key goes to the next of them.
-        const auto direction = static_cast<int>(step - from->step);
-        goTo(std::abs(direction) == 1 ? stepBeside(*run, *from, direction) : stepNearest(*run, {step, heldOut()}));
-    });
-    // A step that is being typed must not be replaced by the latest.
-    connect(stepBox_->findChild<QLineEdit*>(), &QLineEdit::textEdited, this, &Inspector::hold);
     connect(groups_->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& item) {
         if (item.isValid()) group_->setGroup(step_, item.row());
         if (!filling_) hold();
@@ -186,21 +143,17 @@ void Inspector::connectControls() {
     connect(group_, &GroupView::read, this, &Inspector::hold);
 }
 
-bool Inspector::heldOut() const {
-    return kind_->currentIndex() == 1;
-}
-
 std::optional<Spot> Inspector::wanted() const {
     const Run* run = bench_.runs.current();
     if (run == nullptr || !run->loaded || !run->summary.problem.empty()) return {};
     if (const std::optional<Spot>& spot = bench_.runs.spot())
         return Spot{spot->step, spot->evaluation || spot->step == 0};
-    const auto latest = latestStepOf(*run, heldOut());
-    return latest ? std::optional(Spot{*latest, heldOut()}) : std::nullopt;
+    const auto latest = latestStepOf(*run, bar_->heldOut());
+    return latest ? std::optional(Spot{*latest, bar_->heldOut()}) : std::nullopt;
 }
 
 void Inspector::goTo(std::optional<int64_t> step) {
-    if (step) bench_.runs.setSpot({}, Spot{*step, heldOut()});
+    if (step) bench_.runs.setSpot({}, Spot{*step, bar_->heldOut()});
 }
 
 void Inspector::hold() {
@@ -220,11 +173,8 @@ void Inspector::focusInEvent(QFocusEvent* /*event*/) {
 void Inspector::refresh() {
     const Run* run = bench_.runs.current();
     const auto folder = run != nullptr ? run->folder() : std::filesystem::path();
-    if (folder != folder_) {
-        // This run may have no evaluations.
-        const QSignalBlocker quiet(kind_);
-        kind_->setCurrentIndex(0);
-    }
+    // This run may have no evaluations.
+    if (folder != folder_) bar_->setHeldOut(false);
     const std::optional<Spot> spot = wanted();
     if (folder != folder_ || !spot) {
         folder_ = folder;
@@ -243,7 +193,7 @@ void Inspector::sayWhyNothing(const Run* run) {
     if (run == nullptr) return say("No completions yet", "What the model wrote at each step of a run appears here.");
     if (!run->summary.problem.empty()) return say("This run cannot be read", {});
     if (!run->loaded || wanted()) return say("Reading…", {});
-    if (!heldOut()) return say("No completions yet", "They appear when the run's first step has ended.");
+    if (!bar_->heldOut()) return say("No completions yet", "They appear when the run's first step has ended.");
     say("No held-out completions",
         "They appear with the first evaluation. That needs data.eval or data.eval_fraction.");
 }
@@ -309,17 +259,7 @@ void Inspector::refreshControls() {
     const Run* run = bench_.runs.current();
     const bool following = !bench_.runs.spot();
     const std::optional<Spot> spot = following && shown_ && isVisible() ? shown_ : wanted();
-    const QSignalBlocker quietKind(kind_);
-    const QSignalBlocker quietStep(stepBox_);
-    if (spot && !following) kind_->setCurrentIndex(spot->evaluation ? 1 : 0);
-    follow_->setChecked(following);
-    const QString none = spot ? "" : "There are no completions to show";
-    enableUnless(follow_, following ? none : "");
-    enableUnless(previous_, spot && !stepBeside(*run, *spot, -1) ? "This is the first step" : none);
-    enableUnless(next_, spot && !stepBeside(*run, *spot, 1) ? "This is the latest step" : none);
-    stepBox_->setEnabled(spot.has_value());
-    // Setting even the same value would wipe out what is being typed.
-    if (const auto step = static_cast<int>(spot ? spot->step : 0); step != stepBox_->value()) stepBox_->setValue(step);
+    bar_->setSpot(run, spot, following);
     if (!spot || !step_ || shown_ != spot) return caption_->setText(spot && task_.busy() ? "Reading…" : "");
 
     QString caption = counted(std::ssize(step_->groups), "prompt");

@@ -7,8 +7,6 @@
 #include "ui/models/run_catalog.h"
 #include "ui/models/task.h"
 
-class QComboBox;
-class QSpinBox;
 class QStackedWidget;
 
 namespace cohort {
@@ -17,6 +15,7 @@ class ElidedLabel;
 class EmptyState;
 class GroupList;
 class GroupView;
+class StepBar;
 class Workbench;
 
 /// The groups of the catalog's spot, or of the current run's latest step.
@@ -37,11 +36,9 @@ private:
         bool operator==(const Source&) const = default;
     };
 
-    void makeActions();
     QWidget* makeStepPane();
+    void connectStepBar();
     void connectControls();
-
-    bool heldOut() const;
 
     /// The step that should be shown. Empty if the run has none.
     std::optional<Spot> wanted() const;
@@ -56,11 +53,7 @@ private:
     void sayWhyNothing(const Run* run);
 
     Workbench& bench_;
-    QAction* previous_ = nullptr;
-    QAction* next_ = nullptr;
-    QAction* follow_ = nullptr;
-    QComboBox* kind_;
-    QSpinBox* stepBox_;
+    StepBar* bar_;
     GroupList* groups_;
     ElidedLabel* caption_;
     QStackedWidget* pages_;

@@ -8,6 +8,7 @@
 
 #include "ui/inspect/phrase_line.h"
 #include "ui/inspect/token_view.h"
+#include "ui/models/wording.h"
 #include "ui/widgets/theme.h"
 
 namespace cohort {
@@ -22,6 +23,7 @@ public:
         second->addWidget(number);
         headline->setContentsMargins(2, 0, 0, 0);
         facts->setContentsMargins(2, 0, 0, 0);
+        facts->setToolTip(plainToolTip(kWhatIsRight));
         auto* column = new QVBoxLayout(this);
         column->setContentsMargins(5, 5, 5, 4);
         column->setSpacing(1);

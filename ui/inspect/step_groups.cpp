@@ -94,9 +94,10 @@ SamplePhrases sampleScores(const Sample& sample, const std::vector<std::string>&
     for (size_t i = 0; i < sample.scores.size(); ++i) {
         const Score& score = sample.scores[i];
         const QString reason = toQString(score.reason).trimmed();
-        phrases.push_back(
-            {oneLine(rewardNames.at(i)) + ": " + rewardWording(score.value, score.failed), score.failed ? Bad : Plain});
-        phrases.push_back({(reason.isEmpty() ? "" : " · " + reason) + '\n', score.failed ? Bad : Faint});
+        const QString value = rewardWording(score.value, score.failed);
+        const bool saysMore = !reason.isEmpty() && reason != "returned " + value;
+        phrases.push_back({oneLine(rewardNames.at(i)) + ": " + value, score.failed ? Bad : Plain});
+        phrases.push_back({(saysMore ? " · " + reason : "") + '\n', score.failed ? Bad : Faint});
     }
     return phrases;
 }

@@ -22,6 +22,10 @@ struct Passage {
 
 using Passages = std::vector<Passage>;
 
+inline constexpr auto kWhatIsRight =
+    "The first reward that checks answers, such as math, says what is right. If there is none, a completion is right "
+    "when the first reward gives it 1 or more.";
+
 inline QString toQString(const std::string& text) {
     return QString::fromStdString(text);
 }

@@ -19,7 +19,8 @@ constexpr auto kNoHeadline = "–";
 const std::vector<PlotSpec>& usualPlots() {
     static const std::vector<PlotSpec> kPlots{
         {kMainPlot, "Reward", "The mean reward of a step's completions. Held-out prompts are never trained on."},
-        {"accuracy", "Accuracy", "The share of right answers, among those that a reward judged.", kPlotZero},
+        {"accuracy", "Accuracy",
+         QString("The share of right answers, among those that a reward judged. ") + kWhatIsRight, kPlotZero},
         {"kl", "KL", "How far the model has moved from the one it started as.", kPlotZero},
         {"entropy", "Entropy", "How undecided the model is about each token. Near 0 it no longer explores.", kPlotZero},
         {"completions/mean_length", "Mean length", "Tokens in a completion.", kPlotZero},

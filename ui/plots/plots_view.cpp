@@ -134,7 +134,7 @@ QBoxLayout* PlotsView::makeControls() {
 
     auto* button = new QToolButton;
     button->setObjectName("exportPlotsButton");
-    button->setText("Export ");
+    button->setText("Export Plots ");
     button->setIcon(iconOf(Glyph::Export));
     button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     button->setPopupMode(QToolButton::InstantPopup);

@@ -1,62 +1,21 @@
 #include "ui/project/plan_card.h"
 
 #include <QBoxLayout>
-#include <QComboBox>
 #include <QMenu>
 #include <QToolButton>
 
 #include "base/error.h"
 #include "runner/hub_access.h"
 #include "ui/models/preferences.h"
+#include "ui/models/wording.h"
 #include "ui/project/form_state.h"
-#include "ui/project/memory_bar.h"
-#include "ui/widgets/passage_view.h"
-#include "ui/widgets/theme.h"
+#include "ui/project/plan_view.h"
 #include "ui/workbench.h"
 
 namespace cohort {
 namespace {
 
 constexpr int kPlanSampleGroups = 16;
-
-QString planWord(const Json& value) {
-    return toQString(value.is_string() ? value.get<std::string>() : dumpJson(value));
-}
-
-QString planBytes(const Json& bytes) {
-    return toQString(formatBytes(bytes.get<int64_t>()));
-}
-
-Passage planFindingPassage(const Json& finding) {
-    QStringList places;
-    for (const Json& place : finding.at("places")) places << planWord(place);
-    return {planWord(finding.at("data")) + ": " + planWord(finding.at("count")) + " of " +
-                planWord(finding.at("checked")) + " rows " + planWord(finding.at("problem")),
-            "Remedy: " + planWord(finding.at("remedy")), places.join("; ")};
-}
-
-Passage planSamplePassage(const Json& sample, bool stale) {
-    const auto count = [&](const char* key) { return planWord(sample.at(key)); };
-    return {"Sampled: " + count("with_signal") + " of " + count("groups") + " groups carry signal" +
-                (stale ? " (before the last edits)" : ""),
-            sample.at("remedy").is_null() ? QString() : "Few do, since " + count("remedy") + '.',
-            "Groups all right: " + count("all_right") + ", all wrong: " + count("all_wrong") + ". Of " +
-                count("samples") + " samples, cut off: " + count("truncated") +
-                ", with no reward: " + count("left_out") + '.'};
-}
-
-Passage planChoicesPassage(const Json& plan) {
-    QStringList settings;
-    for (const auto& item : plan.at("settings").items())
-        settings << toQString(item.key()) + '=' + planWord(item.value());
-    const auto number = [&](const char* key) {
-        return QLocale(QLocale::English).toString(plan.at(key).get<qlonglong>());
-    };
-    return {"What the run would use",
-            number("parameters") + " parameters, " + number("trained_parameters") + " trained; prompts of up to " +
-                number("longest_prompt_tokens") + " tokens",
-            settings.join(", ")};
-}
 
 }  // namespace
 
@@ -76,48 +35,19 @@ PlanCard::PlanCard(Workbench& bench, ProjectEdits& edits)
                                       {},
                                       Glyph::Dice,
                                       "Load the model and sample 16 groups, to see how many would teach it anything"})),
-      memory_(new QWidget),
-      verdict_(new PlainLabel),
-      bar_(new MemoryBar),
-      remedyRow_(new QWidget),
-      remedies_(new QComboBox),
-      findings_(new PassageView) {
+      view_(new PlanView) {
     header().addWidget(actionButton(check_, false));
     header().addWidget(actionButton(sampleAction_));
     bench.actions.runMenu->addActions({check_, sampleAction_});
 
-    QAction* apply =
-        makeAction(this, {"applyRemedy", "Apply", "Apply", {}, {}, "Write these settings into the project"});
-    remedies_->setObjectName("memoryRemedies");
-    remedies_->setAccessibleName("Settings with which it would fit");
-    remedies_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    auto* remedy = new QHBoxLayout(remedyRow_);
-    remedy->setContentsMargins({});
-    remedy->addWidget(new PlainLabel("It would with"));
-    remedy->addWidget(remedies_, 1);
-    remedy->addWidget(actionButton(apply));
-    verdict_->setObjectName("memoryVerdict");
-    verdict_->setWordWrap(true);
-    auto* memory = new QVBoxLayout(memory_);
-    memory->setContentsMargins(0, 0, 0, 6);
-    memory->setSpacing(3);
-    memory->addWidget(verdict_);
-    memory->addWidget(bar_);
-    memory->addWidget(remedyRow_);
-    findings_->setObjectName("preflight");
-    findings_->setAccessibleName("The preflight's findings");
-    findings_->document()->setDocumentMargin(0);
-    findings_->setMinimumHeight(2 * fontMetrics().height());
-    findings_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    body().addWidget(memory_);
-    body().addWidget(findings_, 1);
+    body().addWidget(view_, 1);
 
     connect(check_, &QAction::triggered, this, [this] {
         bench_.show(Page::Project);
         bench_.whenTrusted(bench_.project.source(), [this] { plan(true); });
     });
     connect(sampleAction_, &QAction::triggered, this, &PlanCard::sample);
-    connect(apply, &QAction::triggered, this, &PlanCard::applyRemedy);
+    connect(view_, &PlanView::remedyChosen, this, &PlanCard::applyRemedy);
     connect(&cancelAction(), &QAction::triggered, this, [this] {
         if (!planning_.busy()) return bench_.jobs.cancel(sampleJob_);
         hold_ = Hold::Cancelled;
@@ -230,11 +160,10 @@ void PlanCard::hearJob(JobId id, const Event& report) {
     }
 }
 
-void PlanCard::applyRemedy() {
+void PlanCard::applyRemedy(const QStringList& settings) {
     try {
-        edits_.apply([this](std::string text) {
-            for (const QString& setting : remedies_->currentData().toStringList())
-                text = withAssignment(text, setting.toStdString());
+        edits_.apply([&settings](std::string text) {
+            for (const QString& setting : settings) text = withAssignment(text, setting.toStdString());
             return text;
         });
     } catch (const Error& error) {
@@ -245,46 +174,11 @@ void PlanCard::applyRemedy() {
 
 void PlanCard::showPlan() {
     const auto& project = bench_.project.project();
-    Passages passages;
-    if (!sample_.is_null())
-        passages.push_back(planSamplePassage(sample_, !project || planDigest(*project) != sampleDigest_));
-    memory_->setVisible(!plan_.is_null());
-    if (!plan_.is_null()) {
-        const bool fits = plan_.at("fits").get<bool>();
-        const bool limited = project && project->run.memoryLimit;
-        const Json& chosen = plan_.at("settings");
-        QString verdict = (fits ? "It fits: " : "It does not fit: ") + planBytes(plan_.at("peak_bytes")) +
-                          " at its peak (" + planWord(plan_.at("peak_phase")) + "), of " +
-                          planBytes(plan_.at("limit_bytes")) + (limited ? " allowed on " : " free on ") +
-                          planWord(chosen.at("run.device"));
-        if (const int workers = chosen.value("run.workers", 1); workers > 1)
-            verdict += QString(", for each of %1 workers").arg(workers);
-        if (plan_.value("offloaded_bytes", int64_t{0}) > 0)
-            verdict += ", and " + planBytes(plan_.at("offloaded_bytes")) + " of CPU memory";
-        verdict_->setText(verdict);
-        verdict_->setFont(scaledFont(1, fits ? QFont::Normal : QFont::Bold));
-        std::vector<MemoryBar::Part> parts;
-        for (const auto& part : plan_.at("parts").items()) {
-            if (part.value() != 0) parts.push_back({toQString(part.key()), part.value().get<int64_t>()});
-        }
-        bar_->setPlan(std::move(parts), plan_.at("limit_bytes").get<int64_t>());
-        remedies_->clear();
-        for (const Json& remedy : plan_.at("remedies")) {
-            QStringList settings;
-            for (const Json& setting : remedy.at("set")) settings << planWord(setting);
-            remedies_->addItem(settings.join(", ") + " (" + planBytes(remedy.at("peak_bytes")) + ')', settings);
-        }
-        remedyRow_->setVisible(remedies_->count() > 0);
-        if (!fits && remedies_->count() == 0)
-            passages.push_back({"No setting would make it fit", "Choose a smaller model."});
-
-        const Json& findings = plan_.at("data").at("findings");
-        for (const Json& finding : findings) passages.push_back(planFindingPassage(finding));
-        if (findings.empty()) passages.push_back({"The preflight found nothing wrong with the data"});
-        if (!warnings_.isEmpty()) passages.push_back({"The run would warn", {}, warnings_.join('\n')});
-        passages.push_back(planChoicesPassage(plan_));
-    }
-    findings_->setPassages(std::move(passages));
+    view_->setContents({.plan = plan_,
+                        .warnings = warnings_,
+                        .limitIsSet = project && project->run.memoryLimit,
+                        .sample = sample_,
+                        .sampleIsStale = !project || planDigest(*project) != sampleDigest_});
     refresh();
 }
 
@@ -304,16 +198,9 @@ void PlanCard::refresh() {
 
     const JobState& job = bench_.jobs.state();
     const event::Activity sampling = job.job.id == sampleJob_ ? job.activity : event::Activity{"Waiting in the queue"};
-    QString summary;
-    if (!plan_.is_null()) {
-        const Json& rows = plan_.at("data");
-        summary = counted(rows.at("train_rows").get<int64_t>(), "row") + " to train on, " +
-                  planWord(rows.at("eval_rows")) + " to evaluate on";
-    }
-    showStatus(summary, planning_.busy() ? &planning_.activity() : sampleJob_ != 0 ? &sampling : nullptr);
+    showStatus(view_->rowCounts(), planning_.busy() ? &planning_.activity() : sampleJob_ != 0 ? &sampling : nullptr);
 
-    const bool stale = !project.project() || hold_ != Hold::None;
-    memory_->setEnabled(!stale);
+    view_->setStale(!plan_.is_null() && (!project.project() || hold_ != Hold::None));
     const QString shown = plan_.is_null() ? "" : " This plan is from before the last edits.";
     check_->setIconText(hold_ == Hold::Trust      ? "Trust and Check"
                         : hold_ == Hold::Download ? "Download and Check"

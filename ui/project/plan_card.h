@@ -5,15 +5,12 @@
 #include "ui/project/check_card.h"
 #include "ui/project/project_edits.h"
 
-class QComboBox;
-
 namespace cohort {
 
-class MemoryBar;
-class PassageView;
+class PlanView;
 class Workbench;
 
-/// What `plan` says of the project: its memory, the preflight's findings and, when asked, a sample's signal.
+/// Runs `plan` as the project is edited, or says what holds it back.
 class PlanCard : public CheckCard {
 public:
     PlanCard(Workbench& bench, ProjectEdits& edits);
@@ -35,7 +32,7 @@ private:
     void plan(bool mayDownload);
     void sample();
     void hearJob(JobId id, const Event& report);
-    void applyRemedy();
+    void applyRemedy(const QStringList& settings);
     void showPlan();
     void refresh();
 
@@ -52,12 +49,7 @@ private:
     QString problem_;
     QAction* check_;
     QAction* sampleAction_;
-    QWidget* memory_;
-    PlainLabel* verdict_;
-    MemoryBar* bar_;
-    QWidget* remedyRow_;
-    QComboBox* remedies_;
-    PassageView* findings_;
+    PlanView* view_;
     Task planning_;
 };
 

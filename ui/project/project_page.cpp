@@ -34,7 +34,7 @@ ProjectPage::ProjectPage(Workbench& bench)
       plan_(new PlanCard(bench, edits_)) {
     makeActions();
     auto* empty = new EmptyState(Glyph::Settings);
-    empty->say("No project is open", "Open one, or begin with an example from the Start page.", bench.actions.open);
+    empty->say("No project is open", "Open one, or begin with an example from the Home page.", bench.actions.open);
     stack_->addWidget(empty);
     stack_->addWidget(makeSheet());
     auto* column = new QVBoxLayout(this);

@@ -7,12 +7,22 @@
 
 #include "base/strings.h"
 #include "ui/models/wording.h"
+#include "ui/runs/export_dialog.h"
+#include "ui/runs/fork_dialog.h"
 #include "ui/runs/result_dialog.h"
 #include "ui/runs/run_form.h"
 #include "ui/runs/run_tree.h"
 #include "ui/workbench.h"
 
 namespace cohort {
+namespace {
+
+std::optional<int64_t> newestCheckpointOf(const Run& run) {
+    const auto& all = run.summary.checkpoints;
+    return all.empty() ? std::nullopt : std::optional(all.rbegin()->first);
+}
+
+}  // namespace
 
 QString whyNotRead(const Run* run) {
     if (run == nullptr) return "Choose a run first";
@@ -51,16 +61,19 @@ void askToResume(Workbench& bench, const Run& run) {
     const RunSummary& summary = run.summary;
     if (!summary.project) return;
     const int64_t planned = summary.project->run.steps;
-    const int64_t saved = summary.checkpoints.empty() ? 0 : summary.checkpoints.rbegin()->first;
+    const int64_t saved = newestCheckpointOf(run).value_or(0);
     const int64_t most = std::numeric_limits<int>::max();
-    const QString note = saved == 0 ? "It has no checkpoint, so it starts again, with the same draws."
-                                    : "It goes on from its newest checkpoint, of step " + QString::number(saved) +
-                                          ". To go on from an earlier step, or with other settings, fork it.";
+    QString note = saved == 0 ? "It has no checkpoint, so it starts again, with the same draws."
+                              : "It goes on from its newest checkpoint, of step " + QString::number(saved) +
+                                    ". To go on from an earlier step, or with other settings, fork it.";
+    const auto& rewards = summary.project->rewards;
+    if (std::any_of(rewards.begin(), rewards.end(), [](const RewardSettings& one) { return one.type == "python"; }))
+        note += " It keeps the reward code that it began with: to use your edits, start a new run.";
     auto* form = new RunForm(bench, {"resumeDialog", "Resume", "Resume " + run.name(), note, "&Resume"});
     const int64_t further = std::min(saved + summary.manifest->scheduleSteps, most);
     QSpinBox* steps = form->addNumber("Up to &step:", "resumeSteps", std::max(summary.lastStep, saved + 1), most,
                                       saved < planned ? planned : further);
-    auto* accept = new QCheckBox("Go on &although the model, data or reward code has changed");
+    auto* accept = new QCheckBox("Go on &although the model, the data or the run's copy of its code has changed");
     accept->setObjectName("acceptChanges");
     form->fields().addRow(accept);
     const auto describe = [form, saved, schedule = summary.manifest->scheduleSteps](int total) {
@@ -77,6 +90,16 @@ void askToResume(Workbench& bench, const Run& run) {
             bench.show(Page::Runs);
         });
     });
+}
+
+void askToFork(Workbench& bench, const Run& run) {
+    if (!run.summary.project) return;
+    const auto& spot = bench.runs.spot();
+    new ForkDialog(bench, run, spot ? spot->step : newestCheckpointOf(run).value_or(run.summary.lastStep));
+}
+
+void askToExport(Workbench& bench, const Run& run) {
+    if (run.summary.project) new ExportDialog(bench, run, newestCheckpointOf(run));
 }
 
 void askToEvaluate(Workbench& bench, const Run& run) {

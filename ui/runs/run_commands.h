@@ -19,6 +19,8 @@ QString whyNotEvaluate(const Run* run);
 QString whyNotVerify(const Run* run);
 
 void askToResume(Workbench& bench, const Run& run);
+void askToFork(Workbench& bench, const Run& run);
+void askToExport(Workbench& bench, const Run& run);
 void askToEvaluate(Workbench& bench, const Run& run);
 void askToVerify(Workbench& bench, const Run& run);
 

@@ -63,6 +63,11 @@ void RunsPanel::makeActions() {
     };
     resume_ = add({"resumeRun", "&Resume Run…", "Resume…", "", Glyph::Resume, "Go on to the run's end, or further"},
                   withRun(askToResume));
+    fork_ =
+        add({"forkRun", "For&k Run…", "Fork…", "", Glyph::Fork, "Start a new run from any step, with changed settings"},
+            withRun(askToFork));
+    export_ = add({"exportRun", "E&xport Run…", "Export…", "", Glyph::Export, "Write the model, rollouts or metrics"},
+                  withRun(askToExport));
     evaluate_ = add({"evaluateRun", "&Evaluate…", "Evaluate…", "", Glyph::Done,
                      "Compare a checkpoint with the starting model on held-out prompts"},
                     withRun(askToEvaluate));
@@ -88,8 +93,8 @@ void RunsPanel::makeActions() {
         line->setSeparator(true);
         return line;
     };
-    const QList<QAction*> all{resume_,   evaluate_, openFolder_, copyPath_,   trash_, separator(),
-                              newSweep_, summary_,  continue_,   separator(), clear_};
+    const QList<QAction*> all{resume_,     fork_,     export_,  evaluate_, openFolder_, copyPath_, trash_,
+                              separator(), newSweep_, summary_, continue_, separator(), clear_};
     bench_.actions.runMenu->addActions(all);
     list_->addActions(all);
     list_->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -121,12 +126,23 @@ QWidget* RunsPanel::makeCard() {
     head->setContentsMargins(kCardGap, 0, kCardGap, 0);
     head->addLayout(top);
     head->addWidget(filter_);
+    auto* foot = new QHBoxLayout;
+    foot->setContentsMargins(kCardGap, 0, kCardGap, 0);
+    foot->setSpacing(4);
+    for (QAction* action : {resume_, fork_, export_}) {
+        QToolButton* button = actionButton(action);
+        button->setObjectName(action->objectName() + "Button");
+        button->setToolButtonStyle(Qt::ToolButtonTextOnly);
+        button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+        foot->addWidget(button, 1);
+    }
     auto* card = new Card;
     auto* column = new QVBoxLayout(card);
     column->setContentsMargins(1, kCardGap / 2, 1, kCardGap);
     column->addLayout(head);
     column->addWidget(note_);
     column->addWidget(list_, 1);
+    column->addLayout(foot);
     return card;
 }
 
@@ -204,6 +220,7 @@ void RunsPanel::refreshActions() {
     const Run* run = bench_.runs.find(folder);
     const QString noRow = folder.empty() ? "Choose a run first" : "";
     enableUnless(resume_, whyNotResume(bench_, run));
+    for (QAction* action : {fork_, export_}) enableUnless(action, whyNotRead(run));
     enableUnless(evaluate_, whyNotEvaluate(run));
     enableUnless(openFolder_, noRow);
     enableUnless(copyPath_, noRow);

@@ -41,6 +41,8 @@ private:
     PlainLabel* note_;
     QToolButton* clearButton_ = nullptr;
     QAction* resume_ = nullptr;
+    QAction* fork_ = nullptr;
+    QAction* export_ = nullptr;
     QAction* evaluate_ = nullptr;
     QAction* openFolder_ = nullptr;
     QAction* copyPath_ = nullptr;

@@ -15,6 +15,22 @@
 #include "ui/widgets/parts.h"
 
 namespace cohort {
+namespace {
+
+/// The one key that ends in `.part`, or else the one that holds `part`. Failing both, `part`.
+QString settingKeyMeant(const std::vector<SettingEntry>& entries, const QString& part) {
+    QStringList ending;
+    QStringList holding;
+    for (const SettingEntry& entry : entries) {
+        if (entry.key == part) return part;
+        if (entry.key.endsWith('.' + part, Qt::CaseInsensitive)) ending << entry.key;
+        if (entry.key.contains(part, Qt::CaseInsensitive)) holding << entry.key;
+    }
+    if (ending.size() == 1) return ending.constFirst();
+    return holding.size() == 1 ? holding.constFirst() : part;
+}
+
+}  // namespace
 
 std::vector<SettingEntry> settingEntries(Project project, const std::filesystem::path& folder) {
     static const QRegularExpression kLink(R"(\[([^\]]*)\]\([^)]*\))");
@@ -63,6 +79,11 @@ SettingRows::SettingRows(std::vector<SettingEntry> entries, bool lists, std::fun
     addRow();
 }
 
+SettingRows::~SettingRows() {
+    // A field that loses the focus as it is destroyed must not reach the members, which have gone by then.
+    for (const Row& row : rows_) row.key->lineEdit()->disconnect(this);
+}
+
 void SettingRows::addRow() {
     const Row row{new QWidget, new QComboBox, new QLineEdit, new PlainLabel({}, PlainLabel::Emphasis::Faint)};
     row.key->setObjectName("settingKey");
@@ -103,6 +124,10 @@ void SettingRows::addRow() {
     connect(row.key, &QComboBox::editTextChanged, this, [this, row] {
         describe(row);
         edited_();
+    });
+    connect(row.key->lineEdit(), &QLineEdit::editingFinished, this, [this, key = row.key] {
+        const QString typed = key->currentText().trimmed();
+        if (const QString meant = settingKeyMeant(entries_, typed); meant != typed) key->setEditText(meant);
     });
     connect(row.value, &QLineEdit::textChanged, this, [this] { edited_(); });
     connect(remove, &QAction::triggered, this, [this, row] {

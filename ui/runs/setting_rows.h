@@ -37,6 +37,7 @@ public:
 
     /// With `lists`, a row takes several values.
     SettingRows(std::vector<SettingEntry> entries, bool lists, std::function<void()> edited);
+    ~SettingRows() override;
 
     /// Of the rows that are not blank.
     std::vector<Assignment> assignments() const;

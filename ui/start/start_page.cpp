@@ -9,7 +9,7 @@
 #include "project/examples.h"
 #include "ui/models/preferences.h"
 #include "ui/models/wording.h"
-#include "ui/start/examples.h"
+#include "ui/start/new_project.h"
 #include "ui/widgets/parts.h"
 #include "ui/widgets/theme.h"
 #include "ui/workbench.h"
@@ -65,7 +65,7 @@ private:
 
 StartPage::StartPage(Workbench& bench) : bench_(bench), recent_(new QVBoxLayout) {
     setObjectName("start");
-    setAccessibleName("Start page");
+    setAccessibleName("Home page");
     auto* lists = new QGridLayout;
     lists->setHorizontalSpacing(4 * kCardGap);
     lists->setVerticalSpacing(kCardGap);
@@ -83,10 +83,12 @@ StartPage::StartPage(Workbench& bench) : bench_(bench), recent_(new QVBoxLayout)
     column->setSpacing(3 * kCardGap);
     column->addStretch(1);
     column->addLayout(makeHeading());
-    column->addLayout(buttonRow({bench.actions.open, bench.actions.importRecipe, bench.actions.openRun}));
+    column->addLayout(
+        buttonRow({bench.actions.newProject, bench.actions.open, bench.actions.importRecipe, bench.actions.openRun}));
     column->addLayout(lists);
-    column->addWidget(new ElidedLabel("You can also drop a project, a recipe or a run folder on this window.",
-                                      PlainLabel::Emphasis::Faint));
+    column->addWidget(
+        new ElidedLabel("You can also drop a data file, a project, a recipe or a run folder on this window.",
+                        PlainLabel::Emphasis::Faint));
     column->addStretch(3);
 
     auto* page = new QWidget;
@@ -106,7 +108,8 @@ QLayout* StartPage::makeHeading() {
     auto* words = new QVBoxLayout;
     words->setSpacing(2);
     words->addWidget(new Heading("Cohort", 2));
-    words->addWidget(new ElidedLabel("Fine-tune a language model with GRPO. Pick an example, then press Start."));
+    words->addWidget(new ElidedLabel(
+        "Fine-tune a language model with GRPO. Pick an example or bring your own data, then press Start."));
     auto* row = new QHBoxLayout;
     row->setSpacing(2 * kCardGap);
     row->addWidget(new GlyphView(Glyph::Application, 64));

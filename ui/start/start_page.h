@@ -8,7 +8,7 @@ namespace cohort {
 
 class Workbench;
 
-/// The ways to begin: an example, a recent project, a file or a recipe.
+/// The ways to begin: a data file, an example, a project or a recipe.
 class StartPage : public QScrollArea {
 public:
     explicit StartPage(Workbench& bench);

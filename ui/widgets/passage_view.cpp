@@ -3,6 +3,8 @@
 #include <QEvent>
 #include <QTextCursor>
 
+#include <utility>
+
 #include "ui/widgets/theme.h"
 
 namespace cohort {
@@ -21,16 +23,21 @@ void PassageView::setPassages(Passages passages) {
     write();
 }
 
+void PassageView::setFaint(bool faint) {
+    if (std::exchange(faint_, faint) != faint) write();
+}
+
 void PassageView::changeEvent(QEvent* event) {
     QTextEdit::changeEvent(event);
     if (event->type() == QEvent::PaletteChange) write();
 }
 
 void PassageView::write() {
-    QTextCharFormat heading;
-    heading.setFontWeight(QFont::Bold);
     QTextCharFormat note;
     note.setForeground(Colors(palette()).faint);
+    const QTextCharFormat plain = faint_ ? note : QTextCharFormat();
+    QTextCharFormat heading = plain;
+    heading.setFontWeight(QFont::Bold);
 
     clear();
     QTextCursor cursor(document());
@@ -45,7 +52,7 @@ void PassageView::write() {
     };
     for (const Passage& passage : passages_) {
         paragraph(passage.heading, heading, 12);
-        paragraph(passage.text, {}, 2);
+        paragraph(passage.text, plain, 2);
         paragraph(passage.note, note, 1);
     }
     cursor.endEditBlock();

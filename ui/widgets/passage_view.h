@@ -14,6 +14,9 @@ public:
     /// The same passages again leave the selection and the scroll position alone.
     void setPassages(Passages passages);
 
+    /// For text that is out of date, but can still be read and copied.
+    void setFaint(bool faint);
+
 protected:
     void changeEvent(QEvent* event) override;
 
@@ -21,6 +24,7 @@ private:
     void write();
 
     Passages passages_;
+    bool faint_ = false;
 };
 
 }  // namespace cohort

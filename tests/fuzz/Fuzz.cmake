@@ -15,6 +15,8 @@ add_test(NAME fuzz COMMAND test_fuzz)
 if(COHORT_SANITIZE MATCHES fuzzer)
     add_executable(fuzzer "${CMAKE_CURRENT_LIST_DIR}/fuzzer.cpp")
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+    # clang's code calls its own OpenMP runtime. On one thread it can stand beside LibTorch's.
+    target_link_libraries(fuzzer PRIVATE ${OpenMP_CXX_LIBRARIES})
 else()
     add_library(fuzzer OBJECT "${CMAKE_CURRENT_LIST_DIR}/fuzzer.cpp")
 endif()

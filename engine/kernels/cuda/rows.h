@@ -125,6 +125,12 @@ struct Rows {
     COHORT_HD int64_t packsInARow() const { return piecesOf(width, kPack); }
     COHORT_HD int64_t packs() const { return count * packsInARow(); }
 
+    // Ahead of its callers, or clang 14 never instantiates it.
+    template <typename T>
+    COHORT_HD T* at(int64_t row, int64_t column) const {
+        return static_cast<T*>(data) + row * stride + column;
+    }
+
     /// `size` columns, from `first` on.
     COHORT_HD Rows columns(int64_t first, int64_t size) const {
         void* start = withType(element, [&](auto type) -> void* { return at<decltype(type)>(0, first); });
@@ -166,11 +172,6 @@ struct Rows {
                 if (column + i < width) to[i] = stored.values[i];
             }
         });
-    }
-
-    template <typename T>
-    COHORT_HD T* at(int64_t row, int64_t column) const {
-        return static_cast<T*>(data) + row * stride + column;
     }
 };
 

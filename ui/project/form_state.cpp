@@ -1,13 +1,13 @@
 #include "ui/project/form_state.h"
 
 #include <QMap>
-#include <QRegularExpression>
 
 #include <algorithm>
 
 #include "project/objective_rules.h"
 #include "project/overrides.h"
 #include "project/setting.h"
+#include "ui/models/setting_help.h"
 #include "ui/models/wording.h"
 
 namespace cohort {
@@ -44,12 +44,6 @@ QString labelOfKey(const std::string& name) {
     QString label = words.join(' ');
     if (!label.startsWith("xDr")) label[0] = label[0].toUpper();
     return label;
-}
-
-QString helpWithoutMarkdown(const std::string& help) {
-    static const QRegularExpression kPointer(R"((\bsee|^See) \[[^\]]*\]\(([^)#]*)[^)]*\))");
-    static const QRegularExpression kLink(R"(\[([^\]]*)\]\([^)]*\))");
-    return toQString(help).replace(kPointer, "\\1 docs/\\2").replace(kLink, "\\1").remove('`').trimmed();
 }
 
 QString textOfValue(const YamlNode& value, FieldEditor editor) {

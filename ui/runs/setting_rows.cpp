@@ -5,12 +5,12 @@
 #include <QCompleter>
 #include <QGridLayout>
 #include <QLineEdit>
-#include <QRegularExpression>
 #include <QTimer>
 #include <QToolButton>
 
 #include "project/setting.h"
 #include "ui/actions.h"
+#include "ui/models/setting_help.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/parts.h"
 
@@ -33,13 +33,11 @@ QString settingKeyMeant(const std::vector<SettingEntry>& entries, const QString&
 }  // namespace
 
 std::vector<SettingEntry> settingEntries(Project project, const std::filesystem::path& folder) {
-    static const QRegularExpression kLink(R"(\[([^\]]*)\]\([^)]*\))");
     std::vector<SettingEntry> entries;
     const auto add = [&](const std::string& prefix, const Setting& setting, const Setting& fresh) {
         entries.push_back({toQString(prefix + setting.key), toQString(toFlowYaml(settingValue(setting, folder))),
                            setting.required ? QString() : toQString(toFlowYaml(settingValue(fresh))),
-                           toQString(setting.help).replace(kLink, "\\1").remove('`'),
-                           toQString(acceptedValues(setting))});
+                           helpWithoutMarkdown(setting.help), toQString(acceptedValues(setting))});
     };
     Project blank{.name = project.name};
     blank.adapter.settle();

@@ -64,14 +64,14 @@ public:
         const std::string text = withNullForNan(rowText(index));
         if (!text.starts_with('{')) {
             throw badInput(where(index), "expected a JSON object, found " + inQuotes(text),
-                           layout_ == Layout::Lines && index == 0
-                               ? concat(kWriteRows, ", or end the file's name in .csv if it is CSV or TSV")
-                               : kWriteRows);
+                           mendOfNoObject(text, index));
         }
-        Json row = parseJson(text, where(index),
-                             text.starts_with("{'") ? "JSON needs double quotes: write rows with json.dumps, not str"
-                             : layout_ == Layout::Lines ? "each line must be one whole JSON object"
-                                                        : "mend that row");
+        Json row;
+        try {
+            row = parseJson(text, where(index), "");
+        } catch (const Error& error) {
+            throw badInput("", error.what(), mendOfBrokenRow(text, error.what()));
+        }
         if (row.size() <= kMostColumns) return row;
         throw badInput(where(index), concat("the row has more than ", kMostColumns, " columns"),
                        "keep only those that are needed");
@@ -102,6 +102,24 @@ private:
         Lists,    ///< A list of cells a row, in the order of `keys_`.
         Columns,  ///< All the cells of the first of `keys_`, then those of the second, and so on.
     };
+
+    std::string mendOfNoObject(std::string_view text, int64_t index) const {
+        if (text.starts_with("```") || text.starts_with("//") || text.starts_with('#'))
+            return "remove the line, since JSON has no comments or code fences";
+        if (layout_ != Layout::Lines || index > 0) return kWriteRows;
+        return concat(kWriteRows, ", or end the file's name in .csv if it is CSV or TSV");
+    }
+
+    std::string mendOfBrokenRow(std::string_view text, std::string_view problem) const {
+        const auto has = [](std::string_view whole, const char* part) {
+            return whole.find(part) != std::string_view::npos;
+        };
+        if (text.starts_with("{'")) return "JSON needs double quotes: write rows with json.dumps, not str";
+        if (has(text, "Infinity") && has(problem, "- invalid ") && !has(problem, "invalid string"))
+            return "JSON has no Infinity: write null, or put it in quotes";
+        if (has(problem, "unexpected '}'; expected string")) return "remove the comma before the closing }";
+        return layout_ == Layout::Lines ? "each line must be one whole JSON object" : "mend that row";
+    }
 
     std::string_view lineAt(size_t offset) const {
         const std::string_view rest = file_.text().substr(offset);

@@ -91,6 +91,10 @@ void DataFormatsTest::namesWhatIsWrongWithJson() {
     VERIFY_BAD_INPUT(readBack("a.json", "[{\"prompt\": \"a\"}]\nend"), "a.json:2", "follows");
     VERIFY_BAD_INPUT(readBack("a.json", R"([["a", 1]])"), "expected a JSON object");
     VERIFY_BAD_INPUT(readBack("a.json", "[]"), "no rows");
+    VERIFY_BAD_INPUT(readBack("a.json", "```json\n[]\n```"), "a.json:1", "code fences");
+    VERIFY_BAD_INPUT(readBack("a.jsonl", "// exported\n{}"), "a.jsonl:1", "no comments");
+    VERIFY_BAD_INPUT(readBack("a.jsonl", R"({"prompt": "a", "answer": -Infinity})"), "a.jsonl:1", "no Infinity");
+    VERIFY_BAD_INPUT(readBack("a.jsonl", R"({"prompt": "a",})"), "a.jsonl:1", "remove the comma");
     VERIFY_BAD_INPUT(readBack("a.json", R"({"prompt": ["a", "b"], "answer": [1]})"), "\"answer\" has other rows");
     VERIFY_BAD_INPUT(readBack("a.json", R"({"prompt": {"0": "a", "1": "b"}, "answer": {"1": 1, "0": 0}})"), "order");
     VERIFY_BAD_INPUT(readBack("a.json", R"({"columns": ["prompt"], "data": [["a", 1]]})"), "list of 1");

@@ -118,7 +118,7 @@ private:
     void spend(const YamlNode& node) {
         spent_ += bytesOf(node);
         if (spent_ <= kMostYamlBytes) return;
-        throw badInput(node.where, "the YAML is too large once its aliases are expanded", "write the values out");
+        throw badInput(node.where, "the YAML is too large, with any aliases expanded", "use fewer values and aliases");
     }
 
     void addLeaf(YamlNode node, YAML::anchor_t anchor) {

@@ -1,17 +1,28 @@
 #include "reward/reward_types.h"
+#include "text/deadline.h"
 #include "text/regex.h"
 
 namespace cohort {
 namespace {
 
+/// With a callout, at which PatternTime is looked at wherever a match is tried. Options such as (*CRLF) must stay
+/// first.
+Regex timedRegex(std::string pattern, const std::string& where) {
+    const Regex asWritten(pattern, where);  // So that a fault is shown in the user's own text.
+    const auto options = Regex(R"(\A(?:\(\*[A-Z][A-Z_0-9=]*\))*)", where).search(pattern);
+    return {pattern.insert(options ? options->end : 0, "(?C)"), where};
+}
+
 class RegexReward : public SimpleReward {
 public:
     explicit RegexReward(const RewardSettings& settings)
-        : regex_(settings.pattern, "rewards." + settings.name + ".pattern"), whole_(settings.match == "full") {}
+        : regex_(timedRegex(settings.pattern, "rewards." + settings.name + ".pattern")),
+          whole_(settings.match == "full") {}
 
 private:
     Score scoreOne(const Completion& completion) const override {
         const std::string_view text = completion.text;
+        const PatternTime time(text.size());
         const auto match = whole_ ? regex_.fullMatch(text) : regex_.search(text);
         if (!match) return {0, "no match"};
         return {1, "matched " + inQuotes(text.substr(match->begin, match->end - match->begin))};

@@ -1,5 +1,6 @@
 #include "reward/reward_set.h"
 #include "support/testing.h"
+#include "text/deadline.h"
 
 namespace cohort {
 namespace {
@@ -42,6 +43,14 @@ private Q_SLOTS:
         nested.onError = "skip";
         const Score skipped = scoreWith(nested, text, {});
         QVERIFY(skipped.failed && !skipped.value);
+    }
+
+    void aPatternThatIsSlowAtEveryPlaceFailsToo() {
+        QCOMPARE(scoreWith({.type = "regex", .pattern = "(*CRLF)(?m)^b$|c"}, "a\r\nb\r\n", {}).value.value(), 1);
+        const PatternTime shortened(std::chrono::milliseconds(20));
+        VERIFY_BAD_INPUT(
+            scoreWith({.type = "regex", .pattern = ".{0,300}.{0,300}\\d[xy]"}, std::string(50'000, 'a'), {}),
+            "rewards.regex.pattern", "past its limit");
     }
 
     void shapedRewardsKeepTheCheckersVerdict() {

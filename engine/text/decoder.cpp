@@ -11,9 +11,9 @@
 namespace cohort {
 namespace {
 
-using Pieces = Decoder::Pieces;
+using Pieces = TextDecoder::Pieces;
 
-Decoder::Step readAlphabetDecoder(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+TextDecoder::Step readAlphabetDecoder(const nlohmann::json& /*step*/, const std::string& /*where*/) {
     return {fromByteAlphabet, [](Pieces& pieces) {
                 std::string bytes;
                 for (const std::string& piece : pieces) bytes += fromByteAlphabet(piece);
@@ -45,7 +45,7 @@ void joinByteTokens(Pieces& pieces) {
     pieces = std::move(out);
 }
 
-Decoder::Step readByteFallback(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+TextDecoder::Step readByteFallback(const nlohmann::json& /*step*/, const std::string& /*where*/) {
     return {[](const std::string& token) {
                 const auto byte = fromByteToken(token);
                 return byte ? std::string(1, *byte) : token;
@@ -53,23 +53,23 @@ Decoder::Step readByteFallback(const nlohmann::json& /*step*/, const std::string
             joinByteTokens};
 }
 
-Decoder::Step readFuse(const nlohmann::json& /*step*/, const std::string& /*where*/) {
+TextDecoder::Step readFuse(const nlohmann::json& /*step*/, const std::string& /*where*/) {
     return {nullptr, [](Pieces& pieces) { pieces = {join(pieces, "")}; }};
 }
 
-Decoder::Step replacing(Pattern pattern, std::string content) {
+TextDecoder::Step replacing(Pattern pattern, std::string content) {
     return {[pattern = std::move(pattern), content = std::move(content)](const std::string& token) {
         return pattern.replaced({token}, content).text;
     }};
 }
 
-Decoder::Step readReplaceDecoder(const nlohmann::json& step, const std::string& where) {
+TextDecoder::Step readReplaceDecoder(const nlohmann::json& step, const std::string& where) {
     return replacing(Pattern::read(step, where), step.at("content").get<std::string>());
 }
 
-Decoder::Step readMetaspaceDecoder(const nlohmann::json& step, const std::string& where) {
+TextDecoder::Step readMetaspaceDecoder(const nlohmann::json& step, const std::string& where) {
     const Metaspace options = Metaspace::read(step, where);
-    Decoder::Step spaces = replacing(Pattern(options.replacement), " ");
+    TextDecoder::Step spaces = replacing(Pattern(options.replacement), " ");
     if (options.prepend == Metaspace::Prepend::Never) return spaces;
     spaces.whole = [first = replacing(Pattern(options.replacement), "").inside, rest = spaces.inside](Pieces& pieces) {
         for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = (i == 0 ? first : rest)(pieces[i]);
@@ -77,7 +77,7 @@ Decoder::Step readMetaspaceDecoder(const nlohmann::json& step, const std::string
     return spaces;
 }
 
-Decoder::Step readStripDecoder(const nlohmann::json& step, const std::string& where) {
+TextDecoder::Step readStripDecoder(const nlohmann::json& step, const std::string& where) {
     const size_t start = tokenizer_json::wholeNumber(step.at("start"), INT64_MAX, "the start of Strip", where);
     const size_t stop = tokenizer_json::wholeNumber(step.at("stop"), INT64_MAX, "the stop of Strip", where);
     return {[content = tokenizer_json::character(step, "content", where), start, stop](std::string_view text) {
@@ -101,7 +101,7 @@ size_t bytesInPieces(const Pieces& pieces) {
 
 struct DecoderType {
     std::string_view name;
-    Decoder::Step (*read)(const nlohmann::json& step, const std::string& where);
+    TextDecoder::Step (*read)(const nlohmann::json& step, const std::string& where);
     bool fuses = false;  ///< It leaves one piece.
 };
 
@@ -116,7 +116,7 @@ constexpr std::array<DecoderType, 6> kDecoderTypes{{
 
 }  // namespace
 
-Decoder::Decoder(const nlohmann::json& section, const std::string& where) : where_(where) {
+TextDecoder::TextDecoder(const nlohmann::json& section, const std::string& where) : where_(where) {
     if (section.is_null()) throw tokenizer_json::unsupported(where, "a tokenizer without a decoder");
     bool fused = false;
     for (const nlohmann::json* entry : tokenizer_json::steps(section, "decoders")) {
@@ -129,7 +129,7 @@ Decoder::Decoder(const nlohmann::json& section, const std::string& where) : wher
     }
 }
 
-std::string Decoder::decode(Pieces tokens) const {
+std::string TextDecoder::decode(Pieces tokens) const {
     const size_t size = bytesInPieces(tokens);
     const PatternTime time(size);
     for (const Step& step : steps_) {
@@ -139,7 +139,7 @@ std::string Decoder::decode(Pieces tokens) const {
     return join(tokens, "");
 }
 
-std::string Decoder::bytesOf(std::string token) const {
+std::string TextDecoder::bytesOf(std::string token) const {
     const size_t size = token.size();
     const PatternTime time(size);
     for (const Step& step : steps_) {

@@ -9,7 +9,7 @@
 namespace cohort {
 
 /// Turns tokens, as the vocabulary spells them, back into text: tokenizer.json's `decoder`.
-class Decoder {
+class TextDecoder {
 public:
     using Pieces = std::vector<std::string>;
 
@@ -18,7 +18,7 @@ public:
         std::function<void(Pieces&)> whole;                     ///< Empty: `inside` for every piece.
     };
 
-    Decoder(const nlohmann::json& section, const std::string& where);
+    TextDecoder(const nlohmann::json& section, const std::string& where);
 
     /// The text of tokens that stand on their own. It is UTF-8, and may lack the space that the first begins with.
     std::string decode(Pieces tokens) const;

@@ -182,7 +182,7 @@ struct Tokenizer::Parts {
     Normalizer normalizer;
     PreTokenizer preTokenizer;
     TokenFrame frame;
-    Decoder decoder;
+    TextDecoder decoder;
     std::map<std::string, AddedToken> added;
     AddedTokenFinder rawTokens;
     AddedTokenFinder normalizedTokens;
@@ -238,7 +238,7 @@ Tokens Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
 }
 
 std::string Tokenizer::decode(std::span<const TokenId> tokens, bool skipSpecialTokens) const {
-    Decoder::Pieces pieces;
+    TextDecoder::Pieces pieces;
     for (const TokenId token : tokens) {
         std::string piece = parts_->decoderInput(token);
         if (!piece.empty() && !(skipSpecialTokens && parts_->entries[token].special))

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/safetensors.h"
+#include "base/terminal_text.h"
 #include "support/tensor_testing.h"
 #include "weight_file_bytes.h"
 
@@ -119,6 +120,10 @@ private Q_SLOTS:
 
     void aFullDiskIsAFailureWithAMend() {
         VERIFY_FAILURE(File("/dev/full", File::Mode::Append).write("x"), "/dev/full", "free some disk space");
+    }
+
+    void noControlCharacterReachesTheTerminal() {
+        QCOMPARE(withoutControls("a\x1b[2J\u009b2J\u00a0°\tb\n\xC2"), std::string("a?[2J?2J\u00a0°\tb\n\xC2"));
     }
 
     void suggestedCommandsQuoteTheirPaths() {

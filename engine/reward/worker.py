@@ -187,6 +187,18 @@ def as_list(result: Any, name: str, count: int) -> list[Any]:
     return values
 
 
+def mend_for(error: BaseException, samples: list[dict[str, Any]]) -> str:
+    """The usual slip is to take completions in the other of TRL's two forms."""
+    forms = {type(sample["prompt"]) for sample in samples}
+    if isinstance(error, ImportError):
+        return f"install it for {sys.executable}, or set the reward's python"
+    if str in forms and "string indices must be integers" in str(error):
+        return 'where a prompt is text, so is its completion: use it in place of completion[0]["content"]'
+    if list in forms and isinstance(error, (TypeError, AttributeError)) and "'list'" in str(error):
+        return 'mend the code; where a prompt is a list of messages, the text is in completion[0]["content"]'
+    return "mend the code"
+
+
 def log_more() -> None:
     """Lets INFO records through. It adds no handler, which would make the user's own basicConfig do nothing."""
     logging.getLogger().setLevel(logging.INFO)
@@ -274,10 +286,10 @@ class Worker:
         except RewardError as error:
             return {"where": str(self.file), **error.reply}
         except BaseException as error:  # sys.exit() in a reward is a fault like any other.
-            return self.report(error, request.get("function", "importing it"))
+            return self.report(error, request.get("function", "importing it"), request.get("samples", []))
         return reply
 
-    def report(self, error: BaseException, action: str) -> dict[str, Any]:
+    def report(self, error: BaseException, action: str, samples: list[dict[str, Any]]) -> dict[str, Any]:
         """Logs the traceback unless it has been seen before, and names the innermost line of the user's own code."""
         frames = traceback.extract_tb(error.__traceback__)
         places = [(frame.filename, frame.lineno) for frame in frames]
@@ -291,11 +303,10 @@ class Worker:
             for file, line in places
             if self.file.parent in Path(file).parents and (file == str(self.file) or "site-packages" not in file)
         ]
-        missing = isinstance(error, ImportError)
         return {
             "where": own[-1] if own else str(self.file),
             "error": f"{action} raised {type(error).__name__}: {error!s:.500}",
-            "mend": f"install it for {sys.executable}, or set the reward's python" if missing else "mend the code",
+            "mend": mend_for(error, samples),
         }
 
 

@@ -76,6 +76,7 @@ private Q_SLOTS:
     void aCopyFindsTheOriginalsData();
     void faultsInTheSetUpAreBadInput();
     void faultsInACallAreErrorsNeverZero();
+    void takingTheOtherFormOfCompletionIsExplained();
     void aHangEndsAtTheTimeLimitOrOnStop();
     void drawsDependOnTheStepAloneNotOnEarlierCalls();
     void rewardsOfOneFileShareItsModuleOnAnyThread();
@@ -208,6 +209,14 @@ def f(trainer_state, **kwargs):
     VERIFY_FAILURE(bench.values(rewards, {6}), "'1' for a.jsonl:1");
     VERIFY_FAILURE(bench.values(rewards, {7}), "not a list");
     QCOMPARE(bench.values(rewards, {8}), std::string("1 2"));
+}
+
+void PythonRewardTest::takingTheOtherFormOfCompletionIsExplained() {
+    RewardBench bench(R"(def chat(completions, **kwargs): return [len(c[0]["content"]) for c in completions]
+def text(completions, **kwargs): return [len(c.strip()) for c in completions]
+)");
+    VERIFY_FAILURE(bench.values({"chat"}), "rewards.py:1", "where a prompt is text");
+    VERIFY_FAILURE(bench.values({"text"}), "rewards.py:2", "where a prompt is a list of messages");
 }
 
 void PythonRewardTest::aHangEndsAtTheTimeLimitOrOnStop() {

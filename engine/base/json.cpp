@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/input_limits.h"
 
 namespace cohort {
 namespace {
@@ -91,17 +90,14 @@ private:
 
 }  // namespace
 
-Json parseJson(std::string_view text, const std::string& where, const std::string& mend) {
-    checkJsonLimits(text, kMostJsonValues, where, mend);
+Json parseJson(std::string_view text, const std::string& where, const std::string& mend, size_t mostValues) {
+    checkJsonLimits(text, mostValues, where, mend);
     return JsonBuilder(where, mend).read(text);
 }
 
 Json readJsonFile(const std::filesystem::path& path) {
-    const std::string where = path.string();
-    const std::string mend = "mend the file or fetch it again";
-    const std::string text = readFileUpTo(path, kLongestJsonFile);
-    checkJsonLimits(text, kMostJsonValuesInFile, where, mend);
-    return JsonBuilder(where, mend).read(text);
+    return parseJson(readFileUpTo(path, kLongestJsonFile), path.string(), "mend the file or fetch it again",
+                     kMostJsonValuesInFile);
 }
 
 void writeJsonFile(const std::filesystem::path& path, const Json& value) {

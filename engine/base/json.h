@@ -6,13 +6,16 @@
 #include <optional>
 #include <string>
 
+#include "base/input_limits.h"
+
 namespace cohort {
 
 /// Keeps keys in the order written. Look-up is linear, so large objects such as vocabularies need nlohmann::json.
 using Json = nlohmann::ordered_json;
 
 /// Parses `text`, or throws bad input that names `where`. Nesting is limited, since copying a value recurses.
-Json parseJson(std::string_view text, const std::string& where, const std::string& mend);
+Json parseJson(std::string_view text, const std::string& where, const std::string& mend,
+               size_t mostValues = kMostJsonValues);
 
 Json readJsonFile(const std::filesystem::path& path);
 

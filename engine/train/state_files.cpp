@@ -8,9 +8,10 @@
 namespace cohort {
 namespace {
 
-/// It may hold a whole rollout, which is more than readJsonFile allows.
+/// It may hold a whole rollout, and a run must read back whatever it wrote, so its values are not counted.
 Json readProgressJson(const std::filesystem::path& folder) {
-    return parseJson(readFile(folder / kProgressFile), (folder / kProgressFile).string(), "use an earlier checkpoint");
+    return parseJson(readFile(folder / kProgressFile), (folder / kProgressFile).string(), "use an earlier checkpoint",
+                     std::numeric_limits<size_t>::max());
 }
 
 }  // namespace

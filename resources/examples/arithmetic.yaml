@@ -12,7 +12,7 @@ lora:
 
 data:
   train: builtin:arithmetic # "What is 26 + 8?"; or a JSON Lines or CSV file with prompt and answer columns
-  eval: builtin:arithmetic # 100 other sums, never trained on
+  eval: builtin:arithmetic # 100 other sums, never trained on; with your own data, change this line and the next too
   system_prompt: You are a calculator.
 
 rollout:

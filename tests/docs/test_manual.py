@@ -46,6 +46,10 @@ printf '%s\\n' 'distributed_type: DEEPSPEED' 'num_processes: 2' 'deepspeed_confi
 
 # What a page takes its reader to have already.
 GIVEN = {
+    "README.md": """
+        { echo question,answer; for n in $(seq 40); do echo "$n + 1?,$((n + 1))"; done; } >train.csv
+        echo 'def tidy(completions, **rest): return [-len(text) for text in completions]' >rewards.py
+    """,
     "command-line.md": RUN,
     "data.md": "python -c \"import datasets as d; d.DatasetDict(train=d.Dataset.from_dict({'a': [1]})).save_to_disk('saved')\"",
     "evaluation.md": "cohort --no-gui init tiny && cohort --no-gui train tiny.yaml",

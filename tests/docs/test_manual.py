@@ -51,7 +51,9 @@ GIVEN = {
         echo 'def tidy(completions, **rest): return [-len(text) for text in completions]' >rewards.py
     """,
     "command-line.md": RUN,
-    "data.md": "python -c \"import datasets as d; d.DatasetDict(train=d.Dataset.from_dict({'a': [1]})).save_to_disk('saved')\"",
+    "data.md": """
+        python -c "import datasets as d; d.DatasetDict(train=d.Dataset.from_dict({'a': [1]})).save_to_disk('saved')"
+    """,
     "evaluation.md": "cohort --no-gui init tiny && cohort --no-gui train tiny.yaml",
     "exact-runs.md": RUN + "cp -r runs/arithmetic-001 runs/lucky && cp -r runs/arithmetic-001 runs/other",
     "export.md": RUN,
@@ -125,7 +127,9 @@ def test_blocks_parse_and_name_files_that_exist(page):
             subprocess.run(["bash", "-n"], input=text, text=True, check=True)
         elif language == "yaml":
             assert isinstance(yaml.safe_load(text), dict)
-    for path in re.findall(r"(?<![\w/.])(?:app|engine|packaging|resources|tests|ui)/[\w./-]*\w", PAGES[page].read_text()):
+    for path in re.findall(
+        r"(?<![\w/.])(?:app|engine|packaging|resources|tests|ui)/[\w./-]*\w", PAGES[page].read_text()
+    ):
         assert any(REPO.glob(path + "*")), path
 
 
@@ -150,7 +154,9 @@ def test_the_readme_lists_every_page():
 
 def test_the_command_line_page_has_every_command_and_option():
     def help_of(*command):
-        return subprocess.run([BUILD / "bin/cohort", *command, "--help"], capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            [BUILD / "bin/cohort", *command, "--help"], capture_output=True, text=True, check=True
+        ).stdout
 
     rows = [line for line in PAGES["command-line.md"].read_text().splitlines() if line.startswith("| `cohort ")]
     commands = re.findall(r"^  (\w+) ", help_of().split("Subcommands:")[1], re.M)

@@ -12,10 +12,17 @@ std::string mutated(std::string input, const std::vector<std::string>& words, st
         const size_t at = random() % input.size();
         const size_t length = 1 + random() % 8;
         switch (random() % 4) {
-            case 0: input[at] = static_cast<char>(random()); break;
-            case 1: input.erase(at, length); break;
-            case 2: input.insert(at, input.substr(random() % input.size(), length)); break;
-            default: input.insert(at, words.empty() ? "9999999999" : words[random() % words.size()]);
+            case 0:
+                input[at] = static_cast<char>(random());
+                break;
+            case 1:
+                input.erase(at, length);
+                break;
+            case 2:
+                input.insert(at, input.substr(random() % input.size(), length));
+                break;
+            default:
+                input.insert(at, words.empty() ? "9999999999" : words[random() % words.size()]);
         }
     }
     return input;

@@ -4,6 +4,7 @@
 #include <QStyledItemDelegate>
 
 #include "ui/inspect/phrase_line.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/theme.h"
 

@@ -3,7 +3,7 @@
 #include <QEvent>
 
 #include "run/group_scan.h"
-#include "ui/inspect/step_groups.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/inspect/token_scale.h"
 
 namespace cohort {

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "ui/inspect/step_groups.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/theme.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/inspect/step_groups.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/widgets/parts.h"
 
 namespace cohort {

@@ -7,6 +7,7 @@
 #include <QScrollBar>
 
 #include "ui/inspect/phrase_line.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/inspect/token_view.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/theme.h"

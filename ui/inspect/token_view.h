@@ -2,7 +2,7 @@
 
 #include <QPlainTextEdit>
 
-#include "ui/inspect/step_groups.h"
+#include "ui/inspect/sample_phrases.h"
 #include "ui/inspect/token_scale.h"
 #include "ui/inspect/token_text.h"
 

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "ui/plots/plot_marks.h"
+#include "ui/plots/plot_readout.h"
 
 namespace cohort {
 

@@ -6,6 +6,7 @@
 #include <QToolButton>
 
 #include "ui/models/wording.h"
+#include "ui/plots/plot_headline.h"
 
 namespace cohort {
 

@@ -4,6 +4,7 @@
 #include <QTimer>
 
 #include "ui/plots/plot_card.h"
+#include "ui/plots/plot_choice.h"
 
 namespace cohort {
 

@@ -28,6 +28,10 @@ struct PlotKey {
     bool operator==(const PlotKey&) const = default;
 };
 
+inline constexpr int kPlotSignWidth = 26;
+
+PlotKey keyOfCurve(const PlotCurve& curve, size_t curves);
+
 /// The curves, then what else is drawn. `marks` adds the signs that only the window has.
 std::vector<PlotKey> plotKeys(PlotScene& scene, bool marks);
 
@@ -53,24 +57,6 @@ private:
 
     std::vector<PlotKey> keys_;
     std::vector<QRect> places_;
-};
-
-/// Each curve's value at a step. It floats over the plots, since a small one has no room for ten rows.
-class PlotReadout : public QWidget {
-public:
-    explicit PlotReadout(QWidget* parent);
-
-    /// It stands by the column `x` of `plot`, and clear of the plot if there is room. The hit's run is bold.
-    void present(PlotScene& scene, const PlotSpec& spec, const PlotHit& hit, const QWidget& plot, double x);
-
-protected:
-    void paintEvent(QPaintEvent* event) override;
-
-private:
-    QString heading_;
-    std::vector<PlotKey> rows_;
-    size_t bold_ = 0;
-    int labelWidth_ = 0;
 };
 
 }  // namespace cohort

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "ui/models/preferences.h"
 #include "ui/models/wording.h"
 
 namespace cohort {
@@ -13,7 +11,6 @@ namespace {
 constexpr std::pair kPlotZero{0.0, 0.0};
 constexpr std::pair kPlotShare{0.0, 1.0};
 constexpr std::pair kPlotSmall{0.0, 0.001};
-constexpr auto kNoHeadline = "–";
 
 /// In the order shown. Each is there only if a run reports it.
 const std::vector<PlotSpec>& usualPlots() {
@@ -90,39 +87,6 @@ PlotSpec plotWording(const std::string& metric) {
     return {metric, oneLine(metric) + (metric.ends_with("_bytes") ? ", GB" : "")};
 }
 
-std::vector<std::string> defaultPlots(const MetricNames& reported) {
-    std::vector<std::string> rewards;
-    std::copy_if(reported.begin(), reported.end(), std::back_inserter(rewards), plottedReward);
-    std::vector<std::string> metrics;
-    for (const PlotSpec& spec : usualPlots()) {
-        if (spec.metric == kMainPlot || reported.contains(spec.metric)) metrics.push_back(spec.metric);
-        if (spec.metric == "accuracy" && rewards.size() > 1)
-            metrics.insert(metrics.end(), rewards.begin(), rewards.end());
-    }
-    return metrics;
-}
-
-MetricNames savedMetricNames(const char* key) {
-    MetricNames names;
-    for (const QString& name : preferences().value(key).toStringList()) names.insert(name.toStdString());
-    return names;
-}
-
-void saveMetricNames(const char* key, const MetricNames& names) {
-    QStringList list;
-    for (const std::string& name : names) list << toQString(name);
-    preferences().setValue(key, list);
-}
-
-HeadlineFigure stepTimeHeadline(const std::vector<double>& times) {
-    constexpr int64_t kRecentSteps = 20;
-    const int64_t count = std::min(std::ssize(times), kRecentSteps);
-    if (count == 0) return {"Step time", kNoHeadline, {}};
-    const double seconds = std::accumulate(times.end() - count, times.end(), 0.0) / static_cast<double>(count);
-    return {"Step time", seconds < 1 ? formatFigure(seconds * 1000) + " ms" : formatPlotValue(seconds) + " s",
-            count > 1 ? "mean of the last " + QString::number(count) : ""};
-}
-
 }  // namespace
 
 PlotSpec plotSpecOf(const std::string& metric) {
@@ -142,59 +106,16 @@ PlotSpec plotSpecOf(const std::string& metric) {
     return spec;
 }
 
-PlotChoice::PlotChoice()
-    : added_(savedMetricNames("plots/added")),
-      removed_(savedMetricNames("plots/removed")),
-      log_(savedMetricNames("plots/log")) {}
-
-std::vector<std::string> PlotChoice::among(const MetricNames& reported) const {
-    std::vector<std::string> metrics = defaultPlots(reported);
-    for (const std::string& metric : added_) {
-        if (reported.contains(metric) && std::count(metrics.begin(), metrics.end(), metric) == 0)
-            metrics.push_back(metric);
+std::vector<std::string> defaultPlots(const MetricNames& reported) {
+    std::vector<std::string> rewards;
+    std::copy_if(reported.begin(), reported.end(), std::back_inserter(rewards), plottedReward);
+    std::vector<std::string> metrics;
+    for (const PlotSpec& spec : usualPlots()) {
+        if (spec.metric == kMainPlot || reported.contains(spec.metric)) metrics.push_back(spec.metric);
+        if (spec.metric == "accuracy" && rewards.size() > 1)
+            metrics.insert(metrics.end(), rewards.begin(), rewards.end());
     }
-    std::erase_if(metrics, [this](const std::string& metric) { return removed_.contains(metric); });
     return metrics;
-}
-
-void PlotChoice::choose(const std::string& metric, bool wanted) {
-    (wanted ? added_ : removed_).insert(metric);
-    (wanted ? removed_ : added_).erase(metric);
-    save();
-}
-
-void PlotChoice::setLog(const std::string& metric, bool log) {
-    log_.erase(metric);
-    if (log) log_.insert(metric);
-    save();
-}
-
-void PlotChoice::reset() {
-    added_ = removed_ = log_ = {};
-    save();
-}
-
-void PlotChoice::save() const {
-    saveMetricNames("plots/added", added_);
-    saveMetricNames("plots/removed", removed_);
-    saveMetricNames("plots/log", log_);
-}
-
-HeadlineFigures headlineFigures(const MetricTable& metrics, bool evaluates) {
-    const auto& [steps, values] = metrics.column("eval_reward");
-    HeadlineFigure before{"Held-out before", kNoHeadline, evaluates ? "" : "set data.eval"};
-    HeadlineFigure now{"Held-out now", kNoHeadline, {}};
-    if (!steps.empty()) {
-        before.value = formatPlotValue(values.front());
-        before.detail = "at step " + QString::number(steps.front());
-    }
-    if (steps.size() > 1) {
-        const double gain = values.back() - values.front();
-        now.value = formatPlotValue(values.back());
-        now.detail = "at step " + QString::number(steps.back());
-        if (std::isfinite(gain)) now.detail.prepend((gain == 0 ? "same" : formatSigned(gain)) + ' ');
-    }
-    return {before, now, stepTimeHeadline(metrics.column("step_time").values)};
 }
 
 QString formatPlotValue(double value) {

@@ -2,7 +2,6 @@
 
 #include <QString>
 
-#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,37 +30,8 @@ struct PlotSpec {
 /// For any name at all.
 PlotSpec plotSpecOf(const std::string& metric);
 
-/// What the user has changed of the default plots. It is remembered, and the defaults still follow each run.
-class PlotChoice {
-public:
-    PlotChoice();
-
-    /// In the order shown.
-    std::vector<std::string> among(const MetricNames& reported) const;
-
-    void choose(const std::string& metric, bool wanted);
-    bool isLog(const std::string& metric) const { return log_.contains(metric); }
-    void setLog(const std::string& metric, bool log);
-    void reset();
-
-private:
-    void save() const;
-
-    MetricNames added_;
-    MetricNames removed_;
-    MetricNames log_;
-};
-
-struct HeadlineFigure {
-    QString caption;
-    QString value;
-    QString detail;
-};
-
-using HeadlineFigures = std::array<HeadlineFigure, 3>;
-
-/// Held-out reward before and now, and the time that a step takes.
-HeadlineFigures headlineFigures(const MetricTable& metrics, bool evaluates);
+/// In the order shown.
+std::vector<std::string> defaultPlots(const MetricNames& reported);
 
 /// Like formatFigure, but in words if it is not finite.
 QString formatPlotValue(double value);

@@ -66,13 +66,4 @@ struct FormState {
 
 FormState formStateOf(ProjectReview review, const std::filesystem::path& folder);
 
-/// The project's text with the editor's `values` in the field. Empty ones remove it.
-std::string withFieldValues(const std::string& text, const FormField& field, const QStringList& values);
-
-/// With one more reward, under a name that no other has.
-std::string withNewReward(const std::string& text, const std::string& type);
-
-/// With `section.key=VALUE` written into it.
-std::string withAssignment(const std::string& text, const std::string& assignment);
-
 }  // namespace cohort

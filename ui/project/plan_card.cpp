@@ -8,7 +8,7 @@
 #include "runner/hub_access.h"
 #include "ui/models/preferences.h"
 #include "ui/models/wording.h"
-#include "ui/project/form_state.h"
+#include "ui/project/form_edits.h"
 #include "ui/project/plan_view.h"
 #include "ui/workbench.h"
 

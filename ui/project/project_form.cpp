@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "ui/actions.h"
 #include "ui/models/wording.h"
+#include "ui/project/form_edits.h"
 #include "ui/widgets/theme.h"
 
 namespace cohort {

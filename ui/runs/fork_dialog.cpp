@@ -9,8 +9,8 @@
 #include "runner/fork_plan.h"
 #include "ui/dialogs.h"
 #include "ui/models/wording.h"
+#include "ui/runs/job_folders.h"
 #include "ui/runs/random_state_dialog.h"
-#include "ui/runs/run_tree.h"
 #include "ui/runs/setting_rows.h"
 #include "ui/workbench.h"
 

@@ -6,7 +6,7 @@
 #include <QToolButton>
 
 #include "ui/models/wording.h"
-#include "ui/runs/run_tree.h"
+#include "ui/runs/job_folders.h"
 #include "ui/workbench.h"
 
 namespace cohort {

@@ -9,9 +9,9 @@
 #include "ui/models/wording.h"
 #include "ui/runs/export_dialog.h"
 #include "ui/runs/fork_dialog.h"
+#include "ui/runs/job_folders.h"
 #include "ui/runs/result_dialog.h"
 #include "ui/runs/run_form.h"
-#include "ui/runs/run_tree.h"
 #include "ui/workbench.h"
 
 namespace cohort {

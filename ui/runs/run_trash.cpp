@@ -8,6 +8,7 @@
 #include "run/run_folder.h"
 #include "ui/dialogs.h"
 #include "ui/models/wording.h"
+#include "ui/runs/job_folders.h"
 #include "ui/runs/run_tree.h"
 #include "ui/workbench.h"
 

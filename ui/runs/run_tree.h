@@ -43,21 +43,4 @@ RunNodes runNodes(const RunCatalog& runs, const JobQueue& jobs, const RunTreeFac
 /// The listed run that this one was forked from, also if the two have been moved since. Null if there is none.
 const Run* forkParentOf(const Run& run, const RunCatalog& runs);
 
-/// Whether `path` is `folder`, or lies in it.
-bool liesWithin(const std::filesystem::path& path, const std::filesystem::path& folder);
-
-/// The run or sweep that a job writes, if that is known before it starts.
-std::filesystem::path folderWrittenBy(const Command& command);
-
-/// The job that runs, then those that wait.
-std::vector<const Job*> jobsAtHand(const JobQueue& jobs);
-
-bool isQueuedToWrite(const JobQueue& jobs, const std::filesystem::path& folder);
-
-/// Whether a job that runs or waits names the folder, or a run in it.
-bool isNeededByJob(const JobQueue& jobs, const std::filesystem::path& folder);
-
-/// `wanted`, or else the first of `wanted-2`, `wanted-3`... that neither exists nor is promised to a job.
-std::filesystem::path freeRunFolder(const JobQueue& jobs, const std::filesystem::path& wanted);
-
 }  // namespace cohort

@@ -10,7 +10,7 @@
 #include "runner/saved_sweep.h"
 #include "ui/dialogs.h"
 #include "ui/models/wording.h"
-#include "ui/runs/run_tree.h"
+#include "ui/runs/job_folders.h"
 #include "ui/runs/setting_rows.h"
 #include "ui/runs/sweep_results.h"
 #include "ui/workbench.h"

@@ -1,0 +1,95 @@
+#include "ui/inspect/sample_phrases.h"
+
+#include "objective/advantages.h"
+#include "ui/models/wording.h"
+#include "ui/widgets/theme.h"
+
+namespace cohort {
+namespace {
+
+SamplePhrase phraseDot() {
+    return {" · ", SampleTone::Faint};
+}
+
+}  // namespace
+
+QColor sampleToneColor(const Colors& colors, SampleTone tone) {
+    return std::array{colors.text, colors.faint, colors.good, colors.bad, colors.warning}.at(static_cast<size_t>(tone));
+}
+
+QString joinPhrases(const SamplePhrases& phrases) {
+    QString text;
+    for (const SamplePhrase& phrase : phrases) text += phrase.text;
+    return text;
+}
+
+QString rewardWording(const std::optional<double>& value, bool failed) {
+    if (failed) return "failed";
+    return value ? formatFigure(*value) : "no value";
+}
+
+SamplePhrases sampleHeadline(const Sample& sample, bool evaluation) {
+    using enum SampleTone;
+    if (sample.failed()) return {{"A reward failed", Bad, true}};
+    if (!sample.reward) return {{"No reward applied", Plain, true}};
+    SamplePhrases phrases{{"Reward " + formatFigure(*sample.reward), Plain, true}};
+    if (evaluation) return phrases;
+    const SampleTone side = sample.advantage > 0 ? Good : Bad;
+    phrases.push_back({"  advantage ", Faint});
+    phrases.push_back({formatSigned(sample.advantage), sample.advantage == 0 ? Faint : side});
+    return phrases;
+}
+
+SamplePhrases sampleFacts(const Sample& sample) {
+    using enum SampleTone;
+    SamplePhrases phrases;
+    if (sample.verdict() != nullptr)
+        phrases = {sample.right() ? SamplePhrase{"right", Good} : SamplePhrase{"wrong", Faint}, phraseDot()};
+    phrases.push_back({counted(std::ssize(sample.tokens), "token"), Faint});
+    if (sample.finish == FinishReason::Length) phrases.insert(phrases.end(), {phraseDot(), {"cut off", Warning}});
+    return phrases;
+}
+
+SamplePhrases sampleScores(const Sample& sample, const std::vector<std::string>& rewardNames) {
+    using enum SampleTone;
+    SamplePhrases phrases;
+    for (size_t i = 0; i < sample.scores.size(); ++i) {
+        const Score& score = sample.scores[i];
+        const QString reason = toQString(score.reason).trimmed();
+        const QString value = rewardWording(score.value, score.failed);
+        const bool saysMore = !reason.isEmpty() && reason != "returned " + value;
+        phrases.push_back({oneLine(rewardNames.at(i)) + ": " + value, score.failed ? Bad : Plain});
+        phrases.push_back({(saysMore ? " · " + reason : "") + '\n', score.failed ? Bad : Faint});
+    }
+    return phrases;
+}
+
+SamplePhrases groupFacts(const Group& group) {
+    using enum SampleTone;
+    GroupRewards rewards;
+    int judged = 0;
+    int right = 0;
+    int failed = 0;
+    for (const Sample& sample : group.samples) {
+        rewards.push_back(sample.reward);
+        judged += sample.verdict() != nullptr ? 1 : 0;
+        right += sample.right() ? 1 : 0;
+        failed += sample.failed() ? 1 : 0;
+    }
+    const Spread spread = Spread::of(rewards);
+    const bool several = group.samples.size() > 1;
+    SamplePhrases phrases{{"no reward", Faint}};
+    if (spread.count > 0) phrases = {{several ? "mean " : "reward ", Faint}, {formatFigure(spread.mean)}};
+    if (spread.deviation != 0) phrases.push_back({" ± " + formatFigure(spread.deviation), Faint});
+    const auto add = [&](const QString& text, SampleTone tone) {
+        phrases.insert(phrases.end(), {phraseDot(), {text, tone}});
+    };
+    const QString verdict = right > 0 ? "right" : "wrong";
+    if (judged > 0) add(several ? QString("%1 of %2 right").arg(right).arg(judged) : verdict, right > 0 ? Good : Faint);
+    if (failed > 0) add(QString::number(failed) + " failed", Bad);
+    if (several && spread.deviation == 0) add("no signal", Warning);
+    if (group.dropped) add("dropped", Warning);
+    return phrases;
+}
+
+}  // namespace cohort

@@ -15,13 +15,13 @@ bool isOneOf(char c, std::string_view set) {
     return set.find(c) != std::string_view::npos;
 }
 
-/// Spreadsheets for East Asian locales take the full-width signs too.
+}  // namespace
+
+// Spreadsheets for East Asian locales take the full-width signs too.
 bool startsFormula(std::string_view text) {
     constexpr std::array kSigns{"=", "+", "-", "@", "'", "＝", "＋", "－", "＠"};
     return std::any_of(kSigns.begin(), kSigns.end(), [&](const char* sign) { return text.starts_with(sign); });
 }
-
-}  // namespace
 
 // Users and reward code choose the text. An apostrophe goes before whatever could start a formula: at the front, and
 // after anything that a spreadsheet set to another separator would take for the end of a cell.

@@ -3,10 +3,14 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "base/metrics.h"
 
 namespace cohort {
+
+/// Also if it starts with the apostrophe that marks a text.
+bool startsFormula(std::string_view text);
 
 /// Text as one cell that no spreadsheet takes for a formula.
 std::string csvText(const std::string& text);

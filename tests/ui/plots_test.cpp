@@ -4,6 +4,7 @@
 #include <QLineEdit>
 #include <QScrollBar>
 #include <QSlider>
+#include <QStatusBar>
 #include <QToolTip>
 
 #include <random>
@@ -292,6 +293,7 @@ private Q_SLOTS:
         ui.picture("plots-seeds");
         const QImage image = QImage::fromData(QByteArray::fromStdString(ui.exported("exportPlotPng", "one.png")));
         QVERIFY(image.width() > 2000);
+        QVERIFY(visibleText(*ui.window->statusBar()).contains("Saved " + toQString(ui.scratch / "one.png")));
         std::set<QRgb> colors;
         for (int y = image.height() / 5; y < image.height(); ++y) colors.insert(image.pixel(image.width() / 3, y));
         for (const PlotCurve& curve : ui.scene().curves())

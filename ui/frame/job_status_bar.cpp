@@ -14,14 +14,6 @@
 namespace cohort {
 namespace {
 
-/// A progress bar counts in ints, which a download's bytes overflow.
-constexpr int kProgressTicks = 1000;
-
-int progressTicks(int64_t done, int64_t total) {
-    if (total <= 0) return 0;
-    return qRound(std::clamp(static_cast<double>(done) / static_cast<double>(total), 0.0, 1.0) * kProgressTicks);
-}
-
 QString stepsLine(const JobState& job) {
     std::string line = concat("Step ", job.step, " of ", job.totalSteps);
     if (job.phase == JobState::Phase::Running && std::isfinite(job.secondsLeft) && job.secondsLeft > 0) {
@@ -65,6 +57,7 @@ JobStatusBar::JobStatusBar(Workbench& bench)
 
     connect(cancel_, &QToolButton::clicked, &bench.jobs, &JobQueue::stop);
     connect(&bench.jobs, &JobQueue::changed, this, &JobStatusBar::refresh);
+    connect(this, &QStatusBar::messageChanged, this, &JobStatusBar::refresh);
     refresh();
 }
 
@@ -73,16 +66,19 @@ void JobStatusBar::refresh() {
     const int64_t waiting = std::ssize(bench_.jobs.waiting());
     QString line = job.phase == JobState::Phase::None ? QString() : job.job.title + ": " + job.statusLine();
     if (waiting > 0) line += "  (" + counted(waiting, "job") + (bench_.jobs.held() ? " held)" : " waiting)");
-    activity_->setText(line);
+    // The permanent parts leave a passing message no room of its own.
+    activity_->setText(currentMessage().isEmpty() ? line : currentMessage());
     steps_->setText(stepsLine(job));
     speed_->setText(speedLine(job));
     device_->setText(job.started ? oneLine(job.started->device) : QString());
     for (QLabel* label : {steps_, speed_, device_}) label->setVisible(job.started.has_value());
 
     progress_->setVisible(job.busy() || job.started);
-    progress_->setMaximum(job.busy() && !job.downloading() && !job.started ? 0 : kProgressTicks);
-    progress_->setValue(job.downloading() ? progressTicks(job.activity.doneBytes, job.activity.totalBytes)
-                                          : progressTicks(job.step, job.totalSteps));
+    if (job.downloading()) {
+        showProgress(*progress_, job.activity.doneBytes, job.activity.totalBytes);
+    } else {
+        showProgress(*progress_, job.step, job.totalSteps);
+    }
     cancel_->setVisible(job.phase == JobState::Phase::Running && (!job.started || job.downloading()));
 }
 

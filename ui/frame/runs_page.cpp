@@ -19,26 +19,18 @@
 
 namespace cohort {
 
-RunsPage::RunsPage(Workbench& bench) : bench_(bench), above_(new QStackedWidget), empty_(new EmptyState(Glyph::Chart)) {
+RunsPage::RunsPage(Workbench& bench)
+    : Splitter("runsAcross", Qt::Horizontal),
+      bench_(bench),
+      above_(new QStackedWidget),
+      empty_(new EmptyState(Glyph::Chart)) {
     auto* blank = new Card;
     (new QVBoxLayout(blank))->addWidget(empty_);
     above_->addWidget(blank);
     above_->addWidget(new PlotsView(bench));
 
-    auto* detail = new QSplitter(Qt::Vertical);
-    addWidget(new RunsPanel(bench));
-    addWidget(detail);
-    detail->addWidget(above_);
-    detail->addWidget(makeTabs());
-    setObjectName("runsAcross");
-    detail->setObjectName("runsDown");
-    for (QSplitter* splitter : std::initializer_list<QSplitter*>{this, detail}) {
-        splitter->setHandleWidth(kCardGap);
-        splitter->setChildrenCollapsible(false);
-    }
-    detail->setSizes({5800, 4200});
-    setStretchFactor(1, 1);
-    setSizes({19 * fontMetrics().height(), 1});
+    auto* runs = new RunsPanel(bench);
+    beside(runs, (new Splitter("runsDown", Qt::Vertical))->share(above_, makeTabs(), 58), 19);
 
     connect(&bench.runs, &RunCatalog::selectionChanged, this, &RunsPage::refresh);
     connect(&bench.runs, &RunCatalog::listChanged, this, &RunsPage::refresh);

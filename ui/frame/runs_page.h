@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QSplitter>
+#include "ui/widgets/parts.h"
 
 class QStackedWidget;
 class QTabWidget;
@@ -11,7 +11,7 @@ class EmptyState;
 class Workbench;
 
 /// The list of runs, beside the plots of those shown and the details of the current one.
-class RunsPage : public QSplitter {
+class RunsPage : public Splitter {
 public:
     explicit RunsPage(Workbench& bench);
 

@@ -4,7 +4,6 @@
 #include <QBoxLayout>
 #include <QScopedValueRollback>
 #include <QScrollBar>
-#include <QSplitter>
 #include <QStackedWidget>
 
 #include "base/error.h"
@@ -52,14 +51,7 @@ Inspector::Inspector(Workbench& bench)
     group_ = new GroupView(bench);
     pages_->addWidget(empty_);
     pages_->addWidget(group_);
-    auto* split = new QSplitter;
-    split->setObjectName("inspectorAcross");
-    split->addWidget(makeStepPane());
-    split->addWidget(pages_);
-    split->setHandleWidth(kCardGap);
-    split->setChildrenCollapsible(false);
-    split->setStretchFactor(1, 1);
-    split->setSizes({20 * fontMetrics().height(), 1});
+    QWidget* split = (new Splitter("inspectorAcross", Qt::Horizontal))->beside(makeStepPane(), pages_, 20);
     (new QVBoxLayout(this))->addWidget(split);
     layout()->setContentsMargins(6, 5, 6, 3);
     dwell_.setSingleShot(true);

@@ -5,7 +5,6 @@
 #include <QMainWindow>
 #include <QMenu>
 #include <QProgressBar>
-#include <QSplitter>
 #include <QStackedWidget>
 #include <QTableView>
 #include <QToolButton>
@@ -135,14 +134,7 @@ QWidget* SearchView::makeResults() {
         refresh();
     });
 
-    auto* split = new QSplitter;
-    split->setObjectName("searchAcross");
-    split->addWidget(table_);
-    split->addWidget(preview_);
-    split->setHandleWidth(kCardGap);
-    split->setChildrenCollapsible(false);
-    split->setSizes({6800, 3200});
-    return split;
+    return (new Splitter("searchAcross", Qt::Horizontal))->share(table_, preview_, 68);
 }
 
 void SearchView::comeForward() {

@@ -46,6 +46,12 @@ QString describeActivity(const event::Activity& activity) {
         concat(activity.text, ": ", formatBytes(activity.doneBytes), " of ", formatBytes(activity.totalBytes)));
 }
 
+std::optional<QString> warningIn(const Event& report) {
+    const auto* message = std::get_if<event::Message>(&report);
+    if (message == nullptr || message->level != event::Message::Level::Warning) return {};
+    return toQString(message->text);
+}
+
 QString problemOf(const event::Finished& finished) {
     using Outcome = event::Finished::Outcome;
     if (finished.outcome == Outcome::Done || finished.outcome == Outcome::Stopped) return {};

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,8 @@ QString plainToolTip(const QString& text);
 QString menuText(QString text);
 
 QString describeActivity(const event::Activity& activity);
+
+std::optional<QString> warningIn(const Event& report);
 
 /// Empty if the job was done or stopped.
 QString problemOf(const event::Finished& finished);

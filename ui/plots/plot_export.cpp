@@ -95,10 +95,7 @@ void PlotExport::saveTable() {
             const MetricTable table = MetricsTail(RunLayout{run.runs.front()}.metrics()).read().added;
             appendPlottedRows(csv, run.label.toStdString(), table, metrics, steps);
         }
-        // Excel reads UTF-8 only after a byte-order mark.
-        if (std::any_of(csv.begin(), csv.end(), [](unsigned char c) { return c >= 0x80; }))
-            csv.insert(0, "\xEF\xBB\xBF");
-        return csv;
+        return markedIfUnicode(csv);
     });
 }
 

@@ -55,14 +55,11 @@ CheckCard::CheckCard(const QString& name, const QString& title, const QString& f
 }
 
 void CheckCard::showStatus(const QString& summary, const event::Activity* activity) {
-    constexpr int kSteps = 1000;
     progress_->setVisible(activity != nullptr);
     cancelButton_->setVisible(activity != nullptr);
     if (activity == nullptr) return summary_->setText(summary);
     summary_->setText(activity->text.empty() ? "Reading…" : describeActivity(*activity));
-    progress_->setMaximum(activity->totalBytes > 0 ? kSteps : 0);
-    if (activity->totalBytes > 0)
-        progress_->setValue(static_cast<int>(kSteps * activity->doneBytes / activity->totalBytes));
+    showProgress(*progress_, activity->doneBytes, activity->totalBytes);
 }
 
 void CheckCard::showNotice(const QString& text, QAction* next) {

@@ -55,10 +55,9 @@ PlanCard::PlanCard(Workbench& bench, ProjectEdits& edits)
     });
     connect(&planning_, &Task::changed, this, &PlanCard::refresh);
     connect(&planning_, &Task::reported, this, [this](const Event& report) {
-        const auto* message = std::get_if<event::Message>(&report);
-        if (message == nullptr || message->level != event::Message::Level::Warning) return;
         // Overlong rows are a finding too.
-        if (message->text.find(" rows are left out, ") == std::string::npos) heard_ << toQString(message->text);
+        if (const auto warning = warningIn(report); warning && !warning->contains(" rows are left out, "))
+            heard_ << *warning;
     });
     connect(&bench.project, &ProjectModel::changed, this, &PlanCard::refresh);
     connect(&bench.jobs, &JobQueue::reported, this, &PlanCard::hearJob);

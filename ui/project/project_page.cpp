@@ -4,7 +4,6 @@
 #include <QBoxLayout>
 #include <QKeyEvent>
 #include <QMenu>
-#include <QSplitter>
 #include <QStackedWidget>
 #include <QTabWidget>
 #include <QToolButton>
@@ -145,23 +144,13 @@ QWidget* ProjectPage::makeSheet() {
     heading->addWidget(actionButton(redo_, false));
     name_->setMinimumHeight(faultButton_->sizeHint().height());
 
-    const auto split = [](const QString& name, Qt::Orientation orientation, QWidget* first, QWidget* second) {
-        auto* splitter = new QSplitter(orientation);
-        splitter->setObjectName(name);
-        splitter->setHandleWidth(kCardGap);
-        splitter->setChildrenCollapsible(false);
-        splitter->addWidget(first);
-        splitter->addWidget(second);
-        splitter->setSizes({11'000, 10'000});
-        return splitter;
-    };
+    QWidget* checks = (new Splitter("projectChecks", Qt::Vertical))->share(data_, plan_, 52);
     auto* sheet = new QWidget;
     auto* column = new QVBoxLayout(sheet);
     column->setContentsMargins({});
     column->setSpacing(kCardGap / 2);
     column->addLayout(heading);
-    column->addWidget(
-        split("projectColumns", Qt::Horizontal, makeEditors(), split("projectChecks", Qt::Vertical, data_, plan_)), 1);
+    column->addWidget((new Splitter("projectColumns", Qt::Horizontal))->share(makeEditors(), checks, 52), 1);
     return sheet;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "project/locations.h"
+#include "run/sweep_plan.h"
 #include "runner/fork_plan.h"
 #include "ui/dialogs.h"
 #include "ui/models/wording.h"

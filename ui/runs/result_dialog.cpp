@@ -89,16 +89,12 @@ void ResultDialog::runAtOnce(Runner::Job job) {
 }
 
 void ResultDialog::receive(const Event& report) {
-    constexpr int kBarParts = 1000;
     if (const auto* activity = std::get_if<event::Activity>(&report); activity != nullptr && cancel_->isEnabled()) {
         status_->setText(describeActivity(*activity));
-        progress_->setMaximum(activity->totalBytes > 0 ? kBarParts : 0);
-        if (activity->totalBytes > 0)
-            progress_->setValue(static_cast<int>(activity->doneBytes * kBarParts / activity->totalBytes));
+        showProgress(*progress_, activity->doneBytes, activity->totalBytes);
     }
-    const auto* message = std::get_if<event::Message>(&report);
-    if (message != nullptr && message->level == event::Message::Level::Warning) {
-        warned_ << toQString(message->text);
+    if (const auto warning = warningIn(report)) {
+        warned_ << *warning;
         warnings_->setMessage(warned_.join('\n'));
     }
     if (const auto* output = std::get_if<event::Output>(&report)) output_->appendPlainText(toQString(output->line));

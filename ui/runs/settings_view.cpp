@@ -10,6 +10,7 @@
 #include <QToolButton>
 #include <QTreeWidget>
 
+#include "export/metrics.h"
 #include "ui/models/wording.h"
 #include "ui/widgets/empty_state.h"
 #include "ui/widgets/theme.h"
@@ -39,7 +40,7 @@ QString settingsLineToCopy(QStringList cells) {
         cell.replace('\t', ' ').replace('\n', ' ').replace('\r', ' ').toDouble(&isNumber);
         if (cell.startsWith('"')) {
             cell = '"' + cell.replace('"', "\"\"") + '"';
-        } else if (!isNumber && !cell.isEmpty() && QString("=+-@").contains(cell.front())) {
+        } else if (!isNumber && startsFormula(cell.trimmed().toStdString())) {
             cell.prepend('\'');
         }
     }

@@ -124,9 +124,8 @@ void ExchangeCard::receive(const Event& report) {
         if (!pace_.isActive()) pace_.start();
     } else if (const auto* activity = std::get_if<event::Activity>(&report)) {
         setStatus(describeActivity(*activity));
-    } else if (const auto* message = std::get_if<event::Message>(&report)) {
-        if (message->level != event::Message::Level::Warning) return;
-        warnings_->setText((warnings_->text() + "\nWarning: " + toQString(message->text)).trimmed());
+    } else if (const auto warning = warningIn(report)) {
+        warnings_->setText((warnings_->text() + "\nWarning: " + *warning).trimmed());
         warnings_->show();
     } else if (const auto* finished = std::get_if<event::Finished>(&report)) {
         ended_ = true;

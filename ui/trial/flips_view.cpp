@@ -4,7 +4,6 @@
 #include <QBoxLayout>
 #include <QEvent>
 #include <QHeaderView>
-#include <QSplitter>
 #include <QStyledItemDelegate>
 #include <QToolButton>
 #include <QTreeWidget>
@@ -112,13 +111,8 @@ FlipsView::FlipsView(Workbench& bench)
                               "Show this group's step on the Runs page"})),
       completions_(flipTable("tryCompletions", "Completions", {"Move", "Rank", "Reward", "Advantage", "Completion"})),
       details_(new PassageView) {
-    auto* below = new QSplitter(Qt::Vertical);
-    below->setObjectName("tryDown");
-    below->setHandleWidth(kCardGap);
-    below->setChildrenCollapsible(false);
-    below->addWidget(makeGroups());
-    below->addWidget(makeCompletions());
-    below->setSizes({4400, 5600});
+    QWidget* groups = makeGroups();
+    QWidget* below = (new Splitter("tryDown", Qt::Vertical))->share(groups, makeCompletions(), 44);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(kCardGap);
@@ -160,12 +154,7 @@ QWidget* FlipsView::makeGroups() {
 QWidget* FlipsView::makeCompletions() {
     details_->setObjectName("tryReasons");
     details_->setAccessibleName("The completion and its scores");
-    auto* across = new QSplitter;
-    across->setObjectName("tryCompletionsAcross");
-    across->setChildrenCollapsible(false);
-    across->addWidget(completions_);
-    across->addWidget(details_);
-    across->setSizes({6600, 3400});
+    QWidget* across = (new Splitter("tryCompletionsAcross", Qt::Horizontal))->share(completions_, details_, 66);
     return flipCard({new Heading("Completions"), groupTitle_, actionButton(open_)}, across);
 }
 

@@ -44,7 +44,8 @@ QSpinBox* trialStepBox(const QString& name, const QString& byDefault) {
 }  // namespace
 
 RewardTrial::RewardTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu)
-    : bench_(bench),
+    : Splitter("tryAcross", Qt::Horizontal),
+      bench_(bench),
       runs_(runs),
       rescore_(makeAction(this, {"tryRescore", "&Rescore", "Rescore", "Ctrl+Return", Glyph::Start,
                                  "Score the run's stored rollouts with these rewards"})),
@@ -87,13 +88,8 @@ RewardTrial::RewardTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu)
         connect(add_->addAction(toQString(type)), &QAction::triggered, this, [this, type] { addReward(type); });
     menu.addActions(ownActions());
 
-    setObjectName("tryAcross");
-    setHandleWidth(kCardGap);
-    setChildrenCollapsible(false);
-    addWidget(makeEditor());
-    addWidget(makeResults());
-    setStretchFactor(1, 1);
-    setSizes({26 * fontMetrics().height(), 1});
+    QWidget* editor = makeEditor();
+    beside(editor, makeResults(), 26);
     setFocusProxy(editor_);
 
     connect(rescore_, &QAction::triggered, this, &RewardTrial::rescore);
@@ -105,9 +101,7 @@ RewardTrial::RewardTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu)
     connect(&runs, &TrialRunChooser::changed, this, &RewardTrial::refresh);
     connect(&task_, &Task::changed, this, &RewardTrial::refresh);
     connect(&task_, &Task::reported, this, [this](const Event& report) {
-        const auto* message = std::get_if<event::Message>(&report);
-        if (message != nullptr && message->level == event::Message::Level::Warning)
-            warnings_ << toQString(message->text);
+        if (const auto warning = warningIn(report)) warnings_ << *warning;
     });
     parse();
 }
@@ -168,12 +162,12 @@ QWidget* RewardTrial::makeResults() {
 }
 
 void RewardTrial::showEvent(QShowEvent* event) {
-    QSplitter::showEvent(event);
+    Splitter::showEvent(event);
     refresh();
 }
 
 void RewardTrial::hideEvent(QHideEvent* event) {
-    QSplitter::hideEvent(event);
+    Splitter::hideEvent(event);
     refresh();
 }
 

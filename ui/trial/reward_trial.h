@@ -1,9 +1,8 @@
 #pragma once
 
-#include <QSplitter>
-
 #include "reward/reward_settings.h"
 #include "ui/models/task.h"
+#include "ui/widgets/parts.h"
 
 class QMenu;
 class QPlainTextEdit;
@@ -20,7 +19,7 @@ class TrialRunChooser;
 class Workbench;
 
 /// Rewards as text to edit, beside what they would have made of a run's rollouts.
-class RewardTrial : public QSplitter {
+class RewardTrial : public Splitter {
 public:
     RewardTrial(Workbench& bench, TrialRunChooser& runs, QMenu& menu);
 

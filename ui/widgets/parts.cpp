@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QHelpEvent>
 #include <QPainter>
+#include <QProgressBar>
 #include <QToolButton>
 #include <QToolTip>
 
@@ -55,6 +56,36 @@ QHBoxLayout* buttonRow(const QList<QAction*>& actions) {
     for (QAction* action : actions) row->addWidget(actionButton(action));
     row->addStretch();
     return row;
+}
+
+void showProgress(QProgressBar& bar, int64_t done, int64_t total) {
+    // The bar counts in ints, which a download's bytes overflow.
+    constexpr int kTicks = 1000;
+    bar.setMaximum(total > 0 ? kTicks : 0);
+    if (total <= 0) return;
+    bar.setValue(qRound(std::clamp(static_cast<double>(done) / static_cast<double>(total), 0.0, 1.0) * kTicks));
+}
+
+Splitter::Splitter(const QString& name, Qt::Orientation orientation) : QSplitter(orientation) {
+    setObjectName(name);
+    setHandleWidth(kCardGap);
+    setChildrenCollapsible(false);
+}
+
+Splitter* Splitter::share(QWidget* first, QWidget* second, int firstPercent) {
+    addWidget(first);
+    addWidget(second);
+    // Larger than any pane's least size, which would otherwise take their place.
+    setSizes({200 * firstPercent, 200 * (100 - firstPercent)});
+    return this;
+}
+
+Splitter* Splitter::beside(QWidget* first, QWidget* second, int firstLines) {
+    addWidget(first);
+    addWidget(second);
+    setStretchFactor(1, 1);
+    setSizes({firstLines * fontMetrics().height(), 1});
+    return this;
 }
 
 GlyphView::GlyphView(Glyph glyph, int side) : icon_(iconOf(glyph)) {

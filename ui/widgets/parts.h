@@ -1,10 +1,12 @@
 #pragma once
 
 #include <QLabel>
+#include <QSplitter>
 
 #include "ui/widgets/icons.h"
 
 class QHBoxLayout;
+class QProgressBar;
 class QToolButton;
 
 namespace cohort {
@@ -39,6 +41,21 @@ QToolButton* actionButton(QAction* action, bool withText = true);
 
 /// Such buttons side by side, at the left.
 QHBoxLayout* buttonRow(const QList<QAction*>& actions);
+
+/// With a total of 0, the bar only shows that something goes on.
+void showProgress(QProgressBar& bar, int64_t done, int64_t total);
+
+/// Two panes with a card's gap between them. Where the user leaves it is remembered under its name.
+class Splitter : public QSplitter {
+public:
+    Splitter(const QString& name, Qt::Orientation orientation);
+
+    /// They share the room in that ratio.
+    Splitter* share(QWidget* first, QWidget* second, int firstPercent);
+
+    /// The first is so many lines of text wide, and the second takes the rest.
+    Splitter* beside(QWidget* first, QWidget* second, int firstLines);
+};
 
 class GlyphView : public QWidget {
 public:

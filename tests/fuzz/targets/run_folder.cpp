@@ -37,7 +37,7 @@ std::string saved(const Path& name) {
 
 /// A whole run, in a folder of this name, for a reader to spoil one file of.
 RunLayout copyOfRun(const Path& name) {
-    const RunLayout run{scratch() / name};
+    RunLayout run{scratch() / name};
     if (run.exists()) return run;
     createFolders(run.folder);
     std::filesystem::copy(COHORT_SOURCE_DIR "/tests/fixtures/format-1/run", run.folder,

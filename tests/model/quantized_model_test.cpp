@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <malloc.h>
 
 #include "support/tiny_training.h"
@@ -64,7 +65,10 @@ private Q_SLOTS:
             model.forward(batch, model.newCache(3));
             return model;
         };
-        loadAndRun();  // Threads and their buffers are made once.
+        // A thread makes its buffers at its first task, which of several threads may come at any time.
+        const auto restore = qScopeGuard([threads = at::get_num_threads()] { at::set_num_threads(threads); });
+        at::set_num_threads(1);
+        loadAndRun();
         const int64_t before = highest = heapInUse();
         const Transformer model = loadAndRun();
         const int64_t held = heapInUse() - before;

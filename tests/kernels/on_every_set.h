@@ -8,17 +8,18 @@
 namespace cohort::cpu {
 extern const Routines kSixteenLanes;
 extern const Routines kSixteenPairs;
+extern const Routines kImitatedTiles;
 }  // namespace cohort::cpu
 
 namespace cohort::testing {
 
-/// Runs its tests once for each instruction set that the processor has, and for the imitations of AVX-512.
+/// Runs its tests once for each instruction set that the processor has, and for the imitations of AVX-512 and AMX.
 class OnEverySet : public QObject {
     Q_OBJECT
 
     static std::vector<const cpu::Routines*> instructionSets() {
         auto sets = cpu::supportedRoutines();
-        sets.insert(sets.end(), {&cpu::kSixteenLanes, &cpu::kSixteenPairs});
+        sets.insert(sets.end(), {&cpu::kSixteenLanes, &cpu::kSixteenPairs, &cpu::kImitatedTiles});
         return sets;
     }
 

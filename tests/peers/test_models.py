@@ -49,12 +49,12 @@ def test_log_probabilities(cohort, tiny_models, name, monkeypatch):
     print(f"{name}: {gap:.1e}")
     assert gap < 1e-3
 
-    # On the CPU, bf16 rounds the matrices; and what they multiply, only with AVX-512's bf16 instruction.
+    # On the CPU, bf16 rounds the matrices; and what they multiply, only with bf16 instructions.
     for parameter in model.parameters():
         if parameter.dim() == 2:
             parameter.data = parameter.data.bfloat16().float()
     in_bf16 = ["score", "project.yaml", rows, "--set", "model.dtype=bf16", "--set", "model.attention=eager"]
-    if json.loads(cohort.run("probe", "--json"))["items"]["vectors"]["kernels"] == "avx512-bf16":
+    if json.loads(cohort.run("probe", "--json"))["items"]["vectors"]["kernels"] in ("avx512-bf16", "avx512-amx"):
         gap = largest_gap(model, tokenizer, cohort.lines(*in_bf16))
         print(f"{name}, multiplied in bf16: {gap:.1e}")
         assert gap < 0.2

@@ -1,7 +1,26 @@
 #include "kernels/cpu/dispatch.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
 namespace cohort::cpu {
 namespace {
+
+#ifdef __x86_64__
+/// Linux lends the tile registers only to a process that asks, from version 5.16.
+bool mayUseTiles() {
+    constexpr unsigned kTilesWithBf16 = 1U << 24U | 1U << 22U;
+    constexpr int kRequestPermission = 0x1023;
+    constexpr int kTileData = 18;
+    unsigned unused = 0;
+    unsigned features = 0;
+    return __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) != 0 &&
+           (features & kTilesWithBf16) == kTilesWithBf16 && syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
 
 const Routines*& routinesInUse() {
     static const Routines* inUse = supportedRoutines().front();
@@ -15,6 +34,7 @@ std::vector<const Routines*> supportedRoutines() {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl")) {
+        if (mayUseTiles()) supported.push_back(&kAvx512Amx);
         supported.push_back(&kAvx512);
         // On AMD's cores a bf16 dot product does twice the work of a multiply-add in the same time. On Intel's it does
         // no more.

@@ -9,7 +9,6 @@ namespace {
 
 constexpr int64_t kWeightBlockBytes = 28'000;
 constexpr int64_t kActivationBlockValues = 48'000;
-constexpr int64_t kDotUnit = 12;  ///< A multiple of every tile's height and width.
 
 /// One thread's share of a product.
 class DotTask {
@@ -23,12 +22,13 @@ public:
     }
 
     void run() const {
-        const Operand first = product_.b.block(0, depth_, 0, kDotUnit);
+        const int64_t unit = product_.unit();
+        const Operand first = product_.b.block(0, depth_, 0, unit);
         for (const char* line = first.address(0, 0); line < first.address(0, first.columns); line += 64)
             __builtin_prefetch(line, 0, 2);
-        const float* x = activations();
+        const float* x = product_.inTiles() ? activationsInTiles() : activations();
         const int64_t rowBytes = depth_ * (product_.inPairs || widening_ ? 2 : 4);
-        const int64_t width = std::max<int64_t>(kWeightBlockBytes / rowBytes / kDotUnit, 1) * kDotUnit;
+        const int64_t width = std::max<int64_t>(kWeightBlockBytes / rowBytes / unit, 1) * unit;
         for (int64_t column = 0; column < product_.c.columns; column += width) {
             runBlock(product_.block(0, product_.c.rows, column, width), x, column + width >= product_.c.columns);
         }
@@ -53,6 +53,21 @@ private:
         return x;
     }
 
+    const float* activationsInTiles() const {
+        thread_local Scratch scratch;
+        const Operand& a = product_.a;
+        float* group = scratch.atLeast((divideUp(a.rows, kTileSide) + 1) * kTileSide * stride_);
+        float* x = group + kTileSide * stride_;
+        for (int64_t first = 0; first < a.rows; first += kTileSide) {
+            for (int64_t row = 0; row < std::min(kTileSide, a.rows - first); ++row) {
+                isa_.narrowBf16(a.floats() + (first + row) * a.rowStride,
+                                reinterpret_cast<uint16_t*>(group + row * stride_), depth_);
+            }
+            isa_.transpose(group, stride_, kTileSide, depth_ / 2, x + first * stride_, kTileSide);
+        }
+        return x;
+    }
+
     const float* decoded(const Operand& weights) const {
         thread_local Scratch scratch;
         float* w = scratch.atLeast((weights.rows + 1) * stride_);
@@ -73,7 +88,7 @@ private:
         // The tallest tile's activations must fit the L1 cache.
         const int64_t words = block.inPairs || widening_ ? depth_ / 2 : depth_;
         const int64_t xPerWord = widening_ ? 2 : 1;
-        const int64_t pieces = divideUp(words * xPerWord * isa_.panelWidth, 24'576);
+        const int64_t pieces = block.inTiles() ? 1 : divideUp(words * xPerWord * isa_.panelWidth, 24'576);
         const int64_t size = pieceSize(words, pieces, 16);
         const int64_t aheadBytes = last ? 0 : weights.rows * weights.rowStride * weights.elementBits / 8 / pieces;
         const char* ahead = weights.address(weights.rows, 0);
@@ -95,12 +110,15 @@ private:
 
 void multiplyByDots(const Product& product) {
     const int64_t threads = threadsFor(product);
-    const int64_t tallest = std::max<int64_t>(kActivationBlockValues / product.depth(), 48);
-    const int64_t height = pieceSize(product.c.rows, divideUp(product.c.rows, tallest), kDotUnit);
+    const int64_t unit = product.unit();
+    // Tiles use up weights so fast that more rows must share each reading of them.
+    const int64_t tallest =
+        std::max<int64_t>(kActivationBlockValues / product.depth(), 48) * (product.inTiles() ? 4 : 1);
+    const int64_t height = pieceSize(product.c.rows, divideUp(product.c.rows, tallest), unit);
     const int64_t down = divideUp(product.c.rows, height);
     // Each task copies its activations and waits for its first weights, which only many columns repay.
     const int64_t turns = std::clamp<int64_t>(product.c.columns / (threads * 2048), 1, 16);
-    const int64_t width = pieceSize(product.c.columns, down >= 4 * threads ? turns : turns * threads, kDotUnit);
+    const int64_t width = pieceSize(product.c.columns, down >= 4 * threads ? turns : turns * threads, unit);
     runTasks(down * divideUp(product.c.columns, width), [=](int64_t task) {
         const Product share = product.block(task % down * height, height, task / down * width, width);
         DotTask(share).run();

@@ -54,13 +54,17 @@ void packPanels(const Routines& isa, const Operand& b, bool inPairs, float* pane
 /// Copies up to kCopiedRows rows of `a` in the form that the routine wants.
 void copyLeftSide(const Routines& isa, const Operand& a, bool inPairs, Panels& into) {
     thread_local Scratch scratch;
-    float* copy = scratch.atLeast(kCopiedRows * kPanelDepth);
+    float* copy = scratch.atLeast(2 * kCopiedRows * kPanelDepth);
+    const bool byRows = a.rowMajor() || (inPairs && isa.pairs.inTiles);
     into.a = copy;
-    into.aRowStride = a.rowMajor() ? kPanelDepth : 1;
-    into.aDepthStride = a.rowMajor() ? 1 : kCopiedRows;
+    into.aRowStride = byRows ? kPanelDepth : 1;
+    into.aDepthStride = byRows ? 1 : kCopiedRows;
     if (!a.rowMajor()) {
-        return forWordRows(isa, a.transposed(), inPairs,
-                           [&](int64_t k, const float* words) { std::copy_n(words, a.rows, copy + k * kCopiedRows); });
+        float* columns = byRows ? copy + kCopiedRows * kPanelDepth : copy;
+        forWordRows(isa, a.transposed(), inPairs,
+                    [&](int64_t k, const float* words) { std::copy_n(words, a.rows, columns + k * kCopiedRows); });
+        if (byRows) isa.transpose(columns, kCopiedRows, into.depth, a.rows, copy, kPanelDepth);
+        return;
     }
     for (int64_t row = 0; row < a.rows; ++row) {
         auto* halves = reinterpret_cast<uint16_t*>(copy + row * kPanelDepth);
@@ -95,7 +99,6 @@ void runPanelTask(const Product& product) {
 }  // namespace
 
 void multiplyByPanels(const Product& product) {
-    constexpr int64_t kRowUnit = 12;
     constexpr int64_t kRowsThatRepayPacking = 384;
     const int64_t threads = threadsFor(product);
     const int64_t rows = product.c.rows;
@@ -111,7 +114,7 @@ void multiplyByPanels(const Product& product) {
         down = divideUp(down, threads) * threads;
     }
     const int64_t width = pieceSize(columns, across, panel);
-    const int64_t height = pieceSize(rows, down, kRowUnit);
+    const int64_t height = pieceSize(rows, down, product.unit());
     across = divideUp(columns, width);
     runTasks(across * divideUp(rows, height), [=](int64_t task) {
         runPanelTask(product.block(task / across * height, height, task % across * width, width));

@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 
+#include "kernels/cpu/dispatch.h"
 #include "kernels/cpu/operand.h"
 
 namespace cohort::cpu {
@@ -16,6 +17,10 @@ struct Product {
     bool inPairs;  ///< Both sides are rounded to bf16, and multiplied by Routines::pairs.
 
     int64_t depth() const { return a.columns; }
+    bool inTiles() const { return inPairs && routines().pairs.inTiles; }
+
+    /// A multiple of the height and width of every block that the routines keep in registers.
+    int64_t unit() const { return inTiles() ? 2 * kTileSide : 12; }
 
     Product block(int64_t row, int64_t height, int64_t column, int64_t width) const {
         return {a.block(row, height, 0, depth()),

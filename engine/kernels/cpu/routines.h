@@ -40,10 +40,14 @@ struct Dots {
     int64_t aheadBytes = 0;
 };
 
+constexpr int64_t kTileSide = 16;
+
 /// Both kinds of product, for one meaning of a word. In neither do a result's bits depend on its neighbours.
 struct Products {
     void (*panels)(const Panels&);
     void (*dots)(const Dots&);
+    /// Then a's depth must be contiguous, b's panels whole, and x transposed in whole groups of kTileSide rows.
+    bool inTiles = false;
 };
 
 struct NormWeights {
@@ -126,5 +130,6 @@ extern const Routines kPortable;
 extern const Routines kAvx2;
 extern const Routines kAvx512;
 extern const Routines kAvx512Bf16;
+extern const Routines kAvx512Amx;
 
 }  // namespace cohort::cpu

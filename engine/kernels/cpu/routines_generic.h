@@ -11,7 +11,7 @@ namespace cohort::cpu {
 // NOLINTBEGIN(misc-definitions-in-headers): each instruction set needs a copy of its own.
 namespace {
 
-void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride) {
+void transposeInQuads(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride) {
     const auto oneByOne = [&](int64_t firstRow, int64_t endRow, int64_t firstColumn) {
         for (int64_t column = firstColumn; column < columns; ++column) {
             for (int64_t row = firstRow; row < endRow; ++row)
@@ -40,6 +40,39 @@ void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns,
         oneByOne(row, row + 4, column);
     }
     oneByOne(row, rows, 0);
+}
+
+#if COHORT_LANES == 16
+
+/// 16 rows of 16. Interleaving the first eight with the others, four times over, transposes them.
+COHORT_INLINE void transposeSquare(const float* in, int64_t inStride, float* out, int64_t outStride) {
+    Floats rounds[5][kLanes];
+#pragma GCC unroll 16
+    for (int row = 0; row < kLanes; ++row) rounds[0][row] = load(in + row * inStride);
+#pragma GCC unroll 32
+    for (int64_t step = 0; step < 32; ++step) {
+        const Floats a = rounds[step / 8][step % 8];
+        const Floats b = rounds[step / 8][step % 8 + 8];
+        Floats* to = &rounds[step / 8 + 1][step % 8 * 2];
+        to[0] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        to[1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    }
+#pragma GCC unroll 16
+    for (int row = 0; row < kLanes; ++row) store(out + row * outStride, rounds[4][row]);
+}
+
+#endif
+
+void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out, int64_t outStride) {
+#if COHORT_LANES == 16
+    for (; rows >= kLanes; rows -= kLanes, in += kLanes * inStride, out += kLanes) {
+        int64_t at = 0;
+        for (; at + kLanes <= columns; at += kLanes)
+            transposeSquare(in + at, inStride, out + at * outStride, outStride);
+        transposeInQuads(in + at, inStride, kLanes, columns - at, out + at * outStride, outStride);
+    }
+#endif
+    transposeInQuads(in, inStride, rows, columns, out, outStride);
 }
 
 SoftmaxSums exponentiate(const float* x, float factor, float* out, int64_t count) {

@@ -34,7 +34,7 @@ std::vector<const Routines*> supportedRoutines() {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl")) {
-        if (mayUseTiles()) supported.push_back(&kAvx512Amx);
+        if (__builtin_cpu_supports("avx512bf16") && mayUseTiles()) supported.push_back(&kAvx512Amx);
         supported.push_back(&kAvx512);
         // On AMD's cores a bf16 dot product does twice the work of a multiply-add in the same time. On Intel's it does
         // no more.

@@ -23,8 +23,17 @@ COHORT_INLINE Bits roundedToBf16(Value value) {
 }
 
 void narrowBf16(const float* __restrict in, uint16_t* __restrict out, int64_t count) {
+#ifdef __AMX_BF16__
+    // Beside tiles, rounding by hand takes too long. The instruction makes subnormals zero, as the tiles do anyway.
+    const auto narrowed = [&](auto part) { return reinterpret_cast<__m256i>(_mm512_cvtneps_pbh(part.get(in))); };
+    int64_t at = 0;
+    for (; at + kLanes <= count; at += kLanes) store(out + at, narrowed(Whole{at}));
+    const Rest rest{at, count - at};
+    if (at < count) _mm256_mask_storeu_epi16(out + at, rest.mask(), narrowed(rest));
+#else
 #pragma omp simd simdlen(2 * COHORT_LANES)
     for (int64_t i = 0; i < count; ++i) out[i] = static_cast<uint16_t>(roundedToBf16<float, uint32_t>(in[i]) >> 16U);
+#endif
 }
 
 void joinPairs(const float* even, const float* odd, float* out, int64_t count) {

@@ -1,9 +1,12 @@
 // Times GRPO steps on random weights of a model's shape, for the GPU kit. In addition to ShapeRun's options, it takes
-// `steps`, of which the last is reported, or `profile_decode_step`, which runs one decode step for a profiler.
+// `steps`, of which the last is reported; `profile`, which times the kernels of a decode step and of an update; or
+// `profile_decode_step`, which runs only one decode step, for an outside profiler.
 #include <dlfcn.h>
 
+#include <chrono>
 #include <map>
 
+#include "bench/kernel_profile.h"
 #include "bench/shape_run.h"
 #include "core/base/device_memory.h"
 #include "core/rollout/decoder.h"
@@ -56,8 +59,11 @@ void callProfiler(const char* function, at::Device device) {
     if (device.is_cuda() && address != nullptr) reinterpret_cast<int (*)()>(address)();
 }
 
-/// The profiler sees one replay of the graph, with every sample at half its length.
-Json profileDecodeStep(const ShapeRun& run) {
+/// Runs decode steps, and returns how many.
+using DecodeSteps = std::function<int64_t(int64_t most)>;
+
+/// Lets `use` replay the graph of a decode step, with every sample at half its length.
+Json withDecodeStep(const ShapeRun& run, const std::function<Json(const DecodeSteps&)>& use) {
     const Workload& work = run.workload();
     const RolloutSettings& rollout = work.rollout;
     const SamplerPlan plan =
@@ -77,6 +83,7 @@ Json profileDecodeStep(const ShapeRun& run) {
     for (int group = 0; group < rollout.promptsPerStep; ++group) {
         const SequenceId prompt = addSequence(work.longestPrompt, work.longestPrompt, std::nullopt);
         for (int sample = 0; sample < rollout.groupSize; ++sample)
+            if (std::ssize(sequences) < (getenv("TUNE_ROWS") ? atoi(getenv("TUNE_ROWS")) : 64)) // TEMP
             sequences.push_back({addSequence(length, rollout.maxTokens, prompt), std::nullopt, length + 1});
     }
 
@@ -84,13 +91,65 @@ Json profileDecodeStep(const ShapeRun& run) {
     Decoder decoder(model, cache, {{.vocabulary = work.model.vocabSize}, 0, work.longestPrompt + rollout.maxTokens},
                     nullptr, {});
     decoder.next(sequences, 1);  // Captures the graph.
-    callProfiler("cudaProfilerStart", work.placement.device);
-    decoder.next(sequences, 1);
-    callProfiler("cudaProfilerStop", work.placement.device);
-    return {{"sequences_at_once", sequences.size()}};
+    Json figures = use([&](int64_t most) {
+        const int64_t steps = std::min(most, decoder.stepsPerSync());
+        decoder.next(sequences, steps);
+        return steps;
+    });
+    figures["sequences_at_once"] = sequences.size();
+    return figures;
 }
 
-Json runShapeBench(const Json& options) {
+Json decodeUnderOutsideProfiler(const ShapeRun& run) {
+    return withDecodeStep(run, [&](const DecodeSteps& decode) {
+        callProfiler("cudaProfilerStart", run.device().device);
+        decode(1);
+        callProfiler("cudaProfilerStop", run.device().device);
+        return Json::object();
+    });
+}
+
+/// The run must make three updates on each rollout, so that its second and third steps sample nothing.
+Json profileKernels(ShapeRun& run, const Json& options) {
+    const at::Device device = run.device().device;
+    Json figures = {{"rates", measureRates(device, run.workload().placement.activations())}};
+    for (const Json& variant : options.value("variants", Json::array())) { // TEMP
+        for (const auto& [key, value] : variant.items()) setenv(("TUNE_" + key).c_str(), value.dump().c_str(), 1);
+        figures["variants"].push_back(withDecodeStep(run, [&](const DecodeSteps& decode) {
+            double best = 1;
+            for (int i = 0; i < 3; ++i) {
+                const auto began = std::chrono::steady_clock::now();
+                const auto steps = static_cast<double>(decode(INT64_MAX));
+                best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count() / steps);
+            }
+            Json out = Json::object();
+            if (variant.contains("P")) { const KernelProfile profile(device); out = profile.finish(decode(INT64_MAX)); }
+            out["seconds"] = best; out["variant"] = variant;
+            return out;
+        }));
+        for (const auto& [key, value] : variant.items()) unsetenv(("TUNE_" + key).c_str());
+    }
+    if (options.value("only_variants", false)) return figures; // ENDTEMP
+    figures["decode_step"] = withDecodeStep(run, [&](const DecodeSteps& decode) {
+        const auto began = std::chrono::steady_clock::now();
+        const auto steps = static_cast<double>(decode(INT64_MAX));
+        const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
+        const KernelProfile profile(device);
+        Json kernels = profile.finish(decode(INT64_MAX));
+        kernels["seconds"] = seconds.count() / steps;
+        return kernels;
+    });
+    figures["first_step"] = timeSteps(run, 1);
+    const double seconds = run.step().metrics.at("update_time");
+    const KernelProfile profile(device);
+    run.step();
+    figures["update"] = profile.finish();
+    figures["update"]["seconds"] = seconds;
+    return figures;
+}
+
+Json runShapeBench(Json options) {
+    if (options.value("profile", false)) options["num_iterations"] = 3;
     ShapeRun run(options);
     Json figures = run.describe();
     if (!run.fits()) return figures;
@@ -98,8 +157,9 @@ Json runShapeBench(const Json& options) {
     figures["kernels"] = kernelsOn(run.device().device);
     figures["replaced_kernels"] = join(replacedKernels(run.device().device));
     loadRepeatedWeights(run);
-    figures.update(options.value("profile_decode_step", false) ? profileDecodeStep(run)
-                                                               : timeSteps(run, options.value("steps", 1)));
+    figures.update(options.value("profile", false)               ? profileKernels(run, options)
+                   : options.value("profile_decode_step", false) ? decodeUnderOutsideProfiler(run)
+                                                                 : timeSteps(run, options.value("steps", 1)));
     return figures;
 }
 

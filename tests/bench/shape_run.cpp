@@ -47,10 +47,11 @@ Metrics placeInGroup(std::vector<Group>& groups, const TrainerState& /*soFar*/) 
 
 ShapeRun::ShapeRun(const Json& options)
     : device_(chooseDevice(options.value("device", "auto"))),
-      beta_(options.value("beta", 0.0)),
+      objective_{.beta = options.value("beta", 0.0)},
       workload_(workloadOf(options, device_)),
       capacity_(std::min(optionOf<int64_t>(options, "memory_limit").value_or(INT64_MAX), idleDeviceMemory(device_))),
       plan_(planMemory(workload_, capacity_)) {
+    objective_.numIterations = options.value("num_iterations", 1);
     limitMemory(device_, optionOf<int64_t>(options, "memory_limit"));
     prepareDevice(device_.device, autoThreads());
 }
@@ -79,7 +80,7 @@ void ShapeRun::load(const WeightSource& weights, const QuantizedSource& prequant
                         .vocabulary = {std::vector<std::string>(workload_.model.vocabSize)},
                         .rewardNames = {"place"},
                         .rewardWeights = {1},
-                        .objective = {.beta = beta_},
+                        .objective = objective_,
                         .scheduleSteps = 100,
                         .limits = plan_.limits});
 }

@@ -12,7 +12,7 @@ namespace cohort {
 ///
 /// `options` holds `shape`, a config.json. Its other keys are optional, and default to the reference workload:
 /// `device`, `dtype`, `quantization`, `memory_limit`, `prompts`, `group_size`, `prompt_tokens`, `max_tokens`,
-/// `min_tokens`, `lora_rank`, `beta`, `gradient_checkpointing` and `stop_id`.
+/// `min_tokens`, `lora_rank`, `beta`, `num_iterations`, `gradient_checkpointing` and `stop_id`.
 class ShapeRun {
 public:
     /// Plans the run and prepares its device.
@@ -36,7 +36,7 @@ public:
 
 private:
     DeviceChoice device_;
-    double beta_;
+    ObjectiveSettings objective_;
     Workload workload_;
     int64_t capacity_;
     MemoryPlan plan_;

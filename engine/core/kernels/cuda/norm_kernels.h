@@ -42,6 +42,11 @@ struct Normalize {
     Rows residual;  ///< (rows, width). If it has data, it is first added to x, in place.
 
     template <typename Block>
+    COHORT_HD void prefetch(const Block& block, int thread, int) const {
+        if (block.x() == 0) forPacks(block, thread, out.width, [&](int64_t column) { prefetchBytes(in.weight.columns(column, kPack).data, 1); });
+    }
+
+    template <typename Block>
     COHORT_HD void operator()(const Block& block) const {
         const int64_t row = block.x();
         if (residual.data != nullptr) {

@@ -122,6 +122,9 @@ struct StoredPack {
     }
 };
 
+/// A pack of a 16-bit type, left as it is in memory.
+using RawPack = StoredPack<uint32_t, kPack / 2>;
+
 /// A view of a (count, width) matrix with contiguous rows and any row stride. It is read and written as fp32.
 struct Rows {
     void* data = nullptr;
@@ -164,6 +167,17 @@ struct Rows {
             const auto stored = StoredPack<T>::load(from);
             return Pack::of([&](int i) { return static_cast<float>(stored.values[i]); });
         });
+    }
+
+    /// The same without a conversion, for a 16-bit type.
+    COHORT_HD RawPack readRaw(int64_t row, int64_t column) const {
+        const auto* from = at<uint16_t>(row, column);
+        if (column + kPack <= width && StoredPack<uint16_t>::isAligned(from))
+            return bitsAs<RawPack>(StoredPack<uint16_t>::load(from));
+        RawPack pack{};
+        COHORT_UNROLL
+        for (int i = 0; i < kPack; ++i) pack.values[i / 2] |= column + i < width ? uint32_t{from[i]} << 16 * (i % 2) : 0;
+        return pack;
     }
 
     /// Skips values past the end of the row.

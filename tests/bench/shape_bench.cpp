@@ -145,11 +145,16 @@ Json profileKernels(ShapeRun& run, const Json& options) {
     run.step();
     figures["update"] = profile.finish();
     figures["update"]["seconds"] = seconds;
+    for (const Json& variant : options.value("updates", Json::array())) { // TEMP
+        for (const auto& [key, value] : variant.items()) setenv(("TUNE_" + key).c_str(), value.dump().c_str(), 1);
+        figures["variants"].push_back({{"variant", variant}, {"seconds", run.step().metrics.at("update_time")}});
+        for (const auto& [key, value] : variant.items()) unsetenv(("TUNE_" + key).c_str());
+    } // ENDTEMP
     return figures;
 }
 
 Json runShapeBench(Json options) {
-    if (options.value("profile", false)) options["num_iterations"] = 3;
+    if (options.value("profile", false)) options["num_iterations"] = 30;
     ShapeRun run(options);
     Json figures = run.describe();
     if (!run.fits()) return figures;

@@ -1,5 +1,6 @@
 #include "core/kernels/linear.h"
 
+#include "core/kernels/cuda/launcher.h"
 #include "core/kernels/gemm.h"
 #include "core/kernels/graph.h"
 #include "core/kernels/row_ops.h"
@@ -17,6 +18,12 @@ Tensor applyLinear(const Tensor& x, const LinearWeights& weights, Tensor& lowRan
     if (!weights.ups.empty()) lowRank = newRows(x, x.size(0), weights.down.size(0));
     if (cuda::canApplyLinear(x, weights)) {
         cuda::applyLinear(y, x, weights, lowRank);
+        return y;
+    }
+    if (!x.is_cpu() && cuda::tune("FIRST", 0) && weights.ups.size() == 1 && weights.parts.size() == 1 && !weights.bias.defined() && !weights.parts[0].quantized) { // TEMP
+        gemm(lowRank, GemmMode::Overwrite, x, weights.down.t());
+        gemm(y, GemmMode::Overwrite, lowRank, weights.ups[0].matrix.t(), weights.scale);
+        gemm(y, GemmMode::Accumulate, x, weights.parts[0].dense.t());
         return y;
     }
     {

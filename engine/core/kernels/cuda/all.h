@@ -22,7 +22,7 @@ namespace cohort::cuda {
 // clang-format off
 using AnyKernel = std::variant<
     Normalize, NormalizeBackward, Rotate, PrepareHeads, Activate, ActivateBackward, SoftCap, DequantizeMatrix,
-    QuantizedGemm, ReduceLogits, SampleTokens, ScatterRows, SplitKvAttention, MergeKvSplits, ApplyGate, ClampedActivation,
+    QuantizedGemm, ReduceLogits, SampleTokens, ScatterRows, CopyRows, BlendHeads, NormalizeHeadsBackward, SplitKvAttention, MergeKvSplits, ApplyGate, ClampedActivation,
     SplitKLinear<Element::Bf16, 16>, SplitKLinear<Element::Bf16, 64>, FinishLinear<Element::Bf16>,
     SplitKLinear<Element::Fp16, 16>, SplitKLinear<Element::Fp16, 64>, FinishLinear<Element::Fp16>,
     TensorCoreAttention<Element::Bf16, 64>, TensorCoreAttention<Element::Bf16, 128>, TensorCoreAttention<Element::Bf16, 256>,

@@ -79,7 +79,8 @@ Tensor Linear::forward(const Tensor& x, Tensor& lowRank) const {
 }
 
 Tensor Linear::backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank) const {
-    Tensor dx = baseBackward(dy, x);
+    const bool first = getenv("TUNE_FIRST") != nullptr;
+    Tensor dx = first ? x.new_empty(x.sizes()) : baseBackward(dy, x);
     // A processor that multiplies in bf16 does so only where one side has that type.
     const bool narrowed = parts_.front().weight.trainable() && weight_.scalar_type() == at::kBFloat16;
     const Tensor inputs = narrowed ? x.to(at::kBFloat16) : x;
@@ -98,7 +99,8 @@ Tensor Linear::backward(const Tensor& dy, const Tensor& x, const Tensor& lowRank
             gemm(adapter.ranks.of(dLowRank), GemmMode::Overwrite, upstream, adapter.up.value, scale_);
         gemm(adapter.down.grad, GemmMode::Accumulate, adapter.ranks.of(dLowRank).t(), x);
     }
-    gemm(dx, GemmMode::Accumulate, dLowRank, down_);
+    gemm(dx, first ? GemmMode::Overwrite : GemmMode::Accumulate, dLowRank, down_);
+    if (first) gemm(dx, GemmMode::Accumulate, dy, weight_);
     return dx;
 }
 

@@ -145,6 +145,9 @@ private:
             keep(normalize(shape, keep(activations(rows_, depth_)), weight, x));
             keep(normalizeBackward(shape, activations(rows_, depth_), x, weight));
         }
+        const Tensor gradient = guardedOutput(rows_, 5 * 24);
+        const Tensor heads = activations(rows_, 5 * 24, 3);
+        normalizeHeadsBackward({NormKind::Rms, 1e-2, 1}, gradient, heads, activations(1, 24)[0]);
     }
 
     void rotations() {

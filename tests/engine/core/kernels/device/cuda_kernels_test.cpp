@@ -86,6 +86,36 @@ private Q_SLOTS:
         }
     }
 
+    void theBackwardPassOfHeadNormsWorksInPlace() {
+        const NormShape norm{NormKind::Rms, 1e-2, 1};
+        for (const int64_t headDim : {8, 24, 128, 2048}) {
+            const Tensor x = randomRows(5, 7 * headDim, 1, 3), dy = randomRows(5, 7 * headDim, 2);
+            const Tensor weight = randomRows(1, headDim, 3);
+            const Tensor gradient = withMargins(dy, headDim == 24 ? 3 : 8);
+            const int64_t before = kernelsRunOnHost();
+            normalizeHeadsBackward(norm, gradient, withMargins(x, 0), withMargins(weight, 0)[0]);
+            QCOMPARE(kernelsRunOnHost(), before + 1);
+            const Tensor expected = reference::normalizeBackward(norm, dy.view({-1, headDim}), x.view({-1, headDim}), weight);
+            VERIFY_CLOSE(gradient, expected.view(x.sizes()), roundingTolerance());
+            QVERIFY(marginsAreUntouched(gradient));
+        }
+    }
+
+    void copyingAndAdding() {
+        for (const Shape& shape : kShapes) {
+            const Tensor x = randomTensor({3, shape.width}, 1), y = randomRows(3, shape.width, 2);
+            const Tensor rows = withMargins(x * NAN, shape.margin);
+            const auto copied = [&] {
+                copyRows(rows, x.to(testDevice()));
+                return rows;
+            };
+            VERIFY_CLOSE(byKernel(copied), roundedToTestType(x), 0);
+            VERIFY_CLOSE(byKernel([&] { return addRows(x.to(testDevice()), withMargins(y, shape.margin)); }), x + y, 1e-6);
+            VERIFY_CLOSE(byKernel([&] { return addRows(rows, withMargins(y, 1)[1]); }), x + y[1], 2 * roundingTolerance());
+            QVERIFY(marginsAreUntouched(rows));
+        }
+    }
+
     void aNormAddsTheResidualFirst() {
         const NormShape norm{NormKind::Layer, 1e-2, 1};
         for (const Shape& shape : kShapes) {

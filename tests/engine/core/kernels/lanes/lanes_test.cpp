@@ -85,6 +85,7 @@ void checkNormsAndHeads(LaneHarness& t) {
     const NormInputs in{t.rows(2, 1100), t.rows(1, 1100), true, 1, 1e-6F};
     t.run("Normalize", Normalize{in, t.rows(2, 1100), t.rows(2, 1100)}, {2, 1, 96});
     t.run("NormalizeBackward", NormalizeBackward{in, t.rows(2, 1100), t.rows(2, 1100)}, {2, 1, 96});
+    t.run("NormalizeHeadsBackward", NormalizeHeadsBackward{{t.rows(2, 1200), t.rows(1, 24), false, 1, 1e-6F}, t.rows(2, 1200)}, {2});
     const Rotate rotate{t.rows(9, 2048), t.rows<float>(9, 32), t.rows<float>(9, 32), 64, 1};
     t.runItems("Rotate", rotate, rotate.items());
     const PrepareHeads heads{t.rows(2, 20 * 128),
@@ -114,6 +115,8 @@ void checkElementwiseKernels(LaneHarness& t) {
     const ClampedActivation clamped{t.rows(3, 1800, 4), out, 1.7F, 2, t.rows(3, 1800)};
     t.runItems("ClampedActivation", clamped, clamped.x.packs());
     t.runItems("SoftCap", SoftCap{out, 0.5F}, out.packs());
+    t.runItems("CopyRows", CopyRows{out, t.rows<float>(3, 900), true}, out.packs());
+    t.runItems("BlendHeads", BlendHeads{out, t.rows(3, 900), t.noise<float>(3 * 2, 0, 1), 456}, out.packs());
     t.runItems("ScatterRows", ScatterRows{t.rows(5, 900), t.values<int64_t>({4, 0, 2}), out}, out.packs());
 }
 

@@ -59,7 +59,7 @@ void addProjectFolder(CLI::App& app, command::Source& source) {
             "The folder of the run's project, if the run was moved without it");
 }
 
-/// Adds the source of a command that does not modify a run but does execute its rewards.
+/// Adds the source of a command that does not modify a run but may execute its code.
 void addInspectedSource(CLI::App& app, const char* name, command::Source& source, const std::string& help) {
     addSource(app, name, source, help);
     addProjectFolder(app, source);
@@ -139,8 +139,7 @@ void describe(CLI::App& app, command::Plan& plan) {
 }
 
 void describe(CLI::App& app, command::Preview& preview) {
-    addSource(app, "PROJECT", preview.project, "A project file");
-    addProjectFolder(app, preview.project);
+    addInspectedSource(app, "PROJECT", preview.project, "A project file");
 }
 
 void describe(CLI::App& app, command::Score& score) {
@@ -168,16 +167,16 @@ void describe(CLI::App& app, command::Eval& eval) {
 }
 
 void describe(CLI::App& app, command::Generate& job) {
-    addSource(app, "PROJECT", job.source, "A project file, or a run folder to compare before and after");
-    addProjectFolder(app, job.source);
-    addPath(app, "--prompt", job.prompt, "The prompt, written as in a dataset row")->required()->type_name("TEXT");
+    addInspectedSource(app, "PROJECT", job.source, "A project file, or a run folder to compare before and after");
+    addPath(app, "--prompt", job.prompt, "The prompt, written as in a dataset row; optional with an environment")
+        ->type_name("TEXT");
     app.add_flag("--messages", job.messages, "The prompt is a JSON list of {role, content}");
     addNumber<int>(app, "--step", job.step, 0,
                    "The checkpoint's step; by default the newest, and 0 for the starting model only");
     app.add_option("--temperature", job.temperature, "Sampling temperature; by default 0, which is greedy")
         ->type_name("T");
     addNumber<int>(app, "--max-tokens", job.maxTokens, 1, "Max completion tokens; by default rollout.max_tokens");
-    addNumber<int>(app, "--seed", job.seed, 0, "Sampling seed, for a temperature above 0; by default the project's");
+    addNumber<int>(app, "--seed", job.seed, 0, "Seeds sampling and any environment; by default the project's");
     app.add_flag("--json", job.json, "Print one JSON object");
 }
 

@@ -1,6 +1,7 @@
 #include "ui/inspect/sample_phrases.h"
 
 #include "core/objective/advantages.h"
+#include "inputs/text/messages.h"
 #include "ui/models/formatting.h"
 #include "ui/widgets/theme.h"
 
@@ -9,6 +10,27 @@ namespace {
 
 SamplePhrase phraseDot() {
     return {" · ", TextTone::Faint};
+}
+
+/// Adds one paragraph for each message. The tokens that follow have any text that is cut here.
+void addConversation(const EpisodeLog& episode, SamplePhrases& phrases) {
+    using enum TextTone;
+    constexpr int kMaxCharacters = 300;
+    size_t turn = 0;
+    for (const Json& message : episode.messages) {
+        QString speaker = message.at("role") == "tool" ? oneLine(message.value("name", "")) : "Environment";
+        const bool isModel = message.at("role") == "assistant";
+        if (isModel) {
+            const auto reward = turn < episode.turnRewards.size() ? episode.turnRewards[turn] : std::nullopt;
+            speaker = QString("Turn %1").arg(++turn) + (reward ? ", reward " + formatValue(*reward) : "");
+        }
+        const QString text = toQString(messageText(message)).simplified();
+        const QString shown = text.size() > kMaxCharacters ? text.left(kMaxCharacters) + "…" : text;
+        const bool failed = message.contains("error");
+        phrases.push_back({(isModel ? "" : "    ") + speaker + ": ", failed ? Bad : Faint});
+        phrases.push_back({shown + '\n', failed ? Bad : isModel ? Plain : Faint});
+    }
+    phrases.push_back({"\n"});
 }
 
 }  // namespace
@@ -30,6 +52,7 @@ QString formatReward(const std::optional<double>& value, bool failed) {
 
 SamplePhrases sampleHeadline(const Sample& sample, bool evaluation) {
     using enum TextTone;
+    if (sample.episode && sample.episode->error) return {{"The environment failed", Bad, true}};
     if (sample.failed()) return {{"A reward failed", Bad, true}};
     if (!sample.reward) return {{"No reward applied", Plain, true}};
     SamplePhrases phrases{{"Reward " + formatValue(*sample.reward), Plain, true}};
@@ -45,7 +68,9 @@ SamplePhrases describeSample(const Sample& sample) {
     SamplePhrases phrases;
     if (sample.correctnessScore() != nullptr)
         phrases = {sample.right() ? SamplePhrase{"correct", Good} : SamplePhrase{"incorrect", Faint}, phraseDot()};
-    phrases.push_back({counted(std::ssize(sample.tokens), "token"), Faint});
+    if (sample.episode)
+        phrases.insert(phrases.end(), {{counted(std::ssize(sample.episode->turnRewards), "turn"), Faint}, phraseDot()});
+    phrases.push_back({counted(sample.sampledCount(), "token"), Faint});
     if (sample.finish == FinishReason::Length) phrases.insert(phrases.end(), {phraseDot(), {"truncated", Warning}});
     return phrases;
 }
@@ -61,6 +86,7 @@ SamplePhrases sampleScores(const Sample& sample, const std::vector<std::string>&
         phrases.push_back({oneLine(rewardNames.at(i)) + ": " + value, score.failed ? Bad : Plain});
         phrases.push_back({(saysMore ? " · " + reason : "") + '\n', score.failed ? Bad : Faint});
     }
+    if (sample.episode) addConversation(*sample.episode, phrases);
     return phrases;
 }
 

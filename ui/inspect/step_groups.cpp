@@ -51,7 +51,7 @@ std::vector<int> orderOfSamples(const Group& group, SampleOrder order) {
         const Sample& sample = group.samples[place];
         const double sign = order == SampleOrder::Best || order == SampleOrder::Longest ? -1 : 1;
         if (order == SampleOrder::Longest || order == SampleOrder::Shortest)
-            return {false, sign * static_cast<double>(sample.tokens.size()), 0};
+            return {false, sign * static_cast<double>(sample.sampledCount()), 0};
         const double advantage = std::isnan(sample.advantage) ? 0 : sample.advantage;
         return {!sample.reward, sign * sample.reward.value_or(0), sign * advantage};
     };

@@ -69,6 +69,15 @@ void TokenView::tintScores() {
         cursor.setCharFormat(format);
         cursor.clearSelection();
     }
+    QTextCharFormat appended;
+    appended.setForeground(colors.faint);
+    for (int token = 0; token < text_.tokens(); ++token) {
+        if (sample_->isSampled(token)) continue;
+        cursor.setPosition(start_ + text_.begin(token).at);
+        while (!sample_->isSampled(token)) ++token;
+        cursor.setPosition(start_ + text_.begin(token).at, QTextCursor::KeepAnchor);
+        cursor.setCharFormat(appended);
+    }
     cursor.endEditBlock();
 }
 
@@ -131,7 +140,7 @@ void TokenView::paintEvent(QPaintEvent* event) {
             const int left = qRound(piece.left());
             const QRect box(left, qRound(piece.top()), std::max(qRound(piece.right()) - left - 1, 1),
                             qRound(piece.height()) - 1);
-            if (token < std::ssize(values))
+            if (token < std::ssize(values) && sample_->isSampled(token))
                 painter.fillRect(box, blend(weakest, strongest, tokenStrength(metric_, values[token])));
             const bool marked = token == chosen_ && hasFocus();
             if (!marked && !text_.isSpecial(token)) return;
@@ -146,6 +155,7 @@ void TokenView::paintEvent(QPaintEvent* event) {
 QString TokenView::describe(int token) const {
     if (token < 0) return {};
     QString words = QString("Token %1, id %2: ").arg(token + 1).arg(sample_->tokens.at(token)) + text_.spelling(token);
+    if (!sample_->isSampled(token)) return words + " · appended by the environment, and not trained on";
     const auto add = [&](const QString& name, const std::vector<float>& values) {
         if (token >= std::ssize(values)) return;
         words += " · " + name + ' ' + (std::isfinite(values[token]) ? formatValue(values[token]) : "not finite");

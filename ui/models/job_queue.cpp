@@ -152,7 +152,7 @@ void JobQueue::record(const event::Completions& completions) {
     recentTokens_ *= kDecay;
     recentSeconds_ *= kDecay;
     for (const Group& group : *completions.groups) {
-        for (const Sample& sample : group.samples) recentTokens_ += static_cast<double>(sample.tokens.size());
+        for (const Sample& sample : group.samples) recentTokens_ += static_cast<double>(sample.sampledCount());
     }
 }
 

@@ -50,7 +50,7 @@ PlaygroundPage::PlaygroundPage(ProjectModel& project, RunCatalog& runs, JobQueue
         });
     };
     add("Prompt", {"tryPromptTab", "Try a &Prompt", "Prompt"},
-        [&] { return new PromptPlayground(project, jobs, actions, *chooser, *menu); });
+        [&] { return new PromptPlayground(project, jobs, guard, actions, *chooser, *menu); });
     add("Rewards", {"tryRewardsTab", "Try Other Re&wards", "Rewards"},
         [&] { return new RewardPlayground(project, runs, guard, navigator, *chooser, *menu); });
     connect(tabs, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);

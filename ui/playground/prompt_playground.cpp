@@ -11,6 +11,7 @@
 #include <QToolButton>
 
 #include "ui/controllers/actions.h"
+#include "ui/controllers/source_guard.h"
 #include "ui/models/formatting.h"
 #include "ui/models/project_model.h"
 #include "ui/playground/generation_card.h"
@@ -22,10 +23,11 @@
 
 namespace cohort {
 
-PromptPlayground::PromptPlayground(const ProjectModel& project, JobQueue& jobs, const Actions& actions,
-                                   PlaygroundRunChooser& chooser, QMenu& menu)
+PromptPlayground::PromptPlayground(const ProjectModel& project, JobQueue& jobs, SourceGuard& guard,
+                                   const Actions& actions, PlaygroundRunChooser& chooser, QMenu& menu)
     : project_(project),
       jobs_(jobs),
+      guard_(guard),
       actions_(actions),
       chooser_(chooser),
       send_(makeAction(this, {"trySend", "&Send the Prompt", "Send", "Ctrl+Return", Glyph::Start,
@@ -190,7 +192,7 @@ void PromptPlayground::refreshChoices() {
     setComboEntries(*checkpoint_, entries);
     checkpoint_->setCurrentIndex(chosenStep_ ? std::max(checkpoint_->findData(qlonglong{*chosenStep_}), 0) : 0);
     checkpoint_->setEnabled(entries.size() > 1);
-    seed_->setEnabled(temperature_->value() > 0);
+    seed_->setEnabled(temperature_->value() > 0 || hasEnvironment());
 }
 
 void PromptPlayground::refresh() {
@@ -202,7 +204,7 @@ void PromptPlayground::refresh() {
     }
     refreshChoices();
     const QString noModel = whyNoModel();
-    QString notYet = prompt_->document()->isEmpty() ? "Type a prompt first" : "";
+    QString notYet = prompt_->document()->isEmpty() && !hasEnvironment() ? "Type a prompt first" : "";
     if (job_) notYet = "The last prompt is still being answered";
     setDisabledReason(send_, noModel.isEmpty() ? notYet : noModel);
     setDisabledReason(stop_, job_ ? "" : "Nothing is being answered");
@@ -230,6 +232,11 @@ void PromptPlayground::refresh() {
 }
 
 void PromptPlayground::send() {
+    if (!hasEnvironment()) return queue();
+    guard_.whenTrusted(source(), [this] { queue(); });
+}
+
+void PromptPlayground::queue() {
     const QString text = prompt_->toPlainText();
     const command::Generate job{.source = source(),
                                 .prompt = text.toStdString(),

@@ -27,12 +27,13 @@ class EmptyState;
 class GenerationCard;
 class ProjectModel;
 class PlaygroundRunChooser;
+class SourceGuard;
 
 /// Sends a prompt to the base model and a checkpoint, and keeps a transcript of the answers.
 class PromptPlayground : public QWidget {
 public:
-    PromptPlayground(const ProjectModel& project, JobQueue& jobs, const Actions& actions, PlaygroundRunChooser& chooser,
-                     QMenu& menu);
+    PromptPlayground(const ProjectModel& project, JobQueue& jobs, SourceGuard& guard, const Actions& actions,
+                     PlaygroundRunChooser& chooser, QMenu& menu);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -44,17 +45,20 @@ private:
 
     command::Source source() const;
     const Project* projectSettings() const;
+    bool hasEnvironment() const { return projectSettings() != nullptr && projectSettings()->environment.exists(); }
     QString whyNoModel() const;
 
     void refresh();
     void refreshChoices();
     void send();
+    void queue();
     void receive(JobId id, const Event& report);
     void loadDataPrompt();
     void keepLastCards(size_t kept);
 
     const ProjectModel& project_;
     JobQueue& jobs_;
+    SourceGuard& guard_;
     const Actions& actions_;
     PlaygroundRunChooser& chooser_;
     QAction* send_;

@@ -21,6 +21,9 @@ const std::vector<PlotSpec>& standardPlots() {
         {"kl", "KL", "The KL divergence from the reference model.", kPlotZero},
         {"entropy", "Entropy", "The mean token entropy. Near 0, the model no longer explores.", kPlotZero},
         {"completions/mean_length", "Completion length", "Tokens in a completion.", kPlotZero},
+        {"episodes/mean_turns", "Turns", "The model's turns in an episode.", kPlotZero},
+        {"tools/call_frequency", "Tool calls", "The calls in an episode.", kPlotZero},
+        {"tools/failure_frequency", "Tool failures", "The share of calls that raised an exception.", kPlotUnitRange},
         {"frac_reward_zero_std", "Zero-variance groups",
          "The share of groups whose completions all got the same reward. They give no signal to learn from.",
          kPlotUnitRange},
@@ -60,6 +63,7 @@ const std::vector<PlotSpec>& optionalPlots() {
         {"completions/min_length", "Min completion length", "In tokens.", kPlotZero},
         {"sampling/sampling_logp_difference/max", "Max log-prob mismatch",
          "The largest gap between the sampler's and the trainer's log-probabilities.", kPlotSmall},
+        {"episodes/failed", "Failed episodes", "The samples whose environment crashed or timed out.", kPlotZero},
         {"sample_time", "Sampling time, s", "The part of a step spent on sampling.", kPlotZero},
         {"reward_time", "Scoring time, s", "The part of a step spent on rewards.", kPlotZero},
         {"update_time", "Update time, s", "The part of a step spent on the update.", kPlotZero},
@@ -87,6 +91,11 @@ PlotSpec basePlotSpec(const std::string& metric) {
     }
     if (const auto reward = plottedReward(metric))
         return {metric, "Reward: " + oneLine(*reward), "This reward's mean, before it is weighted."};
+    if (const size_t slash = metric.rfind('/'); metric.starts_with("tools/") && slash > metric.find('/')) {
+        PlotSpec spec = basePlotSpec("tools" + metric.substr(slash));
+        spec.title += ": " + oneLine(metric.substr(0, slash).substr(metric.find('/') + 1));
+        return spec;
+    }
     return {metric, oneLine(metric) + (metric.ends_with("_bytes") ? ", GB" : "")};
 }
 

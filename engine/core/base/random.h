@@ -8,7 +8,15 @@
 namespace cohort {
 
 /// What a random stream is used for. Every run's results depend on these values: add new ones, but never renumber.
-enum class Purpose : uint64_t { Sampling = 1, Shuffle = 2, Adapter = 3, Weights = 4, Task = 5, Reward = 6 };
+enum class Purpose : uint64_t {
+    Sampling = 1,
+    Shuffle = 2,
+    Adapter = 3,
+    Weights = 4,
+    Task = 5,
+    Reward = 6,
+    Episode = 7
+};
 
 /// A counter-based random stream. Each number depends only on the key and the index, never on earlier numbers:
 /// `RandomKey(seed, Purpose::Sampling).with(step).with(prompt).with(sample).uniform(position)`.

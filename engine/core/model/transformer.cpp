@@ -213,8 +213,10 @@ Tensor Transformer::forward(const Batch& batch, const LayerCaches& caches, Activ
     Tensor hidden = runAndCache(layout, caches, activations, rows, [&] { pauseOrStop(stop); });
     for (int64_t layer = 0; activations != nullptr && layer < config_.numLayers(); ++layer) {
         if (!config_.cacheOf(layer).isRecurrent()) continue;
-        for (const Span& span : batch.stateSpans)
+        for (const Span& span : batch.stateSpans) {
+            if (span.shared.count > 0) continue;  // Only a prompt's state is needed.
             activations->storeState(layer, firstRow + span.row + span.count - 1, caches(layer)[span.past.first]);
+        }
     }
     if (routes != nullptr && layout.routes.defined()) *routes = toVector<ExpertId>(layout.routes);
     return hidden;

@@ -14,7 +14,7 @@ namespace cohort {
 struct SampleInfo {
     double advantage = 0;
     int64_t length = 0;
-    std::span<const float> entropy;  ///< (tokens), from the sampler.
+    std::vector<float> entropy;  ///< (tokens), from the sampler.
     bool truncated = false;
     double logprob = 0;       ///< The sampler's log-probability, summed over the tokens.
     std::string_view answer;  ///< Empty if the sample has no answer.

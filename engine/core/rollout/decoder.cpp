@@ -28,11 +28,15 @@ Decoder::Decoder(const Transformer& model, KvCache& cache, Settings settings, Ac
 
 std::vector<SampledToken> Decoder::first(const Tensor& logits, std::span<const Sequence> sequences) const {
     std::vector<double> uniforms;
-    for (const Sequence& sequence : sequences) uniforms.push_back(uniformOf(sequence, 0));
+    std::vector<int64_t> banning;
+    for (const Sequence& sequence : sequences) {
+        uniforms.push_back(uniformOf(sequence, sequence.length));
+        banning.push_back(sequence.length < settings_.minTokens ? 1 : 0);
+    }
     const auto column = [&](at::ScalarType type) { return logits.new_empty({logits.size(0)}, type); };
     const SamplingOutputs outputs{column(at::kLong), column(at::kFloat), column(at::kFloat)};
-    sampleTokens(logits, settings_.params,
-                 {toTensor(uniforms, logits.device()), column(at::kLong).fill_(settings_.minTokens > 0)}, outputs);
+    sampleTokens(logits, settings_.params, {toTensor(uniforms, logits.device()), toTensor(banning, logits.device())},
+                 outputs);
     const auto tokens = toVector<TokenId>(outputs.tokens);
     const auto logprobs = toVector<float>(outputs.logprobs);
     const auto entropy = toVector<float>(outputs.entropy);

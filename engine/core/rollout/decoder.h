@@ -46,7 +46,7 @@ public:
     /// How many decode steps should run before the host reads their tokens.
     int64_t stepsPerSync() const { return onHost() ? 1 : kGpuStepsPerSync; }
 
-    /// Samples the first token of each sequence. `logits` is (sequences, vocabulary size).
+    /// Samples the token that follows a prefill, for each sequence. `logits` is (sequences, vocabulary size).
     std::vector<SampledToken> first(const Tensor& logits, std::span<const Sequence> sequences) const;
 
     /// Samples the next `count` tokens of each sequence. The result is (count, sequences), and is valid until the next

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/base/episode_log.h"
 #include "core/base/score.h"
 #include "core/base/tokens.h"
 
@@ -29,6 +31,28 @@ struct Sample {
     std::vector<float> kl;                 ///< (tokens), or empty without a reference model.
     std::vector<float> oldLogprobs;        ///< (tokens), from the trainer's first pass over this sample.
     std::vector<float> referenceLogprobs;  ///< (tokens), cached for later passes.
+
+    /// (tokens): 1 for those that were sampled, and 0 for those that an environment appended, whose values in the other
+    /// vectors are 0. It is empty without an environment.
+    std::vector<uint8_t> mask;
+    std::optional<EpisodeLog> episode;
+
+    bool isSampled(size_t token) const { return mask.empty() || mask[token] != 0; }
+    int64_t sampledCount() const { return mask.empty() ? std::ssize(tokens) : std::ranges::count(mask, 1); }
+
+    /// Appends the sampled tokens' values to `all`. `values` is empty or has one for each token.
+    void appendSampled(const std::vector<float>& values, std::vector<float>& all) const {
+        for (size_t i = 0; i < values.size(); ++i) {
+            if (isSampled(i)) all.push_back(values[i]);
+        }
+    }
+
+    /// The tokens after the last appended one.
+    std::span<const TokenId> lastTurn() const {
+        size_t first = tokens.size();
+        while (first > 0 && isSampled(first - 1)) --first;
+        return std::span(tokens).subspan(first);
+    }
 
     bool failed() const {
         return std::any_of(scores.begin(), scores.end(), [](const Score& score) { return score.failed; });
@@ -56,8 +80,9 @@ struct Group {
     Tokens promptTokens;
     std::string prompt;  ///< The text that the model sees, after the chat template.
     std::vector<Sample> samples;
-    bool dropped = false;  ///< Its rewards were all equal, so another prompt was sampled instead.
-    Routes promptRoutes;   ///< The experts that the sampler chose for the prompt's tokens.
+    bool dropped = false;            ///< Its rewards were all equal, so another prompt was sampled instead.
+    Routes promptRoutes;             ///< The experts that the sampler chose for the prompt's tokens.
+    std::vector<std::string> tools;  ///< The names of the environment's tools.
 };
 
 /// How well a rollout used the device.

@@ -8,7 +8,7 @@
 
 #include "core/base/random.h"
 #include "core/model/transformer.h"
-#include "core/rollout/group.h"
+#include "core/rollout/episodes.h"
 #include "core/rollout/rollout_activations.h"
 #include "core/rollout/rollout_settings.h"
 #include "core/rollout/sampler_limits.h"
@@ -21,6 +21,8 @@ struct Vocabulary {
     Tokens endTokens;
 };
 
+struct RolloutOptions;
+
 /// Samples groups of completions. A prompt is computed once, its samples share its keys, and a finished sample
 /// is replaced by a waiting one.
 class Sampler {
@@ -30,24 +32,26 @@ public:
     int64_t vocabularySize() const { return std::ssize(vocabulary_.tokenBytes); }
 
     /// Fills each group's samples. The random numbers for sample s of group g come from
-    /// `key.with(firstGroup + g).with(s)`.
+    /// `key.with(firstGroup + g).with(s)`. With `episodes`, a sample continues after each of its turns until they end
+    /// it.
     SamplingStats sample(std::span<Group> groups, const RandomKey& key, const SamplerLimits& limits,
-                         const std::stop_token& stop, RolloutActivations* activations = nullptr,
-                         size_t firstGroup = 0) const;
+                         const std::stop_token& stop, RolloutActivations* activations = nullptr, size_t firstGroup = 0,
+                         Episodes* episodes = nullptr) const;
 
     /// Fills each group with one greedy completion.
-    void greedy(std::span<Group> groups, const SamplerLimits& limits, const std::stop_token& stop) const;
+    void greedy(std::span<Group> groups, const SamplerLimits& limits, const std::stop_token& stop,
+                Episodes* episodes = nullptr) const;
 
     /// Generates one completion a token at a time, so that several models can take turns. It equals the first sample
     /// of sample() with `key`, or greedy()'s without. Each call of the result adds a token to the group's only sample,
     /// and returns false after the last. The sampler and the group must outlive the result.
-    std::function<bool()> stream(Group& group, const std::optional<RandomKey>& key, const std::stop_token& stop) const;
+    std::function<bool()> stream(Group& group, const std::optional<RandomKey>& key, const std::stop_token& stop,
+                                 Episodes* episodes = nullptr) const;
 
 private:
-    class Rollout;
+    friend class Rollout;
 
-    SamplingStats run(std::span<Group> groups, int samples, const std::optional<RandomKey>& key, size_t firstGroup,
-                      const SamplerLimits& limits, const std::stop_token& stop, RolloutActivations* activations) const;
+    SamplingStats run(std::span<Group> groups, int samples, const RolloutOptions& options) const;
 
     const Transformer& model_;
     Footprint footprint_;

@@ -52,9 +52,9 @@ std::vector<size_t> Scheduler::admit() {
     return newPrompts;
 }
 
-void Scheduler::grow(int64_t count) {
+void Scheduler::grow(const std::function<int64_t(const Request&)>& countOf) {
     growth_.clear();
-    for (const Request& request : running_) growth_.push_back({request.sequence, count});
+    for (const Request& request : running_) growth_.push_back({request.sequence, countOf(request)});
     while (!cache_.grow(growth_)) {
         if (anyWaiting()) {
             const size_t group = waiting_.front().group;
@@ -70,12 +70,13 @@ void Scheduler::grow(int64_t count) {
         growth_.pop_back();
         ++preemptions_;
     }
-    decodedTokens_ += count * std::ssize(running_);
+    for (const GrowthRequest& request : growth_) decodedTokens_ += request.tokens;
 }
 
 void Scheduler::freeFinished() {
     std::erase_if(running_, [&](const Request& request) {
         const Sample& sample = *request.sample;
+        if (request.rejoinsAt) return false;
         if (sample.finish != FinishReason::Stop && std::ssize(sample.tokens) < settings_.maxTokens) return false;
         release(request);
         const bool awaited = anyWaiting() && waiting_.front().group == request.group;

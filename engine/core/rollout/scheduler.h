@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,6 +23,12 @@ public:
         size_t index;  ///< The sample's index in its group.
         Sample* sample;
         SequenceId sequence = 0;  ///< Valid only while the request is running.
+        int64_t pending = 1;      ///< How many of the sample's last tokens have not been through the model.
+
+        /// Set while it waits for its environment: the decode step at which it takes the response.
+        std::optional<int64_t> rejoinsAt;
+
+        bool decodes() const { return !rejoinsAt && pending == 1; }
     };
 
     /// A sample is admitted only if it and all running samples can grow by at least this many tokens.
@@ -36,6 +43,7 @@ public:
 
     /// The running requests, in the order of their admission.
     std::span<const Request> running() const { return running_; }
+    std::span<Request> running() { return running_; }
     bool anyWaiting() const { return !waiting_.empty(); }
     int64_t preemptions() const { return preemptions_; }
     SequenceId promptOf(size_t group) const { return prompts_[group].sequence.value(); }
@@ -44,8 +52,9 @@ public:
     /// allocated. The caller prefills both.
     std::vector<size_t> admit();
 
-    /// Allocates slots for `count` more tokens of each running sample, and preempts the newest ones if necessary.
-    void grow(int64_t count);
+    /// Allocates slots for `countOf(request)` more tokens of each running sample, and preempts the newest ones if
+    /// necessary.
+    void grow(const std::function<int64_t(const Request&)>& countOf);
 
     /// Releases the samples that have ended, and the prompts that are no longer needed.
     void freeFinished();

@@ -14,14 +14,11 @@ namespace {
 
 LossInput lossInput(std::span<Sample* const> samples, const TokenValues& values, const StepSamples& step) {
     LossInput input{.logprobs = values.logprobs, .entropy = values.entropy};
-    const auto extend = [](std::vector<float>& all, const std::vector<float>& more) {
-        all.insert(all.end(), more.begin(), more.end());
-    };
     for (const Sample* sample : samples) {
-        extend(input.oldLogprobs, sample->oldLogprobs);
-        extend(input.referenceLogprobs, sample->referenceLogprobs);
-        extend(input.sampledEntropy, sample->entropy);
-        input.lengths.push_back(std::ssize(sample->tokens));
+        sample->appendSampled(sample->oldLogprobs, input.oldLogprobs);
+        sample->appendSampled(sample->referenceLogprobs, input.referenceLogprobs);
+        sample->appendSampled(sample->entropy, input.sampledEntropy);
+        input.lengths.push_back(sample->sampledCount());
         input.advantages.push_back(step.rows.at(sample).advantage);
         input.weights.push_back(step.rows.at(sample).weight);
     }
@@ -43,14 +40,13 @@ struct LossTotals {
     double gapCount = 0;
 
     void addGaps(std::span<Sample* const> samples, const std::vector<float>& trainerLogprobs) {
-        auto next = trainerLogprobs.begin();
-        for (const Sample* sample : samples) {
-            for (const float samplerLogprob : sample->logprobs) {
-                const double gap = std::abs(double{samplerLogprob} - *next++);
-                gapSum += gap;
-                gapMax = std::max(gapMax, gap);
-                ++gapCount;
-            }
+        std::vector<float> samplerLogprobs;
+        for (const Sample* sample : samples) sample->appendSampled(sample->logprobs, samplerLogprobs);
+        for (size_t i = 0; i < samplerLogprobs.size(); ++i) {
+            const double gap = std::abs(double{samplerLogprobs[i]} - trainerLogprobs[i]);
+            gapSum += gap;
+            gapMax = std::max(gapMax, gap);
+            ++gapCount;
         }
     }
 
@@ -82,8 +78,7 @@ void allGatherField(const ProcessGroup& processGroup, const std::vector<PromptGr
                     const std::vector<PromptGroup>& own, TokenField field) {
     if (processGroup.isSingleProcess()) return;
     std::vector<float> values;
-    for (const Sample* sample : samplesOf(own))
-        values.insert(values.end(), (sample->*field).begin(), (sample->*field).end());
+    for (const Sample* sample : samplesOf(own)) sample->appendSampled(sample->*field, values);
     fillWhereEmpty(samplesOf(all), field, processGroup.allGatherConcat(std::move(values)));
 }
 

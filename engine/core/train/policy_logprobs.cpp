@@ -30,7 +30,8 @@ PolicyLogprobs::PolicyLogprobs(const Transformer& policy, std::vector<PromptGrou
     std::vector<PromptGroup> copies = promptGroups_;
     for (PromptGroup& promptGroup : copies) {
         for (Sample*& sample : promptGroup.samples) {
-            Sample& copy = current_[sample] = {.tokens = sample->tokens, .routes = sample->routes};
+            Sample& copy =
+                current_[sample] = {.tokens = sample->tokens, .routes = sample->routes, .mask = sample->mask};
             if (known) copy.logprobs = sample->logprobs;
             sample = &copy;
         }
@@ -58,7 +59,7 @@ double PolicyLogprobs::meanKl() const {
     for (const PromptGroup& promptGroup : promptGroups_) {
         for (const Sample* sample : promptGroup.samples) {
             sum += sumOverTokens(kl(*sample));
-            tokens += sample->tokens.size();
+            tokens += sample->sampledCount();
         }
     }
     return sum / static_cast<double>(std::max<size_t>(tokens, 1));
@@ -72,7 +73,7 @@ Metrics PolicyLogprobs::applyListwise(StepSamples& step, const ObjectiveSettings
         for (const Sample* sample : promptGroup.samples) {
             step.rows.at(sample).advantage = 0;
             if (!sample->reward) continue;
-            group.push_back({*sample->reward, std::ssize(sample->tokens), sumOverTokens(current_.at(sample).logprobs),
+            group.push_back({*sample->reward, sample->sampledCount(), sumOverTokens(current_.at(sample).logprobs),
                              sumOverTokens(sample->oldLogprobs), sumOverTokens(sample->referenceLogprobs)});
             rows.push_back(&step.rows.at(sample));
         }

@@ -5,9 +5,11 @@ namespace cohort {
 void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values) {
     auto next = values.begin();
     for (Sample* sample : samples) {
-        const auto end = next + std::ssize(sample->tokens);
-        if ((sample->*field).empty()) (sample->*field).assign(next, end);
-        next = end;
+        std::vector<float> own(sample->tokens.size());
+        for (size_t i = 0; i < own.size(); ++i) {
+            if (sample->isSampled(i)) own[i] = *next++;
+        }
+        if ((sample->*field).empty()) sample->*field = std::move(own);
     }
 }
 

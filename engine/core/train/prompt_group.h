@@ -47,7 +47,7 @@ std::vector<Sample*> samplesOf(std::span<const PromptGroup> promptGroups);
 /// One of a sample's vectors with a value for each token.
 using TokenField = std::vector<float> Sample::*;
 
-/// Splits `values`, which covers all the samples' tokens end to end, among the samples whose `field` is still empty.
+/// Splits `values`, which covers all their sampled tokens end to end, among the samples whose `field` is still empty.
 void fillWhereEmpty(std::span<Sample* const> samples, TokenField field, const std::vector<float>& values);
 
 }  // namespace cohort

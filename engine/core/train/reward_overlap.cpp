@@ -30,10 +30,15 @@ void runOutputLayer(Step& step, RolloutActivations& activations, const std::futu
         for (size_t s = 0; s < group.samples.size(); ++s) {
             if (isReadyWithin(rewards, 0)) return;
             pauseOrStop(step.stop);
-            std::vector<int64_t> rows = group.samples[s].rows;
-            rows.insert(rows.begin(), group.prompt.back());
-            const Tokens& tokens = step.unscored[g].samples[s].tokens;
-            const Tensor targets = toTensor(std::vector<int64_t>(tokens.begin(), tokens.end()));
+            const Sample& sample = step.unscored[g].samples[s];
+            std::vector<int64_t> rows;
+            std::vector<int64_t> tokens;
+            for (size_t i = 0; i < sample.tokens.size(); ++i) {
+                if (!sample.isSampled(i)) continue;
+                rows.push_back(i == 0 ? group.prompt.back() : group.samples[s].rows[i - 1]);
+                tokens.push_back(sample.tokens[i]);
+            }
+            const Tensor targets = toTensor(tokens);
             const LmHeadInputs output{policy.hidden(activations.cache, rows), policy.head().value, targets, temperature,
                                       policy.config().logitCap};
             group.samples[s].logprobs = scoreOutput(output, RequestedScores::Gradients).logprobs;

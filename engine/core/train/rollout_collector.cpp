@@ -22,9 +22,10 @@ void RolloutCollector::collect(Step& step, int64_t count, int round) {
     sampleOnAllWorkers(
         "sampling", groups, next.backoff.sampling, [&](std::span<Group> own, const SamplerLimits& limits) {
             step.activations.reset();  // Another worker may have run out of memory after this one had finished.
+            const auto episodes = step.prompts.startEpisodes(own, next.promptsDrawn - count);
             RolloutActivations activations{ActivationCache(activationRowsToCache(own, next))};
             step.report.sampling =
-                sampler_.sample(own, key, limits, step.stop, &activations, own.data() - groups.data());
+                sampler_.sample(own, key, limits, step.stop, &activations, own.data() - groups.data(), episodes.get());
             if (activations.cache.complete() && !own.empty()) step.activations = std::move(activations);
         });
     step.timer.endPhase("sample_time");
@@ -35,8 +36,9 @@ std::vector<Group> RolloutCollector::completeGreedily(const Prompts& prompts, in
     std::vector<Group> groups;
     for (int64_t index = 0; index < prompts.count; ++index) groups.push_back(prompts.group(index));
     broadcastPrompts(processGroup(), groups);
-    sampleOnAllWorkers("evaluation", groups, backoff,
-                       [&](std::span<Group> own, const SamplerLimits& limits) { sampler_.greedy(own, limits, stop); });
+    sampleOnAllWorkers("evaluation", groups, backoff, [&](std::span<Group> own, const SamplerLimits& limits) {
+        sampler_.greedy(own, limits, stop, prompts.startEpisodes(own).get());
+    });
     return groups;
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/objective/advantages.h"
+#include "core/train/episode_metrics.h"
 #include "core/train/step_samples.h"
 
 namespace cohort {
@@ -41,7 +42,7 @@ Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::
     for (const Group& group : groups) {
         if (!hasSignal(group)) ++withoutSignal;
         for (const Sample& sample : group.samples) {
-            lengths.push_back(static_cast<double>(sample.tokens.size()));
+            lengths.push_back(static_cast<double>(sample.sampledCount()));
             if (sample.finish == FinishReason::Stop) finishedLengths.push_back(lengths.back());
             entropy = std::accumulate(sample.entropy.begin(), sample.entropy.end(), entropy);
         }
@@ -53,6 +54,7 @@ Metrics rolloutMetrics(const std::vector<Group>& groups, const std::vector<std::
     if (lengths.size() > groups.size()) {
         metrics["frac_reward_zero_std"] = withoutSignal / static_cast<double>(groups.size());
     }
+    metrics.merge(episodeMetrics(groups));
     addLengths(metrics, "length", lengths);
     addLengths(metrics, "terminated_length", finishedLengths);
     addSpread(metrics, "reward", "reward_std", spreadOver(groups, rewardOf));

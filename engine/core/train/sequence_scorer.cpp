@@ -112,10 +112,11 @@ private:
         microBatch.samples.push_back(&sample);
         microBatch.batch.add(inputTokens(sample), prompt, {prompts_.rows() + firstRow, 0}, promptIndex);
         replayRoutes(microBatch.batch, firstRow, sample.routes);
-        microBatch.targets.insert(microBatch.targets.end(), sample.tokens.begin(), sample.tokens.end());
-        microBatch.sources.push_back(promptIndex);
-        for (int64_t row = firstRow; row < microBatch.batch.rows(); ++row)
-            microBatch.sources.push_back(std::ssize(lastRows_) + row);
+        for (int64_t i = 0; i < std::ssize(sample.tokens); ++i) {
+            if (!sample.isSampled(i)) continue;
+            microBatch.targets.push_back(sample.tokens[i]);
+            microBatch.sources.push_back(i == 0 ? promptIndex : std::ssize(lastRows_) + firstRow + i - 1);
+        }
     }
 
     void runMicroBatch(const MicroBatch& microBatch, const LossFn& lossFn) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/pause_point.h"
+#include "core/rollout/episodes.h"
 #include "core/rollout/rollout_activations.h"
 #include "core/train/state/trainer_state.h"
 #include "core/train/step_report.h"
@@ -17,6 +18,14 @@ namespace cohort {
 struct Prompts {
     int64_t count = 0;
     std::function<Group(int64_t index)> group;
+
+    /// Set if there is an environment. It starts the episodes of these groups, and may change their prompts. `drawn` is
+    /// the number of prompts that training drew before them.
+    std::function<std::unique_ptr<Episodes>(std::span<Group> groups, int64_t drawn)> episodes;
+
+    std::unique_ptr<Episodes> startEpisodes(std::span<Group> groups, int64_t drawn = 0) const {
+        return episodes ? episodes(groups, drawn) : nullptr;
+    }
 };
 
 /// Fills each sample's text and scores, and returns any metrics of its own. It may be called on another thread, while

@@ -8,9 +8,11 @@ namespace cohort {
 namespace {
 
 SampleInfo factsOf(const Sample& sample) {
+    std::vector<float> entropy;
+    sample.appendSampled(sample.entropy, entropy);
     return {.advantage = sample.advantage,
-            .length = std::ssize(sample.tokens),
-            .entropy = sample.entropy,
+            .length = sample.sampledCount(),
+            .entropy = std::move(entropy),
             .truncated = sample.finish == FinishReason::Length,
             .logprob = std::accumulate(sample.logprobs.begin(), sample.logprobs.end(), 0.0),
             .answer = sample.answer(),

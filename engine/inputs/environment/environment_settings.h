@@ -23,7 +23,7 @@ struct EnvironmentSettings {
     std::string id;                    ///< gym
     std::string url;                   ///< openenv
     std::vector<std::string> command;  ///< mcp
-    std::string name;                  ///< builtin
+    std::string name = "guess";        ///< builtin
 
     int maxTurns = 8;                  ///< The model's turns. The tool calls of the last one are not run.
     double timeout = 60;               ///< Seconds for each call.

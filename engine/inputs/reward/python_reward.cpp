@@ -55,6 +55,7 @@ public:
                                {"columns", completion.row->columns},
                                {"types", completion.row->pythonTypes},
                                {"where", completion.row->where}});
+            if (completion.episode != nullptr) samples.back()["messages"] = completion.episode->messages;
         }
         const Json reply = call({{"do", "score"},
                                  {"function", settings_.function},

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/episode_log.h"
 #include "core/base/score.h"
 #include "core/base/tokens.h"
 #include "inputs/data/data_settings.h"
@@ -24,7 +25,8 @@ struct Completion {
     const Row* row = nullptr;
     std::string text;
     Tokens tokens;
-    std::string prefill;  ///< The start of the reply, if it is part of the prompt. See prefillOf.
+    std::string prefill;                  ///< The start of the reply, if it is part of the prompt. See prefillOf.
+    const EpisodeLog* episode = nullptr;  ///< If it is set, `text` is the last turn.
 
     std::string reply() const { return prefill + text; }
 };

@@ -38,6 +38,7 @@ constexpr std::array kRewardTypes{
     RewardType{"json", makeJsonReward, RewardKind::FormatOrLength},
     RewardType{"python", makePythonReward, RewardKind::UserDefined},
     RewardType{"http", makeHttpReward, RewardKind::UserDefined},
+    RewardType{"environment", makeEnvironmentReward, RewardKind::UserDefined},
     RewardType{"countdown", makeCountdownReward, RewardKind::ChecksAnswer},
     RewardType{"graph_coloring", makeGraphColoringReward, RewardKind::ChecksAnswer},
 };

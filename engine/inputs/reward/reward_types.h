@@ -46,6 +46,10 @@ std::unique_ptr<Reward> makePythonReward(const RewardSettings& settings, RewardH
 /// Posts the completions to a reward server. Under `on_error: skip` it marks failed samples itself.
 std::unique_ptr<Reward> makeHttpReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
+/// The reward that the environment gave the episode.
+std::unique_ptr<Reward> makeEnvironmentReward(const RewardSettings& settings, RewardHost& host,
+                                              const std::stop_token& stop);
+
 /// Scores 1 if the completion's expression reaches the target using the row's numbers.
 std::unique_ptr<Reward> makeCountdownReward(const RewardSettings& settings, RewardHost& host,
                                             const std::stop_token& stop);

@@ -65,6 +65,19 @@ Json standardMessages(Json messages, const std::string& where, const std::string
     return messages;
 }
 
+std::string messageText(const Json& message) {
+    std::vector<std::string> lines;
+    const auto textAt = [](const Json& json, const char* pointer) {
+        const Json value = json.is_object() ? json.value(Json::json_pointer(pointer), Json("")) : json;
+        return value.is_string() ? value.get<std::string>() : dumpJson(value);
+    };
+    if (message.contains("reasoning_content")) lines.push_back("Thought: " + textAt(message, "/reasoning_content"));
+    if (std::string content = textAt(message, "/content"); !content.empty()) lines.push_back(std::move(content));
+    for (const Json& call : message.value("tool_calls", Json::array()))
+        lines.push_back(concat(textAt(call, "/function/name"), '(', textAt(call, "/function/arguments"), ')'));
+    return join(lines, "\n");
+}
+
 std::optional<std::string> finalAssistantText(const Json& prompt) {
     if (!prompt.is_array() || prompt.empty()) return std::nullopt;
     const Json& last = prompt.back();

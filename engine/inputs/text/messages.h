@@ -15,6 +15,9 @@ Json chatMessage(const char* role, const std::string& content);
 /// error.
 Json standardMessages(Json messages, const std::string& where, const std::string& subject);
 
+/// A message's thought, content and tool calls as plain text, each on its own line.
+std::string messageText(const Json& message);
+
 /// The text of a prompt's last message if that is the assistant's, which the model then continues.
 std::optional<std::string> finalAssistantText(const Json& prompt);
 

@@ -102,7 +102,7 @@ CompletionStats CompletionStats::of(const std::vector<Sample>& samples) {
             stats.rewardCounts[i] += sample.scores[i].value ? 1 : 0;
         }
         stats.reward += *sample.reward;
-        stats.tokens += std::ssize(sample.tokens);
+        stats.tokens += sample.sampledCount();
         if (sample.finish == FinishReason::Length) ++stats.truncated;
         ++(sample.correctnessScore() != nullptr ? stats.judged : stats.leftOut.noVerdict);
         if (sample.right()) ++times[sample.correctnessScore()->answer];

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/utf8.h"
+#include "inputs/text/messages.h"
 #include "inputs/text/regex.h"
 #include "records/run/group_scan.h"
 
@@ -49,18 +50,26 @@ bool passesFilters(const Sample& sample, const SampleQuery& query) {
     if (query.maxReward && !(sample.reward && *sample.reward <= *query.maxReward)) return false;
     if (query.right && correctnessOf(sample) != query.right) return false;
     if (query.cutOff && (sample.finish == FinishReason::Length) != *query.cutOff) return false;
-    return !query.failedOnly || sample.failed();
+    if (query.tool.empty() && (!query.failedOnly || sample.failed())) return true;
+    return sample.episode && std::ranges::any_of(sample.episode->messages, [&](const Json& message) {
+               return message.at("role") == "tool" && (query.tool.empty() || message.value("name", "") == query.tool) &&
+                      (!query.failedOnly || message.contains("error"));
+           });
 }
 
 struct Found {
     SampleHit::Field field;
-    std::string_view text;
+    std::string text;
     Match match;
 };
 
 std::optional<Found> findText(const Regex& pattern, const Sample& sample, const SampleQuery& query) {
     if (const auto match = query.inCompletion ? pattern.search(sample.text) : std::nullopt)
         return Found{SampleHit::Field::Completion, sample.text, *match};
+    for (size_t i = 0; sample.episode && query.inCompletion && i < sample.episode->messages.size(); ++i) {
+        const std::string text = messageText(sample.episode->messages[i]);
+        if (const auto match = pattern.search(text)) return Found{SampleHit::Field::Completion, text, *match};
+    }
     for (const Score& score : sample.scores) {
         if (const auto match = query.inReasons ? pattern.search(score.reason) : std::nullopt)
             return Found{SampleHit::Field::Reason, score.reason, *match};
@@ -98,7 +107,7 @@ void searchGroup(const Group& group, const SampleQuery& query, const std::option
                       .right = correctnessOf(sample),
                       .cutOff = sample.finish == FinishReason::Length,
                       .failed = sample.failed(),
-                      .tokens = std::ssize(sample.tokens)};
+                      .tokens = sample.sampledCount()};
         quote(*found, hit);
         onHit(std::move(hit));
     }

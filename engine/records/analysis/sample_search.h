@@ -28,7 +28,8 @@ struct SampleQuery {
     std::optional<double> maxReward;
     std::optional<bool> right;  ///< A sample that no reward judged matches neither value.
     std::optional<bool> cutOff;
-    bool failedOnly = false;
+    std::string tool;         ///< If it is not empty, only episodes that called this tool match.
+    bool failedOnly = false;  ///< A reward, the environment or a tool failed. With `tool`, that one did.
 
     size_t maxHits = 10'000;
 

@@ -112,6 +112,12 @@ private:
             addPerToken(*kl_, {}, tokens_.values.elements());
         }
         if (kl_ != nullptr) addPerToken(*kl_, sample.kl, count);
+        if (!sample.mask.empty() && mask_ == nullptr) {
+            mask_ = &declare("mask", kBool,
+                             "for each of tokens, whether it was sampled and not appended by the environment");
+            for (int64_t i = 0; i < tokens_.values.elements(); ++i) mask_->add(true);
+        }
+        for (size_t i = 0; mask_ != nullptr && i < count; ++i) mask_->add(sample.isSampled(i));
         addPerToken(logprobs_, sample.logprobs, count);
         addPerToken(entropy_, sample.entropy, count);
         addTokens(tokens_, sample.tokens);
@@ -137,6 +143,7 @@ private:
     NpyArray& logprobs_ = declarePerToken("logprobs", "the sampler's log-probability, at its temperature");
     NpyArray& entropy_ = declarePerToken("entropy", "the sampler's entropy, at its temperature");
     NpyArray* kl_ = nullptr;
+    NpyArray* mask_ = nullptr;
 };
 
 bool hasValuesForEachToken(const Sample& sample) {

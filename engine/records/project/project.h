@@ -12,6 +12,7 @@
 #include "core/rollout/rollout_settings.h"
 #include "core/train/optimizer/optimizer_settings.h"
 #include "inputs/data/data_settings.h"
+#include "inputs/environment/environment_settings.h"
 #include "inputs/reward/reward_settings.h"
 
 namespace cohort {
@@ -87,10 +88,28 @@ struct Project {
     AdapterSettings adapter;
     DataSettings data;
     RolloutSettings rollout;
+    EnvironmentSettings environment;
     std::vector<RewardSettings> rewards;
     ObjectiveSettings objective;
     OptimizerSettings optimizer;
     RunSettings run;
+
+    /// The rewards, then the environment if it has a Python file. Runs record and trust the code of all alike.
+    std::vector<RewardSettings> codeSettings() const {
+        std::vector<RewardSettings> all = rewards;
+        if (!environment.file.empty()) all.push_back(environment.asRewardCode());
+        return all;
+    }
+
+    /// Takes back the result of codeSettings() after its files have been changed.
+    void setCodeSettings(std::vector<RewardSettings> all) {
+        if (all.size() > rewards.size()) {
+            environment.file = all.back().file;
+            environment.originalFile = all.back().originalFile;
+            all.pop_back();
+        }
+        rewards = std::move(all);
+    }
 };
 
 /// The file that `model.chatTemplate` names, if it is not the template's own text.

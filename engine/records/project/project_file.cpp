@@ -5,6 +5,7 @@
 #include "records/project/overrides.h"
 #include "records/project/project_review.h"
 #include "records/project/recipe/recipe_file.h"
+#include "records/project/settings/environment_table.h"
 #include "records/project/settings/key_lookup.h"
 #include "records/project/settings/objective_rules.h"
 #include "records/project/settings/project_rules.h"
@@ -38,6 +39,7 @@ public:
         if (const YamlNode* objective = root_.find("objective"))
             finalizeObjective(project_.objective, *objective, [&](const Error& error) { refuse(error); });
         requireKeys();
+        finalizeEnvironment(project_, root_, folder_, [&](const Error& error) { refuse(error); });
         finalizeProject(project_, root_, [&](const Error& error) { refuse(error); });
         if (!project_.adapter.name) project_.adapter.resolveAuto();
         return project_;
@@ -92,6 +94,9 @@ private:
     }
 
     void readRewards(const YamlNode& list) {
+        const bool hasNone = list.kind != YamlNode::Kind::Scalar && list.children.empty();
+        const YamlNode* environment = findInYaml(root_, {"environment", "type"});
+        if (hasNone && environment != nullptr && environment->text != "none") return;
         if (list.kind != YamlNode::Kind::List || list.children.empty()) {
             return refuse(
                 badInput(list.where, "rewards must be a list of at least one reward", "write rewards: [{type: math}]"),
@@ -153,11 +158,12 @@ private:
     void requireKeys() const {
         for (const auto& row : table_) {
             if (!row.required || findInYaml(root_, {row.section(), row.name()}) != nullptr) continue;
+            if (row.key == "data.train" && project_.environment.exists()) continue;
             const YamlNode* section = root_.find(row.section());
             refuse(badInput(section != nullptr ? section->where : file_.string(), row.key + " is missing",
                             "add " + row.name() + " under " + row.section() + ':'));
         }
-        if (root_.find("rewards") == nullptr)
+        if (root_.find("rewards") == nullptr && !project_.environment.exists())
             refuse(badInput(file_.string(), "rewards is missing", "add rewards: [{type: math}]"));
     }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/error.h"
+#include "core/rollout/episode_json.h"
 #include "records/run/run_files.h"
 
 namespace cohort {
@@ -193,10 +194,11 @@ Sample recordedSample(const Json& json, const std::vector<std::string>& rewardNa
     }
     sample.reward = optionalNumber(json.at("reward"));
     sample.advantage = recordedNumber(json.at("advantage"));
+    readEpisode(json, sample);
     return sample;
 }
 
-/// The general JSON parser, for a line that another program has rewritten or that is damaged.
+/// The general JSON parser, for episodes, and for a line that another program has rewritten or that is damaged.
 Group parseGroupLine(std::string_view line, const std::string& where, std::vector<std::string>& rewardNames,
                      PerToken values) {
     const auto refusal = [&](const std::string& detail) {
@@ -208,6 +210,7 @@ Group parseGroupLine(std::string_view line, const std::string& where, std::vecto
         group.row = checkedGet<int64_t>(json.at("row"));
         json.at("prompt").get_to(group.prompt);
         group.promptTokens = checkedGet<Tokens>(json.at("prompt_tokens"));
+        group.tools = json.value("tools", group.tools);
         group.dropped = json.value("dropped", false);
         for (const Json& sample : json.at("samples")) {
             if (rewardNames.empty()) {

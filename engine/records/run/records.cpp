@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/rollout/episode_json.h"
 #include "records/run/group_scan.h"
 #include "records/run/run_files.h"
 
@@ -42,6 +43,7 @@ Json sampleJson(const Sample& sample, const std::vector<std::string>& rewardName
         json["right"] = verdict->right == true;
         json["answer"] = verdict->answer;
     }
+    if (sample.episode) json.update(episodeJson(sample));
     return json;
 }
 
@@ -133,6 +135,7 @@ std::string traceLine(int64_t step, const StepTrace& trace) {
 
 Json groupJson(const Group& group, const std::vector<std::string>& rewardNames) {
     Json json = {{"row", group.row}, {"prompt", group.prompt}, {"prompt_tokens", group.promptTokens}};
+    if (!group.tools.empty()) json["tools"] = group.tools;
     if (group.dropped) json["dropped"] = true;
     for (const Sample& sample : group.samples) json["samples"].push_back(sampleJson(sample, rewardNames));
     return json;

@@ -61,7 +61,9 @@ void copyInputs(const RunLayout& run, Project& project, const RunInputs& inputs)
         writeFileAtomically(copy, readTextFile(*file), permissionsOf(*file));
         project.model.chatTemplate = copy.string();
     }
-    copyRewardCode(run, project.rewards, inputs.code);
+    std::vector<RewardSettings> settings = project.codeSettings();
+    copyRewardCode(run, settings, inputs.code);
+    project.setCodeSettings(std::move(settings));
 }
 
 std::optional<fs::perms> permissionsOf(const fs::path& file) {

@@ -17,7 +17,7 @@ namespace cohort {
 struct RunInputs {
     std::filesystem::path projectFile;
     std::string projectText;
-    std::vector<RewardCode> code;  ///< One entry for each reward.
+    std::vector<RewardCode> code;  ///< One entry for each of Project::codeSettings.
 };
 
 /// Copies the project, its code and its template into the run, and points `project` at the copies.

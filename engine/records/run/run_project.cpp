@@ -102,6 +102,7 @@ Project parseRunProject(const std::string& text, const RunLayout& run, const std
                 reward.url = unmaskedUrlIn(file, *reward.url, reward.name).value_or(*reward.url);
         }
     }
+    if (recordedCodeFolder(project.environment.asRewardCode()).empty()) project.environment.originalFile.clear();
     return project;
 }
 
@@ -131,12 +132,13 @@ bool mayChangeOnResume(const std::string& key) {
     // The content of these inputs is verified by hash, so their location may change.
     static const std::set<std::string> kWhereInputsAre{
         "model.name", "model.revision", "lora.adapter", "lora.adapter_revision", "data.train", "data.eval"};
-    // A replay takes a server's scores, and any failures, from the record.
+    // A replay takes a server's scores, an environment's responses and any failures, from the record.
     static const std::set<std::string> kHowRewardsAreReached{
         "python", "working_folder", "original_file", "timeout", "url", "url_env", "token_env", "batch_size", "retries",
-        "on_error"};
+        "on_error", "max_concurrent"};
     // clang-format on
-    if (key.starts_with("rewards.")) return kHowRewardsAreReached.contains(key.substr(key.rfind('.') + 1));
+    if (key.starts_with("rewards.") || key.starts_with("environment."))
+        return kHowRewardsAreReached.contains(key.substr(key.rfind('.') + 1));
     return kHowItRuns.contains(key) || kWhereInputsAre.contains(key);
 }
 
@@ -149,6 +151,8 @@ std::map<std::string, std::string> missingInputs(const Project& project) {
         named[concat("rewards.", reward.name, ".python")] = reward.python;
         named[concat("rewards.", reward.name, ".working_folder")] = reward.workingFolder.string();
     }
+    named["environment.python"] = project.environment.python;
+    named["environment.working_folder"] = project.environment.workingFolder.string();
     std::erase_if(named, [](const auto& entry) {
         std::error_code ignored;
         return !entry.second.starts_with('/') || std::filesystem::exists(entry.second, ignored);

@@ -61,7 +61,8 @@ void copyForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
 
 void replayToForkPoint(const SavedRun& parent, const command::Fork& fork, const std::filesystem::path& folder,
                        const JobContext& context) {
-    Experiment experiment(parentOnForkDevice(parent, fork), parent.manifest().scheduleSteps, context);
+    Experiment experiment(parentOnForkDevice(parent, fork), parent.manifest().scheduleSteps, context,
+                          Preparation::Replay{parent.manifest().longestSequence});
     requireUnchangedInputs(parent, experiment.manifest().hashes);
     parent.restore(experiment, fork.step);
     if (const auto difference = parent.replay(experiment, fork.step)) {
@@ -79,9 +80,10 @@ void saveForkPoint(const SavedRun& parent, const command::Fork& fork, const Fork
     } else {
         copyForkPoint(parent, fork, folder, context);
     }
-    const auto key = firstKeyWithPrefix(
-        plan.changes, {"rollout.", "rewards.", "objective.scale_rewards", "objective.multi_objective_aggregation",
-                       "objective.num_iterations", "objective.updates_per_rollout", "objective.resample_rounds"});
+    const auto key =
+        firstKeyWithPrefix(plan.changes, {"rollout.", "rewards.", "environment.", "objective.scale_rewards",
+                                          "objective.multi_objective_aggregation", "objective.num_iterations",
+                                          "objective.updates_per_rollout", "objective.resample_rounds"});
     if (key && !readTrainerState(folder).rollout.empty()) {
         throw badInput("--set " + *key,
                        concat("cannot change at step ", fork.step, ", because the next step reuses its rollout"),
@@ -132,7 +134,7 @@ event::Finished runJob(const command::Fork& fork, const JobContext& context) {
     if (plan.randomState) warnAboutRandomStateMismatch(*plan.randomState, experiment, manifest, context);
     manifest.parent = RunParent{parent.layout().folder.string(), fork.step};
     const RunInputs inputs{originalProjectFile(fork.run), readTextFile(parent.layout().inputs() / "project.yaml"),
-                           experiment.rewards().code()};
+                           experiment.code()};
     trustRunsOf(experiment.project(), inputs.code);
     const RunFolder run =
         RunFolder::create({fork.out}, experiment.project(), inputs, manifest, [&](const RunLayout& child) {

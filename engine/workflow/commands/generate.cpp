@@ -5,29 +5,37 @@
 #include <list>
 
 #include "core/base/terminal_text.h"
+#include "core/rollout/episode_json.h"
 #include "inputs/data/formats/text_file.h"
+#include "inputs/text/messages.h"
 #include "workflow/commands/run_job.h"
+#include "workflow/session/live_episodes.h"
 #include "workflow/session/saved_policy.h"
 #include "workflow/session/scoring.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/run_settings.h"
 #include "workflow/setup/source.h"
+#include "workflow/setup/trust.h"
 
 namespace cohort {
 namespace {
+
+/// Returns null without an environment.
+using StartEpisode = std::function<std::unique_ptr<Episodes>(Group&)>;
 
 /// One model's completion, generated a token at a time.
 class CompletionStream {
 public:
     CompletionStream(int64_t step, Transformer model, const Tokenizer& tokenizer, const Prompter& prompter,
                      const RolloutSettings& settings, const Prompt& prompt, const std::optional<RandomKey>& key,
-                     const std::stop_token& stop)
+                     const StartEpisode& startEpisode, const std::stop_token& stop)
         : model_(std::move(model)),
           prompter_(prompter),
           sampler_(model_, settings, vocabularyOf(tokenizer, prompter.endTokens())),
           group_{.promptTokens = prompt.tokens},
-          next_(sampler_.stream(group_, key, stop)),
-          latest_{.step = step, .promptTokens = std::ssize(prompt.tokens)} {}
+          episode_(startEpisode(group_)),
+          next_(sampler_.stream(group_, key, stop, episode_.get())),
+          latest_{.step = step, .promptTokens = std::ssize(group_.promptTokens)} {}
 
     CompletionStream(const CompletionStream&) = delete;
     CompletionStream& operator=(const CompletionStream&) = delete;
@@ -40,7 +48,7 @@ public:
         const auto began = std::chrono::steady_clock::now();
         if (!next_()) latest_.finish = sample().finish;
         latest_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-        latest_.tokens = std::ssize(sample().tokens);
+        latest_.tokens = sample().sampledCount();
 
         // A token's text depends on its neighbours, so the full sequence is decoded, as in training.
         std::string text = prompter_.decodeCompletion(sample().tokens);
@@ -59,14 +67,16 @@ private:
     const Prompter& prompter_;
     Sampler sampler_;
     Group group_;
+    std::unique_ptr<Episodes> episode_;
     std::function<bool()> next_;
     event::Generated latest_;
     std::string text_;
 };
 
-Json parsePromptArgument(const command::Generate& job) {
+Json parsePromptArgument(const command::Generate& job, const Project& project) {
     requireUtf8(job.prompt, "--prompt");
-    if (job.prompt.empty()) throw badInput("--prompt", "the prompt is empty", "give it some text");
+    if (job.prompt.empty() && project.environment.exists()) return Json::array({chatMessage("user", "")});
+    if (job.prompt.empty()) throw badInput("--prompt", "the prompt is missing or empty", "give it some text");
     if (!job.messages) return job.prompt;
     constexpr const char* kHint = R"(write it like [{"role": "user", "content": "Hello"}])";
     Json messages = parseJson(job.prompt, "--prompt", kHint);
@@ -100,6 +110,9 @@ void printCompletions(const std::list<CompletionStream>& streams, const JobConte
             end.tokens == 1 ? " token, " : " tokens, ", end.finish == FinishReason::Stop ? "stopped" : "cut off", ", ",
             std::fixed, std::setprecision(1), static_cast<double>(end.tokens) / end.seconds, " tokens/s")});
         context.send(event::Output{withoutControls(stream.text())});
+        if (const auto& episode = stream.sample().episode; episode && (episode->error || episode->reward))
+            context.send(event::Output{episode->error ? "--- failed: " + withoutControls(*episode->error)
+                                                      : concat("--- reward: ", *episode->reward)});
     }
 }
 
@@ -111,6 +124,7 @@ Json completionsJson(const Prompt& prompt, const std::list<CompletionStream>& st
                                    {"tokens", stream.sample().tokens},
                                    {"finish_reason", stream.sample().finish == FinishReason::Stop ? "stop" : "length"},
                                    {"seconds", stream.latest().seconds}});
+        if (stream.sample().episode) json["answers"].back().update(episodeJson(stream.sample()));
     }
     return json;
 }
@@ -118,10 +132,10 @@ Json completionsJson(const Prompt& prompt, const std::list<CompletionStream>& st
 }  // namespace
 
 event::Finished runJob(const command::Generate& job, const JobContext& context) {
-    const Json input = parsePromptArgument(job);
     checkRunInputs(job.source, context, {"model.", "lora."});
     Project project = loadProjectForInference(job.source, context);
-    const RolloutSettings settings = generationSettings(job, project.rollout);
+    const Json input = parsePromptArgument(job, project);
+    const RolloutSettings settings = project.rollout = generationSettings(job, project.rollout);
     const int64_t trainedStep = generationStep(job, context);
 
     const auto held = Checkpoints({job.source.path}).hold(trainedStep);
@@ -131,7 +145,19 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
     if (trainedStep > 0) requireSameBase(RunLayout{job.source.path}, assets, /*withWeights=*/true, context);
     const Tokenizer tokenizer = assets.tokenizer();
     const Prompter prompter = makePrompter(project, tokenizer);
-    const Prompt prompt = prompter.build(input, "--prompt");
+    const auto seed = static_cast<uint64_t>(job.seed.value_or(project.seed));
+    const LiveEpisodes::Problem problem{{.where = "--prompt", .prompt = input, .columns = {{"prompt", input}}},
+                                        episodeSeed(RandomKey(seed, Purpose::Episode).with("generate"), 0)};
+    requireTrustedRun(job.source, Executes::Environment);
+    std::optional<EpisodeRunner> runner;
+    if (auto environment = openProjectEnvironment(project, context))
+        runner.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);
+    const auto startEpisode = [&](Group& group) -> std::unique_ptr<Episodes> {
+        if (!runner) return nullptr;
+        return std::make_unique<LiveEpisodes>(*runner, std::span(&group, 1), std::vector{problem}, context.stop);
+    };
+    const Prompt prompt =
+        runner ? runner->open(problem.row, problem.seed, context.stop).prompt : prompter.build(input, "--prompt");
     const int64_t longest = std::ssize(prompt.tokens) + settings.maxTokens;
     if (const auto limit = assets.config().contextLimit; limit && longest > *limit) {
         throw badInput("--max-tokens",
@@ -141,13 +167,13 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
     }
 
     std::optional<RandomKey> key;
-    if (job.temperature > 0)
-        key = RandomKey(static_cast<uint64_t>(job.seed.value_or(project.seed)), Purpose::Sampling).with("generate");
+    if (job.temperature > 0) key = RandomKey(seed, Purpose::Sampling).with("generate");
     std::list<CompletionStream> streams;
     const auto add = [&](int64_t step, Transformer model) {
-        context.send(
-            streams.emplace_back(step, std::move(model), tokenizer, prompter, settings, prompt, key, context.stop)
-                .latest());
+        context.send(streams
+                         .emplace_back(step, std::move(model), tokenizer, prompter, settings, prompt, key, startEpisode,
+                                       context.stop)
+                         .latest());
     };
     if (trainedStep > 0) {
         const auto checkpoint = RunLayout{job.source.path}.checkpoint(trainedStep);
@@ -167,6 +193,7 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
             stream.addToken();
             context.send(stream.latest());
             more = true;
+            if (runner) break;  // An environment may serve only one episode at a time.
         }
     }
     if (job.json) {

@@ -1,9 +1,11 @@
 #include "records/run/layout.h"
 #include "workflow/commands/run_job.h"
+#include "workflow/session/live_episodes.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/prompt_limit.h"
 #include "workflow/setup/model/model_assets.h"
 #include "workflow/setup/source.h"
+#include "workflow/setup/trust.h"
 
 namespace cohort {
 namespace {
@@ -28,17 +30,28 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
     if (namesAnswer) requireAnswersIn(data, project.data.answerColumn);
     const ModelAssets assets(project, context);
     const auto limit = PromptLimit::of(project, assets.config().contextLimit);
-    const Prompter prompter = makePrompter(project, assets.tokenizer());
+    const Tokenizer tokenizer = assets.tokenizer();
+    const Prompter prompter = makePrompter(project, tokenizer);
+    requireTrustedRun(preview.project, Executes::Environment);
+    std::optional<EpisodeRunner> episodes;
+    if (auto environment = openProjectEnvironment(project, context))
+        episodes.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);
     OverlongRows overlong;
     for (int64_t index = 0; index < data.size(); ++index) {
         if (!data.includes(index)) continue;
         throwIfStopped(context.stop);
         ++overlong.seen;
         const Row row = data.row(index);
-        const Prompt prompt = prompter.build(row.prompt, row.where, row.tools);
+        Prompt prompt = prompter.build(row.prompt, row.where, row.tools);
         if (limit && std::ssize(prompt.tokens) > limit->tokens) {
             overlong.add(row.where, std::ssize(prompt.tokens));
             continue;
+        }
+        if (episodes) {
+            const auto opening =
+                episodes->open(row, episodeSeed(RandomKey(project.seed, Purpose::Episode), index), context.stop);
+            if (opening.failure) context.warn(opening.failure->what());
+            prompt = opening.prompt;
         }
         const Json answer = row.answer ? Json(*row.answer) : Json();
         context.send(event::Output{dumpJson({{"text", prompt.text}, {"tokens", prompt.tokens}, {"answer", answer}})});

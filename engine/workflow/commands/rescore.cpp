@@ -14,7 +14,7 @@ event::Finished runJob(const command::Rescore& job, const JobContext& context) {
     auto& overrides = current.run.overrides;
     // Inserted first, so that the user's overrides take precedence.
     overrides.insert(overrides.begin(), rewardsOverride(rewardsWithCurrentCode(loadSource(job.run.asSaved()).rewards)));
-    requireTrustedRun(current.run);
+    requireTrustedRun(current.run, Executes::Rewards);
     for (const RewardSettings& reward : loadSource(current.run).rewards) {
         if (!reward.file.empty()) context.info(concat("Reward ", reward.name, " runs ", reward.file.string()));
     }

@@ -167,16 +167,15 @@ private:
             const size_t end = wanted > 0 ? std::min(first + wanted, groups.size()) : groups.size();
             std::vector<Completion> completions;
             for (size_t i = first; i < end; ++i) {
-                const std::string prefill = prefillOf(rows[i].prompt, project_.data.prefill, groups[i].prompt);
                 for (const Sample& sample : groups[i].samples)
-                    completions.push_back({&rows[i], sample.text, sample.tokens, prefill});
+                    completions.push_back(completionOf(project_, rows[i], groups[i], sample));
             }
             auto scores = rewards_.score(completions, rewardContext, context_.stop);
             auto next = scores.begin();
             for (wanted = 0; first < end; ++first) {
                 wanted += groups[first].dropped ? 1 : 0;
                 for (Sample& sample : groups[first].samples) {
-                    sample.scores = std::move(*next++);
+                    setScores(sample, std::move(*next++));
                     sample.advantage = 0;
                 }
             }

@@ -23,7 +23,7 @@ void checkResumable(const std::vector<std::string>& changedSettings) {
 }
 
 /// Points the Python rewards at their original files.
-void useOriginalCode(std::vector<RewardSettings>& rewards) {
+std::vector<RewardSettings> withOriginalCode(std::vector<RewardSettings> rewards) {
     const auto isCopy = [](const RewardSettings& reward) { return !reward.originalFile.empty(); };
     if (std::none_of(rewards.begin(), rewards.end(), isCopy))
         throw badInput("--update-rewards", "the run has no Python reward", "leave it out");
@@ -35,6 +35,7 @@ void useOriginalCode(std::vector<RewardSettings>& rewards) {
         }
         reward.file = std::exchange(reward.originalFile, {});
     }
+    return rewards;
 }
 
 bool isRewardCode(const std::string& input) {
@@ -79,8 +80,8 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
     checkResumable(saved.changedSettings(resume.run.overrides));
     checkRunInputs(resume.run, context);
     Project project = saved.project(resume.run.overrides);
-    const std::vector<RewardSettings> recordedRewards = project.rewards;
-    if (resume.updateRewards) useOriginalCode(project.rewards);
+    const std::vector<RewardSettings> recordedRewards = project.codeSettings();
+    if (resume.updateRewards) project.setCodeSettings(withOriginalCode(recordedRewards));
     pinStartingCheckpoints(project, context);
     project.run.steps = resume.steps.value_or(project.run.steps);
     resetThreadsIfWorkersChanged(project.run, saved.project().run, resume.run.overrides, context);
@@ -119,16 +120,18 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
     }
 
     Project settings = experiment.project();
-    std::vector<RewardCode> code = experiment.rewards().code();
+    std::vector<RewardCode> code = experiment.code();
     const bool updated = resume.updateRewards && differsFromRecord(code, recordedRewards);
     if (updated) {
         for (size_t i = 0; i < code.size(); ++i) markSecretModules(recordedRewards[i], code[i]);
-        replaceRewardCode(run, step, settings.rewards, code);
+        std::vector<RewardSettings> copies = settings.codeSettings();
+        replaceRewardCode(run, step, copies, code);
+        settings.setCodeSettings(std::move(copies));
         // Pinned because a replay cannot recompute the reward state that the old code left.
         if (step > 0 && !experiment.rewards().states().empty()) Checkpoints(run).setPinned(step, true);
         context.info(concat("From step ", step + 1, " on, the run uses the current reward code"));
     } else {
-        settings.rewards = recordedRewards;
+        settings.setCodeSettings(recordedRewards);
         if (resume.updateRewards) context.info("The reward code is the same as the run's copy");
     }
     trustRunsOf(settings, code);

@@ -90,7 +90,7 @@ std::vector<Prompt> prepareAsInTraining(Project& project, const std::optional<To
 
 event::Finished runJob(const command::Score& score, const JobContext& context) {
     checkRunInputs(score.source, context, {"rewards.", score.rewardsOnly ? "rewards." : "model."});
-    requireTrustedRun(score.source);
+    requireTrustedRun(score.source, Executes::Rewards);
     Project project = loadSource(score.source);
     const Dataset data = Dataset::openCompletions(score.file, project.data);
     reportNotes(data, context);

@@ -109,7 +109,7 @@ private:
         if (chosen.templateDate && !given.model.templateDate) plan_.pinned.emplace(kDatePin, *chosen.templateDate);
 
         std::vector<std::filesystem::path> files{given.data.train.path};
-        for (const RewardCode& code : prepared.rewards.code()) {
+        for (const RewardCode& code : prepared.code()) {
             for (const auto& module : code) files.push_back(module.first);
         }
         if (given.data.eval) files.emplace_back(given.data.eval->path);

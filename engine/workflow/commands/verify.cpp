@@ -8,7 +8,7 @@ namespace cohort {
 event::Finished runJob(const command::Verify& verify, const JobContext& context) {
     const SavedRun saved(verify.run, context);
     checkRunInputs(verify.run, context);
-    requireTrustedRun(verify.run);
+    requireTrustedRun(verify.run, Executes::Rewards);
     const int64_t from = verify.from.value_or(saved.manifest().forkStep() + 1);
     const int64_t to = verify.to.value_or(saved.history().lastStep());
     saved.checkReplayable(from - 1, "--from");
@@ -18,7 +18,8 @@ event::Finished runJob(const command::Verify& verify, const JobContext& context)
                        "check --from and --to");
     }
 
-    Experiment experiment(saved.project(verify.run.overrides), saved.manifest().scheduleSteps, context);
+    Experiment experiment(saved.project(verify.run.overrides), saved.manifest().scheduleSteps, context,
+                          Preparation::Replay{saved.manifest().longestSequence});
     if (const auto changed = saved.changedInputs(experiment.manifest().hashes); !changed.empty()) {
         context.warn("changed since the run started: " + join(changed));
     }

@@ -18,8 +18,9 @@ constexpr const char* kRewardStatesFile = "reward_state.json";
 
 }  // namespace
 
-Experiment::Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context)
-    : prepared_(std::move(project), context),
+Experiment::Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context,
+                       std::optional<Preparation::Replay> replay)
+    : prepared_(std::move(project), context, replay),
       rewardStates_(prepared_.rewards.states()),
       scheduleSteps_(scheduleSteps.value_or(prepared_.project.run.steps)),
       context_(context),
@@ -87,7 +88,7 @@ StepReport Experiment::step(const std::optional<OomBackoff>& backoff, RecordedSc
     Metrics gpu = gpuMonitor_->during([&] {
         withWorkers(
             {{"command", "step"}, {"backoff", {before.sampling, before.update}}}, [&](const std::stop_token& stop) {
-                report = trainer_->step(promptsOf(prepared_, prepared_.train),
+                report = trainer_->step(promptsOf(prepared_, prepared_.train, stop, recorded),
                                         rewardFnOf(prepared_, prepared_.train, scheduleSteps_, stop, recorded), stop);
             });
     });
@@ -108,8 +109,8 @@ Evaluation Experiment::evaluate() {
     const Split& split = prepared_.eval.value();
     Evaluation evaluation;
     withWorkers({{"command", "evaluate"}}, [&](const std::stop_token& stop) {
-        evaluation =
-            trainer_->evaluate(promptsOf(prepared_, split), rewardFnOf(prepared_, split, scheduleSteps_, stop), stop);
+        evaluation = trainer_->evaluate(promptsOf(prepared_, split, stop),
+                                        rewardFnOf(prepared_, split, scheduleSteps_, stop), stop);
     });
     return evaluation;
 }

@@ -15,7 +15,8 @@ namespace cohort {
 class Experiment {
 public:
     /// `scheduleSteps` is the length of the learning-rate schedule. It defaults to run.steps.
-    Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context);
+    Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context,
+               std::optional<Preparation::Replay> replay = {});
 
     /// The project, with every `auto` setting that affects the results resolved.
     const Project& project() const { return prepared_.project; }
@@ -25,6 +26,7 @@ public:
     Environment environment() const;
     std::string describeDevice() const { return describeDevicePlan(prepared_.devicePlan, project()); }
     const RewardSet& rewards() const { return prepared_.rewards; }
+    std::vector<RewardCode> code() const { return prepared_.code(); }
 
     int64_t stepsDone() const { return trainer_->stepsDone(); }
     bool midRollout() const { return trainer_->midRollout(); }

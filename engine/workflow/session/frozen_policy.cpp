@@ -30,7 +30,7 @@ void FrozenPolicy::complete(const Split& split, std::span<const int64_t> indices
     settings.groupSize = options.samples;
     const Sampler sampler(model_, settings, vocabularyOf(prepared_.tokenizer, prepared_.prompter.endTokens()));
     const BatchLimits& batchLimits = prepared_.memory->plan.limits;
-    const Prompts prompts = promptsOf(prepared_, split);
+    const Prompts prompts = promptsOf(prepared_, split, context_.stop);
     const RewardStates states = prepared_.rewards.states();
 
     for (size_t first = 0; first < indices.size(); first += chunkSize) {
@@ -41,10 +41,11 @@ void FrozenPolicy::complete(const Split& split, std::span<const int64_t> indices
         for (size_t i = first; i < end; ++i) groups.push_back(prompts.group(indices[i]));
         retryOnOutOfMemory({}, "sampling", batchLimits.cacheTokens, backoff_, [&] {
             const SamplerLimits limits = batchLimits.samplerLimits(backoff_);
+            const auto episodes = prompts.startEpisodes(groups, static_cast<int64_t>(first));
             if (options.key) {
-                sampler.sample(groups, options.key->with(first), limits, context_.stop);
+                sampler.sample(groups, options.key->with(first), limits, context_.stop, nullptr, 0, episodes.get());
             } else {
-                sampler.greedy(groups, limits, context_.stop);
+                sampler.greedy(groups, limits, context_.stop, episodes.get());
             }
         });
         score(split, groups, options.samples);

@@ -165,7 +165,7 @@ std::string PolicyEvaluator::key() const {
                 {"trained_on", manifest_ ? manifest_->hashes : InputHashes()},
                 {"copies", hashInputCopies(run)},
                 {"data", hashOfData(prepared_.eval->data)}};
-    for (const RewardCode& code : prepared_.rewards.code()) {
+    for (const RewardCode& code : prepared_.code()) {
         for (const auto& module : code) all["code"].push_back(sha256Of(module.second.text));
     }
     return sha256Of(dumpJson(all)).substr(0, 16);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workflow/session/recorded_episodes.h"
+
 namespace cohort {
 
 std::vector<std::vector<Score>> RecordedScores::replay(RewardSet& rewards, const std::vector<Group>& groups,
@@ -16,6 +18,16 @@ std::vector<std::vector<Score>> RecordedScores::replay(RewardSet& rewards, const
         throw Error(Error::Kind::Differs, "", concat("the server's rewards are not in the record: ", error.what()), "");
     }
     return rewards.replay(completions, context, recorded, codeChanged_, stop);
+}
+
+std::unique_ptr<Episodes> RecordedScores::episodes(std::span<Group> groups, int64_t capacity) {
+    try {
+        if (!record_) record_ = readGroups(file_);
+    } catch (const Error& error) {
+        throw Error(Error::Kind::Differs, "", concat("the episodes are not in the record: ", error.what()), "");
+    }
+    return std::make_unique<RecordedEpisodes>(groups, std::span(record_->groups).subspan(next_), file_.string(),
+                                              capacity);
 }
 
 std::vector<std::vector<Score>> RecordedScores::take(const std::vector<Group>& groups,

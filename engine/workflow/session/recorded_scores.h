@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "core/rollout/episodes.h"
 #include "inputs/reward/reward_set.h"
 #include "records/run/records.h"
 
 namespace cohort {
 
-/// Supplies the scores in one step's rollout file to a replay of that step, in sampling order.
+/// Supplies the scores and episodes in one step's rollout file to a replay of that step, in sampling order.
 class RecordedScores {
 public:
     /// `codeChanged` means that the run's reward code was updated after this step was scored.
@@ -21,6 +22,9 @@ public:
     std::vector<std::vector<Score>> replay(RewardSet& rewards, const std::vector<Group>& groups,
                                            std::span<const Completion> completions, const RewardContext& context,
                                            const std::stop_token& stop);
+
+    /// Replays the environment's side of `groups`, which are the next in the file.
+    std::unique_ptr<Episodes> episodes(std::span<Group> groups, int64_t capacity);
 
 private:
     std::vector<std::vector<Score>> take(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "inputs/text/messages.h"
+#include "workflow/session/live_episodes.h"
 
 namespace cohort {
 
@@ -12,12 +13,43 @@ Vocabulary vocabularyOf(const Tokenizer& tokenizer, Tokens endTokens) {
     return vocabulary;
 }
 
-Prompts promptsOf(const Preparation& prepared, const Split& split) {
-    return {std::ssize(split.usable), [&prepared, &split](int64_t index) {
-                const Row row = split.data.row(split.usable[index]);
-                Prompt prompt = prepared.prompter.build(row.prompt, row.where, row.tools);
-                return Group{row.index, std::move(prompt.tokens), std::move(prompt.text)};
-            }};
+Prompts promptsOf(const Preparation& prepared, const Split& split, const std::stop_token& stop,
+                  RecordedScores* recorded) {
+    Prompts prompts{std::ssize(split.usable), [&prepared, &split](int64_t index) {
+                        const Row row = split.data.row(split.usable[index]);
+                        Prompt prompt = prepared.prompter.build(row.prompt, row.where, row.tools);
+                        return Group{row.index, std::move(prompt.tokens), std::move(prompt.text)};
+                    }};
+    const Project& project = prepared.project;
+    if (!project.environment.exists()) return prompts;
+    prompts.episodes = [&, stop, recorded](std::span<Group> groups, int64_t drawn) -> std::unique_ptr<Episodes> {
+        if (recorded != nullptr)
+            return recorded->episodes(groups, project.environment.maxConcurrent.value_or(INT32_MAX));
+        std::vector<LiveEpisodes::Problem> problems;
+        for (const Group& group : groups) {
+            // A held-out row has the same seed at every step and in every run, so that results can be compared.
+            const int64_t seed = split.use == Dataset::Use::Eval
+                                     ? episodeSeed(RandomKey(0, Purpose::Episode).with("eval"), group.row)
+                                     : episodeSeed(RandomKey(project.seed, Purpose::Episode), drawn++);
+            problems.push_back({split.data.row(group.row), seed});
+        }
+        return std::make_unique<LiveEpisodes>(prepared.episodes.value(), groups, std::move(problems), stop);
+    };
+    return prompts;
+}
+
+Completion completionOf(const Project& project, const Row& row, const Group& group, const Sample& sample) {
+    // A later turn starts with any thought that the template opens, but without a prefill.
+    const bool isFirstTurn = sample.lastTurn().size() == sample.tokens.size();
+    return {&row, sample.text, sample.tokens,
+            isFirstTurn ? prefillOf(row.prompt, project.data.prefill, group.prompt) : prefillOf({}, {}, group.prompt),
+            sample.episode ? &*sample.episode : nullptr};
+}
+
+void setScores(Sample& sample, std::vector<Score> scores) {
+    sample.scores = std::move(scores);
+    if (sample.episode && sample.episode->error)
+        std::ranges::fill(sample.scores, Score{.reason = *sample.episode->error, .failed = true});
 }
 
 RewardFn rewardFnOf(Preparation& prepared, const Split& split, int64_t scheduleSteps, const std::stop_token& stop,
@@ -29,10 +61,9 @@ RewardFn rewardFnOf(Preparation& prepared, const Split& split, int64_t scheduleS
         std::vector<Completion> completions;
         for (Group& group : groups) {
             rows.push_back(split.data.row(group.row));
-            const std::string prefill = prefillOf(rows.back().prompt, prepared.project.data.prefill, group.prompt);
             for (Sample& sample : group.samples) {
-                sample.text = prepared.prompter.decodeCompletion(sample.tokens);
-                completions.push_back({&rows.back(), sample.text, sample.tokens, prefill});
+                sample.text = prepared.prompter.decodeCompletion(sample.lastTurn());
+                completions.push_back(completionOf(prepared.project, rows.back(), group, sample));
             }
         }
         // Rewards see the schedule's length, so that extending a run does not change its earlier steps.
@@ -48,7 +79,7 @@ RewardFn rewardFnOf(Preparation& prepared, const Split& split, int64_t scheduleS
                                           : prepared.rewards.score(completions, rewardContext, stop);
         auto next = scores.begin();
         for (Group& group : groups) {
-            for (Sample& sample : group.samples) sample.scores = std::move(*next++);
+            for (Sample& sample : group.samples) setScores(sample, std::move(*next++));
         }
         return prepared.rewards.takeMetrics();
     };

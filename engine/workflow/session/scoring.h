@@ -10,7 +10,15 @@ namespace cohort {
 
 Vocabulary vocabularyOf(const Tokenizer& tokenizer, Tokens endTokens);
 
-Prompts promptsOf(const Preparation& prepared, const Split& split);
+/// If `recorded` is given, it supplies the environment's responses.
+Prompts promptsOf(const Preparation& prepared, const Split& split, const std::stop_token& stop,
+                  RecordedScores* recorded = nullptr);
+
+/// What the rewards read of a sample whose text is filled in. It points into `row` and `sample`.
+Completion completionOf(const Project& project, const Row& row, const Group& group, const Sample& sample);
+
+/// Gives a sample its scores, which all count as failed if its environment did.
+void setScores(Sample& sample, std::vector<Score> scores);
 
 /// If `recorded` is given, it supplies the scores that a replay cannot recompute.
 RewardFn rewardFnOf(Preparation& prepared, const Split& split, int64_t scheduleSteps, const std::stop_token& stop,

@@ -204,7 +204,7 @@ private:
 
     /// A reward can import a module dynamically in the middle of the run.
     void recordNewModules() {
-        const std::vector<RewardCode> code = experiment_.rewards().code();
+        const std::vector<RewardCode> code = experiment_.code();
         if (!addRewardCode(recordedRewards_, code)) return;
         trustRunsOf(experiment_.project(), code);
         Manifest manifest = Manifest::read(run_);
@@ -250,7 +250,7 @@ private:
     const RunSettings& settings_;
     const RunFolder& run_;
     /// These point to the run's copies of the reward code.
-    const std::vector<RewardSettings> recordedRewards_ = loadRunProject(run_).rewards;
+    const std::vector<RewardSettings> recordedRewards_ = loadRunProject(run_).codeSettings();
     const JobContext& context_;
     HistoryWriter writer_;
     int64_t savedStep_;     ///< The step that a resume would start from.
@@ -280,7 +280,7 @@ event::Finished trainNewRun(const Project& project, RunInputs inputs, const RunD
     if (destination.exact) checkMirror(project.run.mirror, *destination.exact);
     pinStartingCheckpoints(project, context);
     Experiment experiment(project, std::nullopt, context);
-    inputs.code = experiment.rewards().code();
+    inputs.code = experiment.code();
     trustRunsOf(experiment.project(), inputs.code);
     const RunFolder run = RunFolder::create(destination, experiment.project(), inputs, experiment.manifest());
     return runTrainingLoop(experiment, run, {}, context);

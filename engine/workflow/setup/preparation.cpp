@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "inputs/data/held_out.h"
+#include "inputs/data/tasks/builtin_tasks.h"
 #include "workflow/setup/data/data_source.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/row_scan.h"
@@ -32,10 +33,11 @@ std::optional<Split> openEvalSplit(Project& project, const Dataset& train, const
 
 }  // namespace
 
-Preparation::Preparation(Project given, const JobContext& context)
+Preparation::Preparation(Project given, const JobContext& context, std::optional<Replay> replay)
     : project(std::move(given)),
       train(openSplit(project, Dataset::Use::Train, context)),
       eval(openEvalSplit(project, train.data, context)),
+      environment(replay ? nullptr : openProjectEnvironment(project, context)),
       rewards(
           project.rewards, project.seed, [&context](std::string text) { context.info(std::move(text)); }, context.stop),
       assets(project, context),
@@ -52,9 +54,13 @@ Preparation::Preparation(Project given, const JobContext& context)
     if (config.routers == 0 && project.objective.routerAuxLossCoef.value_or(0) != 0)
         throw badInput("objective.router_aux_loss_coef", "this model has no experts", "leave the setting out");
     resolveWorkerSettings(project, context);
+    if (project.environment.exists() && project.run.workers > 1)
+        throw badInput("run.workers", "an environment runs with only one worker", "start the run without a launcher");
+    if (environment) episodes.emplace(environment, project, tokenizer, prompter, config.contextLimit);
     devicePlan = planDevice(project, config, context);
     devicePlan.workers = localWorkerCount(project.run, context);
     findUsableRows(context);
+    addEnvironmentToPrompts(replay, context);
     warnAboutLostPromptParts(context);
     resolveSteps(context);
     planMemory();
@@ -69,6 +75,27 @@ InputHashes Preparation::hashes(const std::stop_token& stop) const {
     all["data.train"] = hashOfData(train.data);
     if (project.data.eval) all["data.eval"] = hashOfData(eval->data);
     return all;
+}
+
+std::vector<RewardCode> Preparation::code() const {
+    std::vector<RewardCode> all = rewards.code();
+    if (!project.environment.file.empty()) all.push_back(environment ? environment->code() : RewardCode());
+    return all;
+}
+
+/// The plan assumes that the environment adds as much to every prompt as it does to the first.
+void Preparation::addEnvironmentToPrompts(const std::optional<Replay>& replay, const JobContext& context) {
+    int64_t added = 0;
+    if (episodes) {
+        const Row row = train.data.row(train.usable.front());
+        const EpisodeRunner::Opening opening = episodes->open(row, 0, context.stop);
+        if (opening.failure) context.warn(opening.failure->what());
+        added = std::ssize(opening.prompt.tokens) - std::ssize(prompter.build(row.prompt, row.where, row.tools).tokens);
+    } else if (project.environment.exists() && replay && replay->longestSequence) {
+        added = *replay->longestSequence - longestSequence();
+    }
+    train.longestPrompt += added;
+    if (eval) eval->longestPrompt += added;
 }
 
 void Preparation::findUsableRows(const JobContext& context) {
@@ -88,7 +115,8 @@ void Preparation::findUsableRows(const JobContext& context) {
 
     std::mutex mutex;
     std::unordered_set<uint64_t> heldOut;
-    const bool mayOverlap = project.data.eval.has_value();  // A held-out fraction keeps equal prompts together.
+    // A held-out fraction keeps equal prompts together, and episodes differ by their seeds.
+    const bool mayOverlap = project.data.eval && project.data.eval->path != kEpisodesTask;
     if (eval) {
         scan(*eval, project.data.maxEvalRows, [&](const Row& row) {
             if (!mayOverlap) return;

@@ -9,6 +9,7 @@
 #include "records/project/project.h"
 #include "workflow/setup/data/prompt_limit.h"
 #include "workflow/setup/device/memory_check.h"
+#include "workflow/setup/episode_runner.h"
 #include "workflow/setup/model/model_assets.h"
 #include "workflow/setup/model/starting_adapter.h"
 
@@ -24,8 +25,13 @@ struct Split {
 
 /// Everything in an experiment that needs no weights: data, rewards, tokenizer, and the device and memory plans.
 struct Preparation {
+    /// For a job that only replays a run. Its environment is then not started.
+    struct Replay {
+        std::optional<int64_t> longestSequence;  ///< From the manifest.
+    };
+
     /// Runs the quick checks first, so that mistakes are reported before any download.
-    Preparation(Project given, const JobContext& context);
+    Preparation(Project given, const JobContext& context, std::optional<Replay> replay = {});
 
     /// Uses only the training prompts, so that the choice of evaluation data does not affect training.
     int64_t longestSequence() const { return train.longestPrompt + project.rollout.maxTokens; }
@@ -33,20 +39,26 @@ struct Preparation {
     /// Hashes the model, any starting adapter and the data. The weights must have been fetched.
     InputHashes hashes(const std::stop_token& stop) const;
 
+    /// The code of each of Project::codeSettings.
+    std::vector<RewardCode> code() const;
+
     Project project;  ///< Every `auto` setting that affects the results is resolved.
     Split train;
     std::optional<Split> eval;
+    std::shared_ptr<EpisodeSource> environment;  ///< Null if there is none, or in a replay.
     RewardSet rewards;
     ModelAssets assets;
     ModelConfig config;
     Tokenizer tokenizer;
     Prompter prompter;
+    std::optional<EpisodeRunner> episodes;
     StartingAdapter adapter;
     DevicePlan devicePlan;
     std::optional<MemoryCheck> memory;
 
 private:
     void findUsableRows(const JobContext& context);
+    void addEnvironmentToPrompts(const std::optional<Replay>& replay, const JobContext& context);
     void warnAboutLostPromptParts(const JobContext& context) const;
     void resolveSteps(const JobContext& context);
     void planMemory();

@@ -41,6 +41,24 @@ std::string describePermission(const RewardSettings& reward) {
                   reward.tokenVariable ? ", with the value of " + *reward.tokenVariable : "");
 }
 
+/// Empty for a built-in environment, and for one with a file, which is trusted as a Python reward is.
+std::string describePermission(const EnvironmentSettings& environment) {
+    if (environment.type == "openenv") return "Sends the model's actions to " + environment.url;
+    if (environment.type == "mcp")
+        return concat("Runs ", dumpJson(environment.command), " in ", environment.workingFolder.string());
+    if (environment.id.empty()) return {};
+    return concat("Runs the environment ", environment.id, " with ", environment.python, " in ",
+                  environment.workingFolder.string());
+}
+
+Subjects subjectsOf(const std::filesystem::path& file, const EnvironmentSettings& environment) {
+    const std::string permission = describePermission(environment);
+    if (permission.empty()) return {};
+    std::error_code ignored;
+    if (RunLayout{file.parent_path()}.exists()) return {permission};
+    return {concat(std::filesystem::weakly_canonical(file, ignored).string(), '\0', permission)};
+}
+
 std::string codeSubject(const RewardSettings& reward, const std::string& sha256) {
     return concat("code ", sha256, " with ", reward.python);
 }
@@ -81,50 +99,65 @@ bool comesFrom(const RewardSettings& reward, const RewardSettings& saved) {
 
 std::vector<std::string> requiredPermissions(const Project& project) {
     std::vector<std::string> all;
-    for (const RewardSettings& reward : project.rewards) {
-        std::string permission = describePermission(reward);
-        if (!permission.empty() && std::find(all.begin(), all.end(), permission) == all.end())
-            all.push_back(std::move(permission));
-    }
+    const auto add = [&](std::string permission) {
+        if (!permission.empty() && std::ranges::count(all, permission) == 0) all.push_back(std::move(permission));
+    };
+    for (const RewardSettings& reward : project.codeSettings()) add(describePermission(reward));
+    add(describePermission(project.environment));
     return all;
 }
 
 bool isTrusted(const std::filesystem::path& file, const Project& project) {
     const TrustRecord record;
-    return std::all_of(project.rewards.begin(), project.rewards.end(),
-                       [&](const RewardSettings& reward) { return isRewardTrusted(record, file, reward); });
+    return record.hasAll(subjectsOf(file, project.environment)) &&
+           std::ranges::all_of(project.codeSettings(),
+                               [&](const RewardSettings& reward) { return isRewardTrusted(record, file, reward); });
 }
 
 void trust(const std::filesystem::path& file, const Project& project) {
     TrustRecord record;
-    for (const RewardSettings& reward : project.rewards) record.add(subjectsOf(file, reward));
+    for (const RewardSettings& reward : project.codeSettings()) record.add(subjectsOf(file, reward));
+    record.add(subjectsOf(file, project.environment));
 }
 
 void trustRunsOf(const Project& project, const std::vector<RewardCode>& code) {
     TrustRecord record;
+    const std::vector<RewardSettings> settings = project.codeSettings();
     for (size_t i = 0; i < code.size(); ++i) {
-        const RewardSettings& reward = project.rewards[i];
         // For a Python reward this trusts the original file, whose current content `rescore` executes.
-        if (const std::string permission = describePermission(reward); !permission.empty()) record.add({permission});
-        for (const auto& module : code[i]) record.add({codeSubject(reward, sha256Of(module.second.text))});
+        if (const std::string permission = describePermission(settings[i]); !permission.empty())
+            record.add({permission});
+        for (const auto& module : code[i]) record.add({codeSubject(settings[i], sha256Of(module.second.text))});
     }
+    if (const std::string permission = describePermission(project.environment); !permission.empty())
+        record.add({permission});
 }
 
-void requireTrustedRun(const command::Source& source) {
+void requireTrustedRun(const command::Source& source, Executes executes) {
     const RunLayout run{source.path};
     if (!run.exists()) return;
-    const std::vector<RewardSettings> saved = loadSource(source.asSaved()).rewards;
+    const std::vector<RewardSettings> saved = loadSource(source.asSaved()).codeSettings();
     Project untrusted = loadSource(source);
+    if (executes == Executes::Rewards) untrusted.environment = {};
+    if (executes == Executes::Environment) untrusted.rewards.clear();
+    untrusted.rewards = untrusted.codeSettings();
+    untrusted.environment.file.clear();
     const TrustRecord record;
     std::erase_if(untrusted.rewards, [&](const RewardSettings& reward) {
         const auto isOrigin = [&](const RewardSettings& one) { return comesFrom(reward, one); };
         return std::none_of(saved.begin(), saved.end(), isOrigin) || isRewardTrusted(record, run.project(), reward);
     });
-    if (untrusted.rewards.empty()) return;
+    if (record.hasAll(subjectsOf(run.project(), untrusted.environment))) untrusted.environment = {};
+    if (untrusted.rewards.empty() && !untrusted.environment.exists()) return;
     if (source.trust) return trust(run.project(), untrusted);
-    throw badInput(run.folder.string(),
-                   "you have not yet trusted this run's rewards (" + join(requiredPermissions(untrusted), ". ") + ')',
-                   "review them, and add --trust to allow them");
+    const char* what =
+        std::ranges::count(untrusted.rewards, "environment", &RewardSettings::name) > 0 || untrusted.rewards.empty()
+            ? "environment"
+            : "rewards";
+    throw badInput(
+        run.folder.string(),
+        concat("you have not yet trusted this run's ", what, " (", join(requiredPermissions(untrusted), ". "), ')'),
+        "review them, and add --trust to allow them");
 }
 
 }  // namespace cohort

@@ -21,11 +21,13 @@ std::vector<std::string> requiredPermissions(const Project& project);
 bool isTrusted(const std::filesystem::path& file, const Project& project);
 void trust(const std::filesystem::path& file, const Project& project);
 
-/// Trusts every run that has this project's rewards. `code` is the code that those rewards execute.
+/// Trusts every run that has this project's rewards and environment. `code` is that of Project::codeSettings.
 void trustRunsOf(const Project& project, const std::vector<RewardCode>& code);
+
+enum class Executes { Rewards, Environment, Both };
 
 /// Throws if a run folder executes code or reads an environment variable that the user has neither trusted nor named
 /// with `--set`. With `--trust`, records it as trusted instead. Does nothing for a project file.
-void requireTrustedRun(const command::Source& source);
+void requireTrustedRun(const command::Source& source, Executes executes = Executes::Both);
 
 }  // namespace cohort

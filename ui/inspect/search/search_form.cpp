@@ -43,12 +43,13 @@ SampleSearchForm::SampleSearchForm(QAction* search, QAction* clear)
       kind_(choice("searchKind", "Training or held-out", {"Both sets", "Training", "Held-out"})),
       correctness_(choice("searchVerdict", "Correct or incorrect", {"Any answer", "Correct", "Incorrect"})),
       ending_(choice("searchEnding", "Truncated or finished", {"Any ending", "Truncated", "Finished"})),
-      failed_(option("searchFailed", "Failed", "Only completions on which a reward failed")),
+      failed_(option("searchFailed", "Failed", "Only completions in which a reward, the environment or a tool failed")),
       minReward_(field("leastReward", "Lowest reward", "min", 4)),
       maxReward_(field("mostReward", "Highest reward", "max", 4)),
       firstStep_(field("firstStep", "First step", "first", 5)),
       lastStep_(field("lastStep", "Last step", "last", 5)),
-      row_(field("searchRow", "Row of the dataset, from 0", "any", 5)) {
+      row_(field("searchRow", "Row of the dataset, from 0", "any", 5)),
+      tool_(field("searchTool", "Only episodes that called this tool", "any tool", 9)) {
     text_->setClearButtonEnabled(true);
     setFocusProxy(text_);
     auto* column = new QVBoxLayout(this);
@@ -60,7 +61,8 @@ SampleSearchForm::SampleSearchForm(QAction* search, QAction* clear)
     column->addLayout(lower);
     upper->setSpacing(6);
     upper->addWidget(text_, 1);
-    for (QWidget* part : std::initializer_list<QWidget*>{regex_, matchCase_, where_, kind_, actionButton(search)})
+    for (QWidget* part :
+         std::initializer_list<QWidget*>{regex_, matchCase_, where_, kind_, tool_, actionButton(search)})
         upper->addWidget(part);
     for (QWidget* part : std::initializer_list<QWidget*>{correctness_, ending_, failed_}) lower->addWidget(part);
     const auto addRange = [&](const QString& title, QLineEdit* from, QLineEdit* to) {
@@ -126,6 +128,7 @@ SampleQuery SampleSearchForm::query() const {
                       .maxReward = searchNumberIn<double>(*maxReward_),
                       .right = searchSideOf(*correctness_),
                       .cutOff = searchSideOf(*ending_),
+                      .tool = tool_->text().trimmed().toStdString(),
                       .failedOnly = failed_->isChecked()};
     if (query.lastStep && query.firstStep > query.lastStep)
         throw badInput("Steps", "the first comes after the last", "swap them");

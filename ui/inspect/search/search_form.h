@@ -50,6 +50,7 @@ private:
     QLineEdit* firstStep_;
     QLineEdit* lastStep_;
     QLineEdit* row_;
+    QLineEdit* tool_;
 };
 
 }  // namespace cohort

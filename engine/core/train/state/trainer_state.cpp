@@ -2,6 +2,7 @@
 
 #include "core/base/checked_json.h"
 #include "core/base/error.h"
+#include "core/rollout/episode_json.h"
 
 namespace cohort {
 namespace {
@@ -61,6 +62,7 @@ Json sampleState(const Sample& sample) {
     for (const Score& score : sample.scores) json["scores"].push_back(numberOrNull(score.value));
     visitSampleFields(sample, fieldWriter(json));
     json["logprobs"] = sample.logprobs;
+    if (sample.episode) json.update(episodeJson(sample));
     for (size_t i = 0; i < sample.scores.size(); ++i) {
         const Score& score = sample.scores[i];
         if (score.failed) json["failed_rewards"].push_back(i);
@@ -78,6 +80,7 @@ Sample sampleFromState(const Json& json) {
     for (const Json& score : json.at("scores")) sample.scores.push_back({optionalNumber(score)});
     visitSampleFields(sample, fieldReader(json));
     sample.logprobs = json.value("logprobs", sample.oldLogprobs);
+    readEpisode(json, sample);
     for (const Json& index : json.value("failed_rewards", Json::array()))
         sample.scores.at(checkedGet<int64_t>(index)).failed = true;
     if (json.contains("answer")) sample.scores.at(0).answer = json["answer"];
@@ -130,6 +133,7 @@ Json TrainerState::toJson() const {
         Json samples = Json::array();
         for (const Sample& sample : group.samples) samples.push_back(sampleState(sample));
         groups.push_back({{"row", group.row}, {"prompt_tokens", group.promptTokens}, {"samples", std::move(samples)}});
+        if (!group.tools.empty()) groups.back()["tools"] = group.tools;
         if (group.dropped) groups.back()["dropped"] = true;
     }
     return json;
@@ -148,6 +152,7 @@ TrainerState TrainerState::fromJson(const Json& json, const std::string& where) 
         });
         for (const Json& stored : json.at("rollout")) {
             Group group{checkedGet<int64_t>(stored.at("row")), checkedGet<Tokens>(stored.at("prompt_tokens"))};
+            group.tools = stored.value("tools", group.tools);
             group.dropped = stored.value("dropped", false);
             for (const Json& sample : stored.at("samples")) group.samples.push_back(sampleFromState(sample));
             state.rollout.push_back(std::move(group));

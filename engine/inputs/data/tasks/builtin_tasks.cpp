@@ -6,6 +6,7 @@
 #include "core/base/named.h"
 #include "core/base/random.h"
 #include "inputs/data/tasks/puzzle_tasks.h"
+#include "inputs/text/messages.h"
 
 namespace cohort {
 namespace {
@@ -32,9 +33,13 @@ std::vector<TaskProblem> copyProblems() {
     return problems;
 }
 
+std::vector<TaskProblem> emptyProblems() {
+    return std::vector<TaskProblem>(1024 + 64);
+}
+
 struct Task {
     std::string_view name;
-    std::vector<TaskProblem> (*problems)();  ///< Prompts must be unique, so that the splits are disjoint.
+    std::vector<TaskProblem> (*problems)();  ///< Prompts must be unique or empty, so that the splits are disjoint.
     size_t heldOut;
 };
 
@@ -43,6 +48,7 @@ constexpr std::array kTasks{
     Task{"builtin:copy", copyProblems, 100},
     Task{"builtin:countdown", countdownProblems, 128},
     Task{"builtin:graph_coloring", graphColoringProblems, 96},
+    Task{kEpisodesTask, emptyProblems, 64},
 };
 
 }  // namespace
@@ -61,7 +67,9 @@ std::string builtinTaskLines(const std::string& name, const std::string& split) 
     for (size_t i = 0; i < order.size(); ++i) {
         if ((i < task.heldOut) != (split == "test")) continue;
         const TaskProblem& problem = problems[order[i]];
-        lines += dumpJson({{"prompt", problem.prompt}, {"answer", problem.answer}}) + '\n';
+        const Json row = name == kEpisodesTask ? Json{{"prompt", Json::array({chatMessage("user", "")})}}
+                                               : Json{{"prompt", problem.prompt}, {"answer", problem.answer}};
+        lines += dumpJson(row) + '\n';
     }
     return lines;
 }

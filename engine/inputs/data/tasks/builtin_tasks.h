@@ -9,6 +9,9 @@ namespace cohort {
 /// Distinguishes the name of a built-in task from a file name.
 inline constexpr std::string_view kBuiltinTaskPrefix = "builtin:";
 
+/// Rows that are one empty user message, for an environment that makes its own problems.
+inline constexpr std::string_view kEpisodesTask = "builtin:episodes";
+
 /// The names include the prefix, as in `builtin:arithmetic`.
 std::vector<std::string> builtinTaskNames();
 

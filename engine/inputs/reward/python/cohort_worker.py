@@ -138,6 +138,14 @@ def with_type(value: Any, kind: Any) -> Any:
         return value
 
 
+def completion_of(sample: dict[str, Any]) -> Any:
+    """Text for a text prompt. For a chat, every message after the prompt, with only the keys that TRL gives."""
+    if isinstance(sample["prompt"], str):
+        return sample["text"]
+    messages = sample.get("messages", [{"role": "assistant", "content": sample["text"]}])
+    return [{key: value for key, value in message.items() if key != "error"} for message in messages]
+
+
 def trl_arguments(samples: list[dict[str, Any]], state: TrainerState) -> dict[str, Any]:
     for sample in samples:
         sample["columns"] = with_type(sample["columns"], sample.get("types"))
@@ -148,10 +156,7 @@ def trl_arguments(samples: list[dict[str, Any]], state: TrainerState) -> dict[st
     return {
         **columns,
         "prompts": [s["prompt"] for s in samples],
-        "completions": [
-            s["text"] if isinstance(s["prompt"], str) else [{"role": "assistant", "content": s["text"]}]
-            for s in samples
-        ],
+        "completions": [completion_of(s) for s in samples],
         "completion_ids": [s["tokens"] for s in samples],
         "trainer_state": state,
     }

@@ -8,7 +8,8 @@ constexpr std::string_view kReferenceIntroduction = R"(# Settings
 
 <!-- Generated from engine/records/project/settings/settings_table.cpp. To update: COHORT_UPDATE_DOCS=1 build/bin/test_project -->
 
-A project is one YAML file. Only `model.name`, `data.train` and `rewards` must be given:
+A project is one YAML file. Only `model.name`, `data.train` and `rewards` must be given, and with an
+[environment](../guides/agents.md) only the first:
 
 ```yaml
 model: {name: HuggingFaceTB/SmolLM2-135M-Instruct}

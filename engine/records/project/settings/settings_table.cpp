@@ -9,6 +9,7 @@
 #include "inputs/data/tasks/builtin_tasks.h"
 #include "inputs/text/regex.h"
 #include "records/project/settings/conditions.h"
+#include "records/project/settings/environment_table.h"
 #include "records/project/settings/objective_table.h"
 #include "records/project/settings/reward_table.h"
 #include "records/project/settings/setting.h"
@@ -325,9 +326,10 @@ std::vector<Setting> runRows(RunSettings& run) {
 
 std::vector<Setting> settingsOf(Project& project) {
     std::vector<Setting> table;
-    for (const auto& rows : {generalRows(project), modelRows(project.model), loraRows(project.lora, project.adapter),
-                             dataRows(project.data), rolloutRows(project.rollout), objectiveRows(project.objective),
-                             optimizerRows(project.optimizer), runRows(project.run)}) {
+    for (const auto& rows :
+         {generalRows(project), modelRows(project.model), loraRows(project.lora, project.adapter),
+          dataRows(project.data), rolloutRows(project.rollout), environmentRows(project.environment),
+          objectiveRows(project.objective), optimizerRows(project.optimizer), runRows(project.run)}) {
         table.insert(table.end(), rows.begin(), rows.end());
     }
     return table;

@@ -26,7 +26,8 @@ std::string leadingMarker(std::string_view text, const Tokenizer& tokenizer) {
 }  // namespace
 
 ChatFormat::ChatFormat(const ChatTemplate& source, const Tokenizer& tokenizer, const Json& variables, std::string date)
-    : template_(source.text, source.where),
+    : source_(source),
+      template_(source.text, source.where),
       variables_{{"add_generation_prompt", true}, {"tools", nullptr}, {"documents", nullptr}, {"messages", nullptr}},
       date_(std::move(date)) {
     for (const auto& [name, token] : tokenizer.namedTokens()) variables_[name] = token;

@@ -21,6 +21,8 @@ public:
     /// Renders up to the end of the last message's text, like Transformers' `continue_final_message`.
     std::string renderToContinue(Json messages, const Json& tools) const;
 
+    const ChatTemplate& source() const { return source_; }
+
     bool readsTools() const { return template_.inputs().contains("tools"); }
 
     /// The added tokens with which the assistant's turn ends, after an answer or a tool call. May be empty.
@@ -38,6 +40,7 @@ private:
     void findEndOfTurn(const Tokenizer& tokenizer);
     void findTurnMarkers(const Tokenizer& tokenizer);
 
+    ChatTemplate source_;
     jinja::Template template_;
     Json variables_;
     std::string date_;

@@ -123,6 +123,21 @@ std::optional<Match> Regex::fullMatch(std::string_view subject) const {
     return match;
 }
 
+std::map<std::string, size_t> Regex::namedGroups() const {
+    uint32_t count = 0;
+    uint32_t entrySize = 0;
+    PCRE2_SPTR entry = nullptr;
+    pcre2_pattern_info(compiled_->anywhere.get(), PCRE2_INFO_NAMECOUNT, &count);
+    pcre2_pattern_info(compiled_->anywhere.get(), PCRE2_INFO_NAMEENTRYSIZE, &entrySize);
+    pcre2_pattern_info(compiled_->anywhere.get(), PCRE2_INFO_NAMETABLE, &entry);
+    std::map<std::string, size_t> groups;
+    // An entry is a big-endian group number of two bytes, followed by the name.
+    for (; count > 0; --count, entry += entrySize) {
+        groups[reinterpret_cast<const char*>(entry + 2)] = entry[0] * 256 + entry[1] - 1;
+    }
+    return groups;
+}
+
 std::string Regex::replaced(std::string_view subject, std::string_view replacement) const {
     return replaced(subject, [&](std::string_view /*match*/) { return std::string(replacement); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ public:
     /// Replaces each match with fixed text, or with the result of a function of the match.
     std::string replaced(std::string_view subject, std::string_view replacement) const;
     std::string replaced(std::string_view subject, const std::function<std::string(std::string_view)>& replace) const;
+
+    /// The index in `Match::groups` of each named group.
+    std::map<std::string, size_t> namedGroups() const;
 
 private:
     struct Compiled;

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "core/base/error.h"
+#include "inputs/text/conversation/conversation.h"
 #include "inputs/text/jinja/template.h"
 #include "inputs/text/prompter.h"
 #include "inputs/text/thought.h"
@@ -28,16 +29,35 @@ std::vector<unsigned char> bytesOf(const Tokenizer& tokenizer, const Tokens& ids
     return {bytes.begin(), bytes.end()};
 }
 
-Json buildPrompt(const Tokenizer& tokenizer, const Json& request) {
+PromptSettings readSettings(const Json& request) {
     PromptSettings settings;
     if (request.contains("template")) settings.chatTemplate = request["template"].get<std::string>();
     if (request.contains("system")) settings.systemPrompt = request["system"].get<std::string>();
     if (request.contains("chat")) settings.chat = request["chat"].get<bool>();
     settings.variables = request.value("variables", Json::object());
     settings.date = request.value("date", "");
-    const Prompt prompt =
-        Prompter(tokenizer, settings).build(request.at("prompt"), "prompt", request.value("tools", Json()));
+    return settings;
+}
+
+Json buildPrompt(const Tokenizer& tokenizer, const Json& request) {
+    const Prompt prompt = Prompter(tokenizer, readSettings(request))
+                              .build(request.at("prompt"), "prompt", request.value("tools", Json()));
     return {{"text", prompt.text}, {"tokens", prompt.tokens}};
+}
+
+/// For each of the turns, gives the tokens that follow it if it has `messages`, and otherwise its parsed message.
+Json converse(const Tokenizer& tokenizer, const Json& request) {
+    const Json tools = request.value("tools", Json());
+    const Prompter prompter(tokenizer, readSettings(request));
+    const Conversation conversation(tokenizer, prompter, !tools.is_null());
+    Json results = Json::array();
+    for (const Json& turn : request.at("turns")) {
+        const auto ids = turn.at("ids").get<Tokens>();
+        results.push_back(turn.contains("messages")
+                              ? Json(conversation.continuation(ids, turn.at("messages")))
+                              : conversation.parseTurn(turn.at("before").get<Tokens>(), ids, tools));
+    }
+    return results;
 }
 
 Json answer(Tokenizer& tokenizer, const Json& request) {
@@ -52,6 +72,7 @@ Json answer(Tokenizer& tokenizer, const Json& request) {
         return Prompter(tokenizer, {.date = text("date")}).decodeCompletion(request.at("ids").get<Tokens>());
     if (action == "answer") return orNull(splitThought(text("text")).answer);
     if (action == "prompt") return buildPrompt(tokenizer, request);
+    if (action == "converse") return converse(tokenizer, request);
     if (action == "render") {
         return jinja::Template(text("template"), "template").render(request.at("variables"), text("date"));
     }

@@ -9,6 +9,7 @@
 #include "inputs/text/tokenizer/byte_alphabet.h"
 #include "inputs/text/tokenizer/decoder.h"
 #include "inputs/text/tokenizer/normalizer.h"
+#include "inputs/text/tokenizer/pattern.h"
 #include "inputs/text/tokenizer/post_processor.h"
 #include "inputs/text/tokenizer/pre_tokenizer.h"
 #include "inputs/text/tokenizer/tokenizer_config.h"
@@ -168,12 +169,44 @@ struct Tokenizer::Parts {
         for (const int64_t id : config.modelEndIds) add(id);
     }
 
+    void encode(std::string_view text, bool hasEscapes, Tokens& out) const {
+        const RegexTimeLimit time(text.size());
+        Fragment input{unicode::repaired(text)};
+        if (!input.text.empty()) input.firstCharBytes = unicode::characterAt(input.text, 0).size;
+        for (const auto& piece : rawTokens.split(input.text)) {
+            encodePlain(input.part(piece.text), hasEscapes, out);
+            if (piece.token != nullptr) out.push_back(piece.token->id);
+        }
+    }
+
     /// Encodes text that has already been split at the added tokens that are matched before normalization.
-    void encodePlain(Fragment text, Tokens& out) const {
+    void encodePlain(Fragment text, bool hasEscapes, Tokens& out) const {
         const Fragment normalized = normalizer.normalize(std::move(text));
         for (const auto& piece : normalizedTokens.split(normalized.text)) {
-            for (const Fragment& word : preTokenizer.split(normalized.part(piece.text))) bpe.encode(word.text, out);
+            Fragment part = normalized.part(piece.text);
+            if (hasEscapes && part.text.find(kTokenEscape) != std::string::npos) {
+                encodeWithoutAddedTokens(Pattern(std::string(kTokenEscape)).replaced(part, ""), out);
+            } else {
+                for (const Fragment& word : preTokenizer.split(std::move(part))) bpe.encode(word.text, out);
+            }
             if (piece.token != nullptr) out.push_back(piece.token->id);
+        }
+    }
+
+    /// BPE itself can produce an added token that is also in the vocabulary. Its characters are encoded instead.
+    void encodeWithoutAddedTokens(Fragment text, Tokens& out) const {
+        for (const Fragment& word : preTokenizer.split(std::move(text))) {
+            Tokens ids;
+            bpe.encode(word.text, ids);
+            for (const TokenId id : ids) {
+                const Entry& entry = entries[id];
+                if (entry.decoded.empty() || word.text.find(entry.spelling) == std::string::npos) {
+                    out.push_back(id);
+                    continue;
+                }
+                for (const auto character : unicode::characters(entry.spelling))
+                    bpe.encode(std::string(character), out);
+            }
         }
     }
 
@@ -228,16 +261,16 @@ void Tokenizer::save(const std::filesystem::path& folder) const {
 }
 
 Tokens Tokenizer::encode(std::string_view text, bool addSpecialTokens) const {
-    const RegexTimeLimit time(text.size());
     const TokenFrame& frame = parts_->frame;
-    Fragment input{unicode::repaired(text)};
-    if (!input.text.empty()) input.firstCharBytes = unicode::characterAt(input.text, 0).size;
     Tokens out = addSpecialTokens ? frame.before : Tokens();
-    for (const auto& piece : parts_->rawTokens.split(input.text)) {
-        parts_->encodePlain(input.part(piece.text), out);
-        if (piece.token != nullptr) out.push_back(piece.token->id);
-    }
+    parts_->encode(text, /*hasEscapes=*/false, out);
     if (addSpecialTokens) out.insert(out.end(), frame.after.begin(), frame.after.end());
+    return out;
+}
+
+Tokens Tokenizer::encodeEscaped(std::string_view text) const {
+    Tokens out;
+    parts_->encode(text, /*hasEscapes=*/true, out);
     return out;
 }
 
@@ -282,6 +315,10 @@ bool Tokenizer::isAdded(TokenId token) const {
     return parts_->knows(token) && !parts_->entries[token].decoded.empty();
 }
 
+bool Tokenizer::isSpecial(TokenId token) const {
+    return parts_->knows(token) && parts_->entries[token].special;
+}
+
 std::vector<std::string> Tokenizer::specialTokensIn(std::string_view text) const {
     std::vector<std::string> found;
     for (const auto& piece : parts_->rawTokens.split(text)) {
@@ -308,6 +345,10 @@ const std::map<std::string, std::string>& Tokenizer::namedTokens() const {
 
 const std::optional<ChatTemplate>& Tokenizer::chatTemplate() const {
     return parts_->config.chatTemplate;
+}
+
+Json Tokenizer::responseTemplate() const {
+    return parts_->config.settings.value("response_template", Json());
 }
 
 nlohmann::json Tokenizer::definition() const {

@@ -20,6 +20,9 @@ struct ChatTemplate {
     std::string where;
 };
 
+/// The noncharacter U+FDD2. Inside the spelling of an added token, it marks that spelling as ordinary text.
+inline constexpr std::string_view kTokenEscape = "\xEF\xB7\x92";
+
 /// A byte-level or SentencePiece-style BPE tokenizer from tokenizer.json, with the same ids and text as Transformers.
 /// Cheap to copy, and safe to use from several threads.
 class Tokenizer {
@@ -38,6 +41,9 @@ public:
 
     /// `addSpecialTokens` adds what the post-processor puts around a text. Bytes that are not UTF-8 count as U+FFFD.
     Tokens encode(std::string_view text, bool addSpecialTokens) const;
+
+    /// Like `encode` without special tokens, but removes each kTokenEscape once the added tokens have been matched.
+    Tokens encodeEscaped(std::string_view text) const;
 
     /// Always returns valid UTF-8: invalid sequences become U+FFFD. Unknown ids are skipped. A prefix space that the
     /// tokenizer adds is removed, so decoding a list is not the same as concatenating the decoded parts.
@@ -62,6 +68,9 @@ public:
     /// Whether this is an added token, which is matched before BPE runs.
     bool isAdded(TokenId token) const;
 
+    /// Whether `decode` can skip this token.
+    bool isSpecial(TokenId token) const;
+
     /// The special tokens that appear literally in a text.
     std::vector<std::string> specialTokensIn(std::string_view text) const;
 
@@ -76,6 +85,9 @@ public:
     const std::map<std::string, std::string>& namedTokens() const;
 
     const std::optional<ChatTemplate>& chatTemplate() const;
+
+    /// The `response_template` of tokenizer_config.json, or null.
+    nlohmann::ordered_json responseTemplate() const;
 
     /// The effective tokenizer.json, including the changes from the tokenizer class and the other config files.
     nlohmann::json definition() const;

@@ -52,9 +52,13 @@ install_packages() {
 # ---- The references that tests compare with ----
 
 fill_peers_environment() {
+    local pins
     make_environment "$peers_env"
     site_packages "$torch_env" >"$(site_packages "$peers_env")/torch.pth"
-    install_pins "$peers_env" "0.8 GB" "$requirements"/pip-{torch,peers}.txt
+    install_pins "$peers_env" "1 GB" "$requirements"/pip-{torch,peers}.txt
+    mapfile -t pins < <(entries "$requirements/pip-peers-no-deps.txt")
+    pip_install "$peers_env" --no-deps "${pins[@]}" || die "pip failed; check the network, then run this again"
+    entries "$requirements"/pip-{torch,peers,peers-no-deps}.txt >"$peers_env/.cohort-pins"
 }
 
 fill_llama_environment() {
@@ -79,7 +83,7 @@ set_up_peers() {
     install_packages python
     set_up_torch
     set_up_llama
-    if has_pins "$peers_env" "$requirements"/pip-{torch,peers}.txt; then return; fi
+    if has_pins "$peers_env" "$requirements"/pip-{torch,peers,peers-no-deps}.txt; then return; fi
     locked "$peers_env" fill_peers_environment
 }
 

@@ -64,7 +64,8 @@ public:
     virtual RewardCode code() const { return {}; }
 };
 
-/// Loads the environment immediately, so that its errors appear before training. `log` receives what it prints.
+/// Loads the environment immediately, so that its errors appear before training. `log` receives what it prints, on
+/// another thread. Episodes must be destroyed before their source.
 std::unique_ptr<EpisodeSource> openEnvironment(const EnvironmentSettings& settings,
                                                std::function<void(std::string)> log, const std::stop_token& stop);
 

@@ -8,9 +8,8 @@
 
 #include "core/base/json.h"
 #include "core/base/work_thread.h"
+#include "inputs/reward/python_process.h"
 #include "inputs/reward/reward.h"
-
-class QProcess;
 
 namespace cohort {
 
@@ -39,18 +38,14 @@ public:
 private:
     void start(const std::string& where, const std::stop_token& stop);
     void prepareCall(const std::string& where, const std::stop_token& stop);
-    Json takeModulesFrom(Json reply);
     Json exchange(const Json& request, double seconds, const std::string& where, const std::stop_token& stop);
-    void forwardOutput(bool toTheEnd);
-    void logLine(const std::string& line);
     void kill();
 
     RewardSettings settings_;
     const RewardHost& host_;
     std::unique_ptr<QProcess> process_;
     int64_t group_ = 0;
-    std::string unfinishedLine_;
-    std::string lastLine_;
+    ProcessOutput output_;
     RewardCode code_;
     std::optional<std::string> state_;
     bool processHasState_ = false;

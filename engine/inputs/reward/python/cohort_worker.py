@@ -23,11 +23,12 @@ import random
 import select
 import signal
 import sys
+import time
 import traceback
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 
 from cohort_sources import PACKAGE, Sources
 from cohort_state import RewardState, StateError
@@ -205,6 +206,19 @@ def enable_info_logging() -> None:
     logging.getLogger(PACKAGE).info("Python %s at %s", sys.version.split()[0], sys.executable)
 
 
+def report_traceback(error: BaseException, sources: Sources, reported: set[object]) -> str | None:
+    """Logs the traceback unless it has been seen before, and names the innermost line of the user's own code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [(frame.filename, frame.lineno) for frame in frames]
+    if (type(error), *places) not in reported:
+        reported.add((type(error), *places))
+        traceback.print_exc()
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [f"{file}:{line}" for file, line in places if Path(file) in sources.files]
+    return own[-1] if own else None
+
+
 class Worker:
     def __init__(self) -> None:
         self.seeder = Seeder()
@@ -303,23 +317,14 @@ class Worker:
         return {**reply, "modules": modules}
 
     def report(self, error: BaseException, action: str, samples: list[dict[str, Any]]) -> dict[str, Any]:
-        """Logs the traceback unless it has been seen before, and names the innermost line of the user's own code."""
-        frames = traceback.extract_tb(error.__traceback__)
-        places = [(frame.filename, frame.lineno) for frame in frames]
-        if (type(error), *places) not in self.reported:
-            self.reported.add((type(error), *places))
-            traceback.print_exc()
-        if isinstance(error, SyntaxError):
-            places.append((error.filename or "", error.lineno))
-        own = [f"{file}:{line}" for file, line in places if Path(file) in self.sources.files]
         return {
-            "where": own[-1] if own else str(self.sources.main),
+            "where": report_traceback(error, self.sources, self.reported) or str(self.sources.main),
             "error": f"{action} raised {type(error).__name__}: {error!s:.500}",
             "hint": hint_for(error, samples),
         }
 
 
-def exit_with_parent() -> None:
+def exit_with_parent(grace_seconds: float = 0) -> None:
     """Kills this process group when Cohort closes its end of standard input, even if Cohort crashed.
 
     The watcher is a process, because a thread would never run while a reward holds the GIL.
@@ -331,16 +336,22 @@ def exit_with_parent() -> None:
         hang_up = select.poll()
         hang_up.register(0, select.POLLHUP)
         hang_up.poll()
+        time.sleep(grace_seconds)
         os.killpg(0, signal.SIGKILL)
 
 
-def main() -> None:
-    exit_with_parent()
+def take_standard_streams() -> tuple[BinaryIO, TextIO]:
+    """Returns the streams of requests and replies, and hides both from the user's code."""
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    return requests, replies
 
+
+def main() -> None:
+    exit_with_parent()
+    requests, replies = take_standard_streams()
     worker = Worker()
     while request := json.loads(requests.readline() or "null"):
         reply = json.dumps(worker.handle(request), ensure_ascii=False)

@@ -148,7 +148,7 @@ event::Finished runJob(const command::Generate& job, const JobContext& context) 
     const auto seed = static_cast<uint64_t>(job.seed.value_or(project.seed));
     const LiveEpisodes::Problem problem{{.where = "--prompt", .prompt = input, .columns = {{"prompt", input}}},
                                         episodeSeed(RandomKey(seed, Purpose::Episode).with("generate"), 0)};
-    requireTrustedRun(job.source, Executes::Environment);
+    requireTrustedRun(job.source, Executes::Episodes);
     std::optional<EpisodeRunner> runner;
     if (auto environment = openProjectEnvironment(project, context))
         runner.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);

@@ -32,7 +32,7 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
     const auto limit = PromptLimit::of(project, assets.config().contextLimit);
     const Tokenizer tokenizer = assets.tokenizer();
     const Prompter prompter = makePrompter(project, tokenizer);
-    requireTrustedRun(preview.project, Executes::Environment);
+    requireTrustedRun(preview.project, Executes::Episodes);
     std::optional<EpisodeRunner> episodes;
     if (auto environment = openProjectEnvironment(project, context))
         episodes.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);

@@ -139,7 +139,7 @@ void requireTrustedRun(const command::Source& source, Executes executes) {
     const std::vector<RewardSettings> saved = loadSource(source.asSaved()).codeSettings();
     Project untrusted = loadSource(source);
     if (executes == Executes::Rewards) untrusted.environment = {};
-    if (executes == Executes::Environment) untrusted.rewards.clear();
+    if (executes == Executes::Episodes) untrusted.rewards.clear();
     untrusted.rewards = untrusted.codeSettings();
     untrusted.environment.file.clear();
     const TrustRecord record;

@@ -24,7 +24,7 @@ void trust(const std::filesystem::path& file, const Project& project);
 /// Trusts every run that has this project's rewards and environment. `code` is that of Project::codeSettings.
 void trustRunsOf(const Project& project, const std::vector<RewardCode>& code);
 
-enum class Executes { Rewards, Environment, Both };
+enum class Executes { Rewards, Episodes, Both };
 
 /// Throws if a run folder executes code or reads an environment variable that the user has neither trusted nor named
 /// with `--set`. With `--trust`, records it as trusted instead. Does nothing for a project file.

@@ -1,6 +1,7 @@
 #include "inputs/text/conversation/conversation.h"
 
 #include "core/base/error.h"
+#include "core/base/utf8.h"
 #include "inputs/text/conversation/control_tokens.h"
 #include "inputs/text/conversation/known_formats.h"
 #include "inputs/text/conversation/response_template.h"
@@ -49,9 +50,9 @@ struct Conversation::Parts {
     Parts(const Tokenizer& source, const Prompter& prompter, const ChatFormat& format, bool usesTools)
         : tokenizer(source),
           withTools(usesTools),
-          given(source.responseTemplate()),
           layout(source, format, prompter.endTokens()),
-          definition(given.is_null() ? conversation::knownFormat(layout, format.source().text) : given),
+          definition(source.responseTemplate().is_null() ? conversation::knownFormat(layout, format.source().text)
+                                                         : source.responseTemplate()),
           response(definition, "tokenizer_config.json: response_template"),
           control(source, format.source().text, definition) {}
 
@@ -64,7 +65,6 @@ struct Conversation::Parts {
 
     Tokenizer tokenizer;
     bool withTools;
-    Json given;
     conversation::TurnLayout layout;
     Json definition;
     conversation::ResponseTemplate response;
@@ -88,17 +88,14 @@ Conversation::Conversation(const Tokenizer& tokenizer, const Prompter& prompter,
 Json Conversation::parseTurn(std::span<const TokenId> before, std::span<const TokenId> turn, const Json& tools) const {
     const Parts& parts = *parts_;
     const bool withCalls = parts.withTools && !tools.empty();
-    const bool ended = parts.layout.isClosed(turn);
-    // A model's own response template expects the end token. The known formats do not.
-    const bool keepsEnd = ended && !parts.given.is_null();
-    const auto body = turn.first(turn.size() - (ended && !keepsEnd ? 1 : 0));
     try {
-        const std::string text = parts.prefix(before) + parts.control.decodeEscaped(body);
+        const std::string text = parts.prefix(before) + parts.control.decodeEscaped(turn);
         Json message =
             conversation::assistantMessage(parts.response.parse(text, withCalls ? tools : Json()), withCalls);
+        // A response template may not list every end token.
         auto& content = message["content"].get_ref<std::string&>();
-        const std::string end = keepsEnd ? parts.tokenizer.decode(turn.last(1), /*skipSpecialTokens=*/false) : "";
-        if (content.ends_with(end)) content.resize(content.size() - end.size());
+        const std::string end = parts.layout.isClosed(turn) ? parts.tokenizer.tokenBytes(turn.back()) : "";
+        if (unicode::isValidUtf8(end) && content.ends_with(end)) content.resize(content.size() - end.size());
         return message;
     } catch (const Error&) {
         // As in TRL, a turn that cannot be parsed is plain text.

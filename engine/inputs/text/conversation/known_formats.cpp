@@ -13,8 +13,8 @@ namespace cohort::conversation {
 namespace {
 
 struct CallFormat {
-    const char* open;  ///< A pattern. It captures the tool's name, unless the body has it.
-    const char* close;
+    const char* open;   ///< A pattern. It captures the tool's name, unless the body has it.
+    const char* close;  ///< A pattern, in which END stands for the end of the turn.
     const char* content;
     const char* options = "{}";
     bool stripsAnswer = true;
@@ -29,7 +29,7 @@ constexpr std::array kCallFormats{
                R"({"tag_pattern": "<parameter=(?P<key>[^>\\n]+)>(?P<value>.*?)</parameter>", "value_parser": {}})"},
     // Llama 3.1 and 3.2.
     CallFormat{R"re((?:<\|python_tag\|>)?\{\s*"name"\s*:\s*"(?P<name>[^"]+)"\s*,\s*"parameters"\s*:)re",
-               R"(\}\s*(?:<\|eom_id\|>|\Z))", "json"},
+               R"(\}\s*(?:<\|eom_id\|>|END))", "json"},
     // Gemma 4.
     CallFormat{R"(<\|tool_call>call:(?P<name>[-.\w]+))", R"(<tool_call\|>\s*)", "json",
                R"({"unquoted_keys": true, "string_delims": [["<|\"|>", "<|\"|>"]]})"},
@@ -37,20 +37,27 @@ constexpr std::array kCallFormats{
     CallFormat{R"(<\|tool_call_start\|>)", R"(<\|tool_call_end\|>\s*)", "python-call-list", kLenient},
     // gpt-oss. Its template names the tool before the channel, but the model may name it afterwards.
     CallFormat{R"(to=functions\.(?P<name>[^<\s]+)(?:[^<]|<\|channel\|>|<\|constrain\|>)*+<\|message\|>)",
-               R"(<\|(?:call|end)\|>)", "json"},
+               R"(<\|end\|>|END)", "json"},
     // Ministral 3 and Mistral Medium.
-    CallFormat{R"(\[TOOL_CALLS\](?P<name>[^\[]+)(?:\[CALL_ID\]\w*)?\[ARGS\])", R"((?=\[TOOL_CALLS\]))", "json"},
+    CallFormat{R"(\[TOOL_CALLS\](?P<name>[^\[]+)(?:\[CALL_ID\]\w*)?\[ARGS\])", R"((?=\[TOOL_CALLS\])|END)", "json"},
     // OLMo 3.
     CallFormat{"<function_calls>", R"(</function_calls>\s*)", "python-call-list", kLenient},
 };
 
-Json callField(const CallFormat& format) {
+/// Matches the end of the turn, with its end token if it has one.
+std::string endPattern(const TurnLayout& layout) {
+    std::string choices;
+    for (const std::string& spelling : layout.closerSpellings()) choices += literalPattern(spelling) + '|';
+    return concat("(?:", choices, R"()\Z)");
+}
+
+Json callField(const CallFormat& format, const std::string& end) {
     const bool isList = std::string_view(format.content) == "python-call-list";
     const bool capturesName = std::string_view(format.open).find("<name>") != std::string_view::npos;
     Json function = "{content}";
     if (isList || capturesName) function = {{"name", "{name}"}, {"arguments", isList ? "{arguments}" : "{content}"}};
     return {{"open_pattern", format.open},
-            {"close_pattern", format.close},
+            {"close_pattern", Regex("END", "call formats").replaced(format.close, end)},
             {"content", format.content},
             {"content_args", Json::parse(format.options)},
             {"repeats", true},
@@ -59,18 +66,18 @@ Json callField(const CallFormat& format) {
 }
 
 bool readsProbe(const CallFormat& format, const TurnLayout& layout) try {
-    const ResponseTemplate candidate({{"start_anchor", "\n"}, {"fields", {{"tool_calls", callField(format)}}}}, "");
+    const ResponseTemplate candidate(
+        {{"start_anchor", "\n"}, {"fields", {{"tool_calls", callField(format, endPattern(layout))}}}}, "");
     const Json message = candidate.parse(layout.renderedCall(), Json::array());
     return standardCalls(message.value("tool_calls", Json())) == Json::array({TurnLayout::probeCall()});
 } catch (const Error&) {
     return false;
 }
 
-Json textField(std::string_view open, std::string_view close) {
-    return {{"open", open}, {"close_pattern", literalPattern(close) + R"(\s*)"}};
-}
-
-Json textFields(std::string_view chatTemplate, bool stripsAnswer) {
+Json textFields(std::string_view chatTemplate, const std::string& end, bool stripsAnswer) {
+    const auto textField = [&](std::string_view open, std::string_view close) {
+        return Json{{"open", open}, {"close_pattern", concat(literalPattern(close), R"(\s*|)", end)}};
+    };
     const auto mentions = [&](std::string_view marker) { return chatTemplate.find(marker) != std::string_view::npos; };
     if (mentions(kHarmonyFinalHeader)) {
         return {{"reasoning_content", textField("<|channel|>analysis<|message|>", "<|end|>")},
@@ -79,7 +86,8 @@ Json textFields(std::string_view chatTemplate, bool stripsAnswer) {
     const Json thought = mentions("<channel|>") ? textField("<|channel>thought", "<channel|>")
                          : mentions("[THINK]")  ? textField("[THINK]", "[/THINK]")
                                                 : textField("<think>", "</think>");
-    return {{"reasoning_content", thought}, {"content", {{"content_args", {{"strip", stripsAnswer}}}}}};
+    return {{"reasoning_content", thought},
+            {"content", {{"close_pattern", end}, {"content_args", {{"strip", stripsAnswer}}}}}};
 }
 
 }  // namespace
@@ -88,8 +96,9 @@ Json knownFormat(const TurnLayout& layout, std::string_view chatTemplate) {
     const auto* calls =
         std::ranges::find_if(kCallFormats, [&](const auto& format) { return readsProbe(format, layout); });
     const bool isKnown = calls != kCallFormats.end();
-    Json fields = textFields(chatTemplate, isKnown && calls->stripsAnswer);
-    if (isKnown) fields["tool_calls"] = callField(*calls);
+    const std::string end = endPattern(layout);
+    Json fields = textFields(chatTemplate, end, isKnown && calls->stripsAnswer);
+    if (isKnown) fields["tool_calls"] = callField(*calls, end);
 
     std::vector<std::string> anchors;
     for (const std::string& header : layout.headers()) anchors.push_back(literalPattern(header) + R"(\s*)");

@@ -4,7 +4,7 @@
 
 namespace cohort::conversation {
 
-/// A response template for a model that has none, to be applied to a turn without its end token. It has a `tool_calls`
+/// A response template for a model that has none. It has a `tool_calls`
 /// field only if one of the known formats reads back the call that the chat template renders.
 Json knownFormat(const TurnLayout& layout, std::string_view chatTemplate);
 

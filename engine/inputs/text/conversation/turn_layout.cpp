@@ -122,6 +122,13 @@ void TurnLayout::addHeader(std::string_view generationPrompt) {
     if (!header.empty()) headers_.emplace_back(header);
 }
 
+std::vector<std::string> TurnLayout::closerSpellings() const {
+    std::vector<std::string> spellings;
+    spellings.reserve(closers_.size());
+    for (const TokenId id : closers_) spellings.push_back(tokenizer_.spelling(id));
+    return spellings;
+}
+
 bool TurnLayout::isClosed(std::span<const TokenId> turn) const {
     return !turn.empty() && std::ranges::count(closers_, turn.back()) > 0;
 }

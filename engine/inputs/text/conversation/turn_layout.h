@@ -29,6 +29,9 @@ public:
     /// The texts after which the assistant starts to write. They exclude a thought that the template opens.
     const std::vector<std::string>& headers() const { return headers_; }
 
+    /// The spellings of the tokens that end a turn.
+    std::vector<std::string> closerSpellings() const;
+
     /// Whether the last token ends a turn.
     bool isClosed(std::span<const TokenId> turn) const;
 

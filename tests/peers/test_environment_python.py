@@ -89,10 +89,12 @@ def test_later_episodes_work_after_a_stop_a_lost_server_and_a_bad_reward(source)
     assert "get_reward returned the reward nan" in source.finish()["failure"]
 
 
-def test_no_child_outlives_the_source(tmp_path, capfd):
+def test_closing_flushes_files_and_leaves_no_child(tmp_path, capfd):
     with Source(type="python", file=FILE, tools=["misbehave"], factory="Shop", working_folder=tmp_path) as source:
         source.do(opening())
         source.do(misbehaving("leave a child"))
+        source.do(misbehaving("leave a file open"))
+    assert (tmp_path / "unflushed").read_text() == "written"
     assert has_ended((tmp_path / "child.pid").read_text())
     assert "opening the shop" in capfd.readouterr().err
 

@@ -128,4 +128,4 @@ class ToolEnvironment:
         return {"reward": finite_reward(self.wait(reward) if inspect.isawaitable(reward) else reward, "get_reward")}
 
     def discard(self) -> None:
-        self.instances.clear()
+        self.instances, self.current, self.tools = {}, None, {}

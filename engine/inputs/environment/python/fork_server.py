@@ -7,8 +7,10 @@ Requests and responses are lines of JSON-RPC on standard input and output.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import gc
+import io
 import json
 import os
 import resource
@@ -18,7 +20,7 @@ import socket
 import sys
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from cohort_worker import exit_with_parent, take_standard_streams
 from episode_worker import EpisodeWorker, encode_response
@@ -43,6 +45,21 @@ def unforkable_resources() -> tuple[int, int]:
     """Counts threads, which a fork loses, and open files and connections, which forks would share."""
     gc.collect()
     return threading.active_count(), len(os.listdir("/proc/self/fd"))
+
+
+def run_forked(worker: EpisodeWorker, connection: socket.socket) -> NoReturn:
+    atexit._clear()  # The server runs the handlers that the import registered.
+    if "torch" in sys.modules:  # Its thread pool does not survive a fork.
+        sys.modules["torch"].set_num_threads(1)
+    with contextlib.suppress(ConnectionError):
+        worker.serve(connection)
+    # Finalizing the interpreter in hundreds of workers would take seconds, so do only what the user can observe.
+    atexit._run_exitfuncs()
+    for each in gc.get_objects():
+        with contextlib.suppress(Exception):
+            if isinstance(each, (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
+                each.flush()
+    os._exit(0)
 
 
 class WorkerProcess:
@@ -87,11 +104,7 @@ class ForkServer:
             self.responses.close()
             for connection in (ours, *(other.connection for other in self.running())):
                 connection.close()
-            if "torch" in sys.modules:  # Its thread pool does not survive a fork.
-                sys.modules["torch"].set_num_threads(1)
-            with contextlib.suppress(ConnectionError):
-                self.worker.serve(theirs)
-            sys.exit()
+            run_forked(self.worker, theirs)
         theirs.close()
         process = WorkerProcess(pid, ours)
         self.selector.register(ours, selectors.EVENT_READ, process)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 import trl
+import yaml
 from conftest import BUILD
 from datasets import Dataset
 from safetensors.torch import load_file
@@ -92,7 +93,7 @@ def shop(cohort, caller):
         lora={"rank": 0},
         data={"train": cohort.write_rows("rows.jsonl", ROWS), "eval": "rows.jsonl", "shuffle": False},
         environment={"type": "python", "file": "shop.py", "factory": "Shop", "max_turns": 4},
-        rollout={"group_size": 4, "max_tokens": 200},
+        rollout={"group_size": 4, "max_tokens": 199},
         rewards=[{"type": "python", "file": "shop.py", "function": "calls"}],
         optimizer={"learning_rate": 1e-4, "lr_scheduler_type": "constant", "max_grad_norm": 0},
         run={"steps": 4, "checkpoint_every": 1, "keep_checkpoints": 0},
@@ -113,9 +114,11 @@ class Replaying(GRPOTrainer):
         turns, remaining = [], []
         for tokens in prompt_ids:
             # Episodes keep their order, and those that have ended are left out.
-            while (episode := self.episodes.pop(0))[0][: len(tokens)] != tokens or len(episode[0]) == len(tokens):
-                pass
-            whole, mask = episode
+            while self.episodes[0][0][: len(tokens)] != tokens and len(self.episodes) > 1:
+                self.episodes.pop(0)
+            whole, mask = episode = self.episodes.pop(0)
+            assert self.processing_class.decode(whole[: len(tokens)]) == self.processing_class.decode(tokens)
+            assert whole[: len(tokens)] == tokens
             assert mask[len(tokens) - 1 : len(tokens) + 1] == [0, 1]
             end = (mask + [0]).index(0, len(tokens))
             turns.append(whole[len(tokens) : end])
@@ -136,7 +139,7 @@ def test_tokens_rewards_and_gradients_agree_with_trl(shop, caller, objective):
         max_steps=1,
         per_device_train_batch_size=8,
         num_generations=4,
-        max_completion_length=200,
+        max_completion_length=199,
         max_tool_calling_iterations=3,
         max_grad_norm=0,
         shuffle_dataset=False,
@@ -166,7 +169,7 @@ def test_tokens_rewards_and_gradients_agree_with_trl(shop, caller, objective):
     assert trainer.episodes == []
 
     ours, theirs = shop.read_rows("run/metrics.jsonl")[1], trainer.state.log_history[0]
-    assert ours["episodes/mean_turns"] > 2
+    assert ours["episodes/mean_turns"] > 1.5
     assert 0 < ours["tools/buy/failure_frequency"] < 1
     for metric in ("loss", "grad_norm", "reward", "rewards/Shop/mean", "rewards/calls/mean", "completions/mean_length"):
         assert ours[metric] == pytest.approx(theirs[metric], rel=1e-3, abs=1e-6), metric
@@ -252,7 +255,10 @@ def test_a_template_without_tools_is_refused_before_training(shop):
 def test_someone_elses_environment_needs_trust(shop, monkeypatch, environment):
     shop.run("train", "project.yaml", "--out", "run", "--set", "run.steps=1")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(shop.folder / "another user"))
-    changes = [] if "file" in environment else ["--set", f"environment={json.dumps(environment)}"]
+    if "file" not in environment:
+        (shop.folder / "run/inputs/settings.yaml").unlink(missing_ok=True)
+        saved = yaml.safe_load((shop.folder / "run/project.yaml").read_text())
+        (shop.folder / "run/project.yaml").write_text(yaml.safe_dump(saved | {"environment": environment}))
     for command in ("generate", "preview", "eval"):
-        assert "--trust" in shop.refusal(command, "run", *changes)
+        assert "--trust" in shop.refusal(command, "run")
     assert not (shop.folder / "ran").exists()

@@ -75,6 +75,24 @@ inline constexpr Condition kHeldOutFraction{Condition::Refuse, "data.eval_fracti
     [](const Project& p) { return p.data.evalFraction > 0; }};
 inline constexpr Condition kFallingRate{Condition::Refuse, "optimizer.lr_scheduler_type is linear or cosine",
     [](const Project& p) { return !p.optimizer.schedule.starts_with("constant"); }};
+inline constexpr Condition kEnvironment{Condition::Refuse, "environment.type is set",
+    [](const Project& p) { return p.environment.exists(); }};
+inline constexpr Condition kPythonTools{Condition::Refuse, "environment.type is python",
+    [](const Project& p) { return p.environment.type == "python"; }};
+inline constexpr Condition kGym{Condition::Refuse, "environment.type is gym",
+    [](const Project& p) { return p.environment.type == "gym"; }};
+inline constexpr Condition kOpenEnv{Condition::Refuse, "environment.type is openenv",
+    [](const Project& p) { return p.environment.type == "openenv"; }};
+inline constexpr Condition kMcp{Condition::Refuse, "environment.type is mcp",
+    [](const Project& p) { return p.environment.type == "mcp"; }};
+inline constexpr Condition kBuiltinGame{Condition::Refuse, "environment.type is builtin",
+    [](const Project& p) { return p.environment.type == "builtin"; }};
+inline constexpr Condition kEnvironmentInPython{Condition::Refuse, "environment.type is python or gym",
+    [](const Project& p) { return kPythonTools.holds(p) || kGym.holds(p); }};
+inline constexpr Condition kEnvironmentProcess{Condition::Refuse, "environment.type is python, gym or mcp",
+    [](const Project& p) { return kEnvironmentInPython.holds(p) || kMcp.holds(p); }};
+inline constexpr Condition kOutsideEnvironment{Condition::Refuse, "environment.type is python, gym, openenv or mcp",
+    [](const Project& p) { return kEnvironmentProcess.holds(p) || kOpenEnv.holds(p); }};
 
 inline constexpr Condition kOffPolicy{Condition::Warn,
     "objective.num_iterations or objective.updates_per_rollout is above 1",

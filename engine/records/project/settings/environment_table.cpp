@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "inputs/data/tasks/builtin_tasks.h"
+#include "records/project/settings/conditions.h"
 #include "records/project/yaml/yaml_edit.h"
 
 namespace cohort {
@@ -15,73 +16,58 @@ void checkServerUrl(const YamlNode& value, const std::string& key) {
     // The value may hold a secret, so it is not shown.
     if (!url.userInfo().isEmpty() || url.hasQuery())
         throw badInput(value.where, key + " cannot hold a password or a query, since runs record it", "leave that out");
-    if (value.text.empty() ||
-        (QStringList{"ws", "wss", "http", "https"}.contains(url.scheme()) && !url.host().isEmpty()))
-        return;
+    if ((QStringList{"ws", "wss", "http", "https"}.contains(url.scheme()) && !url.host().isEmpty())) return;
     throw badInput(value.where, key + " cannot be " + inQuotes(value.text),
                    "use an address such as ws://localhost:8000");
 }
-
-template <const char*... Types>
-bool isOfType(const Project& project) {
-    return ((project.environment.type == Types) || ...);
-}
-
-constexpr char kPythonType[] = "python";
-constexpr char kGymType[] = "gym";
-constexpr char kOpenEnvType[] = "openenv";
-constexpr char kMcpType[] = "mcp";
-constexpr char kBuiltinType[] = "builtin";
 
 }  // namespace
 
 // clang-format off
 std::vector<Setting> environmentRows(EnvironmentSettings& environment) {
-    const Condition any{Condition::Refuse, "environment.type is set", [](const Project& p) { return p.environment.exists(); }};
-    const Condition python{Condition::Refuse, "environment.type is python", isOfType<kPythonType>};
-    const Condition gym{Condition::Refuse, "environment.type is gym", isOfType<kGymType>};
-    const Condition inPython{Condition::Refuse, "environment.type is python or gym", isOfType<kPythonType, kGymType>};
-    const Condition inProcess{Condition::Refuse, "environment.type is python, gym or mcp", isOfType<kPythonType, kGymType, kMcpType>};
     return {
         {.key = "environment.type", .field = &environment.type,
          .help = "What answers the model between its turns: see [Train an agent](../guides/agents.md).",
-         .choices = {"none", kPythonType, kGymType, kOpenEnvType, kMcpType, kBuiltinType}, .label = "Environment", .basic = true},
+         .choices = {"none", "python", "gym", "openenv", "mcp", "builtin"}, .label = "Environment", .basic = true},
         {.key = "environment.file", .field = &environment.file, .help = "The Python file.", .location = Location::Path,
-         .basic = true, .activeIf = {inPython}},
-        {.key = "environment.tools", .field = &environment.tools, .help = "Functions in that file that the model can call.",
-         .basic = true, .activeIf = {python}},
+         .basic = true, .activeIf = {when::kEnvironmentInPython}},
+        {.key = "environment.tools", .field = &environment.tools,
+         .help = "Functions in that file that the model can call.", .basic = true, .activeIf = {when::kPythonTools}},
         {.key = "environment.factory", .field = &environment.factory,
-         .help = "A class or function in that file that makes an environment.", .otherNames = {"environment_factory"},
-         .basic = true, .activeIf = {inPython}},
-        {.key = "environment.id", .field = &environment.id, .help = "The id of a Gymnasium, GEM or TextArena environment.",
-         .label = "Environment id", .basic = true, .activeIf = {gym}},
-        {.key = "environment.url", .field = &environment.url, .help = "The OpenEnv server.", .check = checkServerUrl,
-         .label = "URL", .basic = true, .activeIf = {{Condition::Refuse, "environment.type is openenv", isOfType<kOpenEnvType>}}},
-        {.key = "environment.command", .field = &environment.command, .help = "The MCP server's program and its arguments.",
-         .basic = true, .activeIf = {{Condition::Refuse, "environment.type is mcp", isOfType<kMcpType>}}},
-        {.key = "environment.name", .field = &environment.name, .help = "The built-in game.", .choices = builtinEnvironments(),
-         .label = "Game", .basic = true, .activeIf = {{Condition::Refuse, "environment.type is builtin", isOfType<kBuiltinType>}}},
+         .help = "A class or function in that file that makes an environment.", .emptyIsNull = true,
+         .otherNames = {"environment_factory"}, .basic = true, .activeIf = {when::kEnvironmentInPython}},
+        {.key = "environment.id", .field = &environment.id,
+         .help = "The id of a Gymnasium, GEM or TextArena environment.", .emptyIsNull = true,
+         .label = "Environment id", .basic = true, .activeIf = {when::kGym}},
+        {.key = "environment.url", .field = &environment.url, .help = "The OpenEnv server.", .emptyIsNull = true,
+         .check = checkServerUrl, .label = "URL", .basic = true, .activeIf = {when::kOpenEnv}},
+        {.key = "environment.command", .field = &environment.command,
+         .help = "The MCP server's program and its arguments.", .basic = true, .activeIf = {when::kMcp}},
+        {.key = "environment.name", .field = &environment.name, .help = "The built-in game.",
+         .choices = builtinEnvironments(), .label = "Game", .basic = true, .activeIf = {when::kBuiltinGame}},
         {.key = "environment.max_turns", .field = &environment.maxTurns,
          .help = "The model's turns in an episode. The tool calls of the last are not run.", .range = kFromOne,
-         .otherNames = {"max_tool_calling_iterations"}, .basic = true, .activeIf = {any}},
+         .otherNames = {"max_tool_calling_iterations"}, .basic = true, .activeIf = {when::kEnvironment}},
         {.key = "environment.max_result_tokens", .field = &environment.maxResultTokens,
-         .help = "The most tokens that may follow one turn. More count as a failure.", .range = kFromOne, .activeIf = {any}},
+         .help = "The most tokens that may follow one turn. More count as a failure.", .range = kFromOne,
+         .activeIf = {when::kEnvironment}},
         {.key = "environment.on_error", .field = &environment.onError,
          .help = "If it [fails](../guides/agents.md#failures): stop the run, or skip the affected samples.",
-         .choices = {"stop", "skip"}, .activeIf = {any}},
+         .choices = {"stop", "skip"}, .activeIf = {when::kEnvironment}},
         {.key = "environment.timeout", .field = &environment.timeout, .help = "Seconds that one call may take.",
-         .range = kAboveZero,
-         .activeIf = {{Condition::Refuse, "environment.type is python, gym, openenv or mcp", isOfType<kPythonType, kGymType, kOpenEnvType, kMcpType>}}},
+         .range = kAboveZero, .activeIf = {when::kOutsideEnvironment}},
         {.key = "environment.max_concurrent", .field = &environment.maxConcurrent,
-         .help = "The most episodes that are open at once. `auto`: an OpenEnv server's limit, else 256.", .range = {1, 4096},
-         .emptyIsAuto = true, .activeIf = {any}},
+         .help = "The most episodes that are open at once. `auto`: an OpenEnv server's limit, else 256.",
+         .range = {1, 4096}, .emptyIsAuto = true, .activeIf = {when::kEnvironment}},
         {.key = "environment.python", .field = &environment.python,
          .help = "The interpreter. A name without a slash is looked up on `PATH`.", .location = Location::Program,
-         .activeIf = {inPython}},
-        {.key = "environment.working_folder", .field = &environment.workingFolder, .help = "The folder that it runs in.",
-         .location = Location::Path, .defaultText = "the project's folder", .activeIf = {inProcess}},
+         .activeIf = {when::kEnvironmentInPython}},
+        {.key = "environment.working_folder", .field = &environment.workingFolder,
+         .help = "The folder that it runs in.", .location = Location::Path, .defaultText = "the project's folder",
+         .activeIf = {when::kEnvironmentProcess}},
         {.key = "environment.original_file", .field = &environment.originalFile,
-         .help = "Where `file` was copied from, if it is a run's copy.", .location = Location::Path, .activeIf = {inPython}},
+         .help = "Where `file` was copied from, if it is a run's copy.", .location = Location::Path,
+         .activeIf = {when::kEnvironmentInPython}},
     };
 }
 // clang-format on
@@ -94,7 +80,7 @@ void finalizeEnvironment(Project& project, const YamlNode& root, const std::file
         return refuse(badInput(root.find("rewards")->where, "a reward has the type environment, but there is none",
                                "set environment.type, or remove the reward"));
     }
-    if (isOfType<kPythonType, kGymType, kMcpType>(project) && environment.workingFolder.empty())
+    if (when::kEnvironmentProcess.holds(project) && environment.workingFolder.empty())
         environment.workingFolder = folder;
     DataSettings& data = project.data;
     if (findInYaml(root, {"data", "train"}) == nullptr) {
@@ -108,16 +94,16 @@ void finalizeEnvironment(Project& project, const YamlNode& root, const std::file
     };
     const bool hasFile = !environment.file.empty();
     const bool hasFactory = !environment.factory.empty();
-    if (environment.type == kPythonType) {
+    if (environment.type == "python") {
         require(hasFile, "environment.file is missing", "enter the Python file's path");
         require(hasFactory || !environment.tools.empty(), "environment.tools and environment.factory are both missing",
                 "list the functions as tools, or name a class as the factory");
-    } else if (environment.type == kGymType) {
+    } else if (environment.type == "gym") {
         require(environment.id.empty() ? hasFile && hasFactory : !hasFactory,
                 "a gym environment needs either an id, or a file and a factory", "set one of the two");
-    } else if (environment.type == kOpenEnvType) {
+    } else if (environment.type == "openenv") {
         require(!environment.url.empty(), "environment.url is missing", "enter the server's address");
-    } else if (environment.type == kMcpType) {
+    } else if (environment.type == "mcp") {
         require(!environment.command.empty(), "environment.command is missing", "write it like [python, server.py]");
     }
     require(data.chat != false, "an environment needs a chat, but data.chat is false", "set data.chat to auto");

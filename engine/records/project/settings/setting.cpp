@@ -101,6 +101,7 @@ struct SettingReader {
     }
 
     void read(const YamlNode& node, std::string& field) const {
+        if (setting.emptyIsNull && node.kind == YamlNode::Kind::Null) return field.clear();
         const std::string& text = scalar(node);
         if (text.empty() || (setting.location != Location::None && text.find('\0') != std::string::npos))
             throw invalidValue(node);
@@ -219,7 +220,10 @@ struct SettingWriter {
         return field;
     }
 
-    Json write(const std::string& field) const { return relativeLocation(setting.location, field, folder); }
+    Json write(const std::string& field) const {
+        return setting.emptyIsNull && field.empty() ? Json() : Json(relativeLocation(setting.location, field, folder));
+    }
+
     Json write(const std::filesystem::path& field) const { return field.empty() ? Json() : write(field.string()); }
 
     Json write(const std::vector<FewShotExample>& field) const {
@@ -262,7 +266,7 @@ struct SettingDescriber {
     }
 
     std::string describe(const std::string* /*field*/) const {
-        if (setting.choices.empty()) return "text";
+        if (setting.choices.empty()) return setting.emptyIsNull ? "text, or null" : "text";
         return (setting.choices.size() > 1 ? "one of " : "") + join(setting.choices);
     }
 

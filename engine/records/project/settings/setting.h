@@ -59,6 +59,7 @@ struct Setting {
     std::map<std::string, std::string> spellings;  ///< Other ways to write a choice, in lower case.
     Location location = Location::None;
     bool emptyIsAuto = false;  ///< An empty optional is written `auto`, not `null`.
+    bool emptyIsNull = false;  ///< Text may be left empty, which is written `null`.
     bool* isAuto = nullptr;    ///< For a non-optional field that accepts `auto`, points to whether it is `auto`.
     bool required = false;
     std::string missingHint;  ///< What to say if a required reward key is missing. The default lists what it accepts.

@@ -15,10 +15,11 @@ from runners import COHORT, Setup
 from scaling import compare_early_and_late, compare_sizes
 from step_time import COMPARISONS, cohort_runner, compare_step_times
 from table import Table
+from tool_episodes import compare_tool_episodes
 from workers import compare_stages, compare_worker_speed
 from workloads import SHAPE_WORKLOADS
 
-PARTS = ["steps", "floor", "decode", "scaling", "long-run", "workers", "stages"]
+PARTS = ["steps", "floor", "decode", "scaling", "long-run", "workers", "stages", "tools"]
 
 
 def read_options() -> argparse.Namespace:
@@ -69,8 +70,8 @@ def describe_machine(setup: Setup) -> str:
 def measure(options: argparse.Namespace, setup: Setup) -> Iterator[tuple[str, Table]]:
     llama = LlamaCpp() if "decode" in options.part else None  # If it is missing, say so at once.
     cohort_runners = {name: cohort_runner(name, setup) for name in options.workload}
+    trl = replace(setup, dtype=options.trl_dtype or fastest_torch_dtype(setup.device), steps=options.trl_steps)
     if "steps" in options.part:
-        trl = replace(setup, dtype=options.trl_dtype or fastest_torch_dtype(setup.device), steps=options.trl_steps)
         yield "steps", compare_step_times(cohort_runners, trl, options.trl_micro_batch)
     # The cost model describes dense attention models alone.
     dense = {name: runner for name, runner in cohort_runners.items() if name not in SHAPE_WORKLOADS}
@@ -86,6 +87,8 @@ def measure(options: argparse.Namespace, setup: Setup) -> Iterator[tuple[str, Ta
         yield "workers", compare_worker_speed(setup)
     if "stages" in options.part:
         yield "stages", compare_stages(setup)
+    if "tools" in options.part:
+        yield "tools", compare_tool_episodes(setup, trl, options.trl_micro_batch)
 
 
 def main() -> None:

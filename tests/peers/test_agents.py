@@ -195,6 +195,9 @@ def test_a_killed_run_resumes_and_replays_need_no_environment(shop, monkeypatch)
     monkeypatch.setenv("SHOP", "closed")
     assert "match the record" in shop.run("verify", "whole")
     shop.run("rescore", "whole")
+    (shop.folder / "other.py").write_text(SHOP.replace('"SHOP"', '"OTHER"'))
+    shop.run("fork", "whole", "--step", "3", "--out", "fork", "--set", "environment.file=" + str(shop.folder / "other.py"))
+    assert shop.read_rows("fork/trace.jsonl") == shop.read_rows("whole/trace.jsonl")
     rollout = shop.folder / "whole/rollouts/step-000002.jsonl"
     groups = shop.read_rows(rollout)
     sample = next(s for group in groups for s in group["samples"] if 0 in s["mask"])
@@ -207,7 +210,9 @@ def test_a_killed_run_resumes_and_replays_need_no_environment(shop, monkeypatch)
 def test_a_failure_is_never_a_reward_of_zero(shop, monkeypatch, fault, message):
     monkeypatch.setenv("SHOP", fault)
     train = ["train", "project.yaml", "--set", "run.steps=1", "--set", "data.eval=null", "--out"]
-    assert message in shop.refusal(*train, "stopped", status=1)
+    error = shop.refusal(*train, "stopped", status=1)
+    assert message in error
+    assert "--update-rewards" in error
     shop.run(*train, "skipped", "--set", "environment.on_error=skip", "--set", "environment.max_concurrent=1")
     samples = samples_of(shop, "skipped")
     failed = [s for s in samples if "episode_error" in s]
@@ -215,6 +220,10 @@ def test_a_failure_is_never_a_reward_of_zero(shop, monkeypatch, fault, message):
     assert all(s["reward"] is None and s["messages"][-1]["tool_calls"] == [call(3)] for s in failed)
     assert shop.read_rows("skipped/metrics.jsonl")[0]["episodes/failed"] == len(failed)
     shop.run("verify", "skipped")
+
+    (shop.folder / "shop.py").write_text(SHOP.replace('"SHOP"', '"FIXED"'))
+    shop.run("resume", "stopped", "--update-rewards")
+    assert not any("episode_error" in s for s in samples_of(shop, "stopped"))
 
 
 def test_a_game_needs_neither_data_nor_rewards(cohort, caller):
@@ -233,7 +242,10 @@ def test_a_game_needs_neither_data_nor_rewards(cohort, caller):
     for sample in samples_of(cohort, "run"):
         assert [m["role"] for m in sample["messages"]][::2] == ["assistant"] * len(sample["turn_rewards"])
         assert sample["reward"] == sample["rewards"]["guess"] == sum(r or 0 for r in sample["turn_rewards"])
-    assert json.loads(cohort.run("eval", "run", "--samples", "2", "--json"))
+    assert "8 prompts" in cohort.run("eval", "run", "--samples", "2")
+    assert "repeat an earlier prompt" not in cohort.run("plan", "game.yaml")
+    cohort.run("export", "run", "--format", "adapter", "--out", "adapter")
+    assert "environment.name: guess" in (cohort.folder / "adapter/README.md").read_text()
     answers = json.loads(cohort.run("generate", "run", "--json"))["answers"]
     assert [len(answer["mask"]) for answer in answers] == [len(answer["tokens"]) for answer in answers]
     assert "number" in cohort.lines("preview", "game.yaml")[0]["text"]

@@ -67,7 +67,7 @@ void RunCommands::askToResume(const Run& run) {
     const QString note = saved == 0 ? "It has no checkpoint, so it starts again with the same random numbers."
                                     : "It continues from its newest checkpoint, at step " + QString::number(saved) +
                                           ". To continue from an earlier step, or with other settings, fork it.";
-    const auto& rewards = summary.project->rewards;
+    const auto rewards = summary.project->codeSettings();
     const bool hasCode =
         std::any_of(rewards.begin(), rewards.end(), [](const RewardSettings& one) { return one.type == "python"; });
     auto* form = new CommandDialog(&window_, {"resumeDialog", "Resume", "Resume " + run.name(), note, "&Resume"});
@@ -79,7 +79,7 @@ void RunCommands::askToResume(const Run& run) {
     form->fields().addRow(accept);
     QCheckBox* update = nullptr;
     if (hasCode) {
-        update = new QCheckBox("&Use the reward files as they are now, in place of the run's copy");
+        update = new QCheckBox("&Use the Python files as they are now, in place of the run's copy");
         update->setObjectName("updateRewards");
         form->fields().addRow(update);
     }
@@ -96,8 +96,11 @@ void RunCommands::askToResume(const Run& run) {
         const auto queue = [this, resume, name] { queueTraining("Resume " + name, resume); };
         guard_.whenTrusted(resume.run, [this, resume, queue] {
             if (!resume.updateRewards) return queue();
-            const auto present = rewardsWithCurrentCode(loadSource(resume.run).rewards);
-            guard_.whenTrusted({resume.run.path, {rewardsOverride(present)}}, queue);
+            const Project project = loadSource(resume.run);
+            std::vector<std::string> present{rewardsOverride(rewardsWithCurrentCode(project.rewards))};
+            if (const auto& original = project.environment.originalFile; !original.empty())
+                present.push_back("environment.file=" + dumpJson(original.string()));
+            guard_.whenTrusted({resume.run.path, present}, queue);
         });
     });
 }

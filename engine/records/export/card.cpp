@@ -5,11 +5,13 @@
 #include <cctype>
 #include <cmath>
 #include <iomanip>
+#include <set>
 #include <sstream>
 #include <utility>
 
 #include "cohort_version.h"
 #include "records/project/project_file.h"
+#include "records/project/settings/environment_table.h"
 #include "records/project/yaml/yaml_tree.h"
 
 namespace cohort {
@@ -135,6 +137,15 @@ std::string publicSettings(const Project& project) {
         if (std::any_of(kPublicSettings.begin(), kPublicSettings.end(), covers)) {
             yaml += concat(item.key(), ": ", toFlowYaml(item.value()), '\n');
         }
+    }
+    Project described = project;
+    for (const Setting& setting : environmentRows(described.environment)) {
+        // The other keys name files, programs and servers.
+        const std::set<std::string> shown{"type", "name", "id", "tools", "factory", "max_turns"};
+        const Json value = settingValue(setting);
+        if (project.environment.exists() && shown.contains(setting.name()) &&
+            setting.unmetCondition(project) == nullptr && !value.empty())
+            yaml += concat(setting.key, ": ", toFlowYaml(value), '\n');
     }
     yaml += "rewards:\n";
     for (const RewardSettings& reward : project.rewards) {

@@ -49,11 +49,15 @@ RewardSettings exampleReward(const std::string& type, const std::filesystem::pat
 std::vector<RewardSettings> parseRewardsBlock(const std::string& block, const std::filesystem::path& folder) {
     const auto file = folder / "rewards";
     try {
+        // The block is read as part of a project that suits any reward.
+        std::vector<std::string> rest{"model.name=builtin:tiny", "data.train=builtin:copy"};
         for (const YamlNode& entry : parseYaml(block, file.string()).children) {
-            if (entry.key == "rewards") continue;
-            throw badInput(entry.where, "only rewards belong here", "begin with rewards: and indent its list under it");
+            if (entry.key != "rewards")
+                throw badInput(entry.where, "only rewards belong here",
+                               "begin with rewards: and indent its list under it");
+            if (!entry.children.empty()) rest.emplace_back("environment.type=builtin");
         }
-        return parseProject(block, file, {"model.name=builtin:tiny", "data.train=builtin:copy"}).rewards;
+        return parseProject(block, file, rest).rewards;
     } catch (const Error& error) {
         const std::string_view message = error.what();
         if (!message.starts_with(file.string() + ':')) throw;

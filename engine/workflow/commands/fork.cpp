@@ -54,7 +54,8 @@ void copyForkPoint(const SavedRun& parent, const command::Fork& fork, const std:
     std::error_code error;
     std::filesystem::copy(checkpoint, folder, error);
     if (error) throw failure(checkpoint.string(), "cannot be copied (" + error.message() + ')', "try again");
-    const Preparation prepared(parentOnForkDevice(parent, fork), context);
+    const Preparation prepared(parentOnForkDevice(parent, fork), context,
+                               Preparation::Replay{parent.manifest().longestSequence});
     prepared.assets.fetchWeights();
     requireUnchangedInputs(parent, prepared.hashes(context.stop));
 }

@@ -27,6 +27,9 @@ public:
     std::string describeDevice() const { return describeDevicePlan(prepared_.devicePlan, project()); }
     const RewardSet& rewards() const { return prepared_.rewards; }
     std::vector<RewardCode> code() const { return prepared_.code(); }
+    bool environmentCodeFailed() const {
+        return !project().environment.file.empty() && prepared_.episodes && prepared_.episodes->failed();
+    }
 
     int64_t stepsDone() const { return trainer_->stepsDone(); }
     bool midRollout() const { return trainer_->midRollout(); }

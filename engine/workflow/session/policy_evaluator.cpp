@@ -115,11 +115,12 @@ std::vector<PromptResult> PolicyEvaluator::measure(FrozenPolicy policy, int64_t 
         const Row row = split.data.row(group.row);
         const std::string answer =
             row.answer.value_or(dumpJson(row.columns.value(prepared_.project.data.answerColumn, Json())));
-        results.push_back({group.row,
-                           possibleAnswersOf(answer),
-                           CompletionStats::of(group.samples),
-                           {},
-                           Hash().add(group.promptTokens).hex()});
+        // Episodes that start alike are still different problems, since each row has its own seed.
+        Hash problem;
+        problem.add(group.promptTokens);
+        if (prepared_.episodes) problem.add(std::vector{group.row});
+        results.push_back(
+            {group.row, possibleAnswersOf(answer), CompletionStats::of(group.samples), {}, problem.hex()});
     });
     if (samples_ == 0) return results;
     const RandomKey key =

@@ -239,9 +239,10 @@ private:
         } catch (const Error& error) {
             context_.warn(concat("no new checkpoint could be saved: ", error.what()));
         }
+        const char* failed = experiment_.rewards().codeFailed() ? "reward" : "environment";
         const std::string next =
-            experiment_.rewards().codeFailed()
-                ? "After fixing the reward's file, resume with: " + resumeCommand() + " --update-rewards"
+            experiment_.rewards().codeFailed() || experiment_.environmentCodeFailed()
+                ? concat("After fixing the ", failed, "'s file, resume with: ", resumeCommand(), " --update-rewards")
                 : howToResume();
         context_.info(concat("The run is safe up to step ", savedStep_, ". ", next));
     }

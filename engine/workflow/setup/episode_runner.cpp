@@ -73,7 +73,7 @@ EpisodeRunner::Opening EpisodeRunner::open(Row row, int64_t seed, const std::sto
                            "allow longer prompts");
         }
     } catch (const Error& error) {
-        if (settings_.onError != "skip") throw;
+        rethrowUnlessSkipping();
         opening.failure = error;
         opening.prompt = prompter_.build(opening.row.prompt, where);
     }
@@ -89,12 +89,18 @@ Episodes::Response EpisodeRunner::respond(const Opening& opening, State& state, 
         }
         addReward(state.log, state.episode->finish(stop));
     } catch (const Error& error) {
-        if (settings_.onError != "skip") throw;
+        rethrowUnlessSkipping();
         state.log.reward.reset();
         state.log.error = error.what();
     }
     state.episode.reset();
     return {{}, std::move(state.log)};
+}
+
+void EpisodeRunner::rethrowUnlessSkipping() const {
+    if (settings_.onError == "skip") return;
+    failed_ = true;
+    throw;
 }
 
 Tokens EpisodeRunner::takeTurn(const Opening& opening, State& state, const Tokens& tokens,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "core/rollout/episodes.h"
@@ -41,6 +42,9 @@ public:
 
     int64_t capacity() const { return settings_.maxConcurrent.value(); }
 
+    /// Whether a failure of the environment has been thrown.
+    bool failed() const { return failed_; }
+
     /// Starts an episode to learn its prompt, and closes it again.
     Opening open(Row row, int64_t seed, const std::stop_token& stop) const;
 
@@ -49,6 +53,9 @@ public:
                                const std::stop_token& stop) const;
 
 private:
+    /// Call this while handling a failure.
+    void rethrowUnlessSkipping() const;
+
     /// Returns no tokens if the episode is over.
     Tokens takeTurn(const Opening& opening, State& state, const Tokens& tokens, const std::stop_token& stop) const;
 
@@ -58,6 +65,7 @@ private:
     std::optional<PromptLimit> promptLimit_;
     const Prompter& prompter_;
     Conversation conversation_;
+    mutable std::atomic<bool> failed_ = false;
 };
 
 }  // namespace cohort

@@ -17,7 +17,7 @@ void waitFor(at::Device device) {
     at::empty({1}, at::device(device)).cpu();
 }
 
-/// The shortest of several timings of `calls` calls, in seconds per call.
+/// The shortest of several timings, in seconds per call.
 double secondsPerCall(at::Device device, const std::function<void()>& call) {
     constexpr int kTimings = 3;
     constexpr int kCalls = 10;

@@ -76,6 +76,14 @@ def test_the_stages_pass_on_the_cpu(kit, tmp_path):
     assert later[4]["checks"][-1]["cohort_speedup"] > 0
 
 
+def test_the_profile_lists_kernels_by_their_time(kit, tmp_path):
+    status, (stage,) = rehearse(kit, tmp_path / "out", "profile")
+    (check,) = stage["checks"]
+    times = [kernel["microseconds"] for kernel in check["update_kernels"]]
+    assert (status, times) == (0, sorted(times, reverse=True))
+    assert min(times[0], check["decode_step_over_bound"], check["update_share_of_matrix_rate"]) > 0
+
+
 def test_the_tools_findings_reach_the_results(kit, tmp_path):
     for name, script in TOOLS.items():
         (tmp_path / name).write_text(RUN_THE_PROGRAM + script)

@@ -18,8 +18,8 @@ from .results import Results
 from .server import describe_server, find_torch, unpack
 
 # The seconds that are set aside for each stage. What one leaves unused goes to the next.
-STAGES = {"self-test": 40, "agreement": 130, "replay": 60, "speed": 220, "sanitizer": 70}
-TOTAL_SECONDS = 530
+STAGES = {"self-test": 40, "agreement": 130, "replay": 60, "speed": 220, "profile": 40, "sanitizer": 70}
+TOTAL_SECONDS = sum(STAGES.values())
 
 
 def parse_options() -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""Stage 5: compute-sanitizer's memcheck and racecheck on Cohort's kernels, and a profile of one decode step."""
+"""Stage 6: compute-sanitizer's memcheck and racecheck on Cohort's kernels, and a profile of one decode step."""
 
 import csv
 import json

@@ -58,7 +58,8 @@ class IdleSettingsTest : public QObject {
                                                  "model.template_variables",
                                                  "objective.preset"};
         if (key == "objective.use_adaptive_entropy") return true;  // It only takes effect once the entropy has fallen.
-        return kKeys.contains(key) || (key.starts_with("run.") && key != "run.eval_every");
+        return kKeys.contains(key) || key.starts_with("environment.") ||
+               (key.starts_with("run.") && key != "run.eval_every");
     }
 
     /// A value that is far from the current one.

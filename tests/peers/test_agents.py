@@ -1,6 +1,7 @@
 """Episodes from end to end: against TRL's own tool loop, and across replays, kills and failures."""
 
 import json
+import re
 import runpy
 import signal
 import subprocess
@@ -49,7 +50,27 @@ class Shop:
 
 def calls(completions, **kwargs):
     return [sum(message["role"] == "tool" for message in messages) / 8 for messages in completions]
+
+def spent(completions, environments, log_metric, **kwargs):
+    if os.environ.get("SHOP") == "fussy" and environments[0].total == 1:
+        raise ValueError("too little")
+    log_metric("total", environments[0].total)
+    return [shop.total / len(messages) for shop, messages in zip(environments, completions)]
+
+def by_process(completions, trainer_state, **kwargs):
+    with open("callers.txt", "a") as file:
+        print(os.getpid(), file=file)
+    return [random.random() + len(trainer_state.log_history) for _ in completions]
 '''
+COUNTER = """
+seen = {"samples": 0}
+def state_dict(): return dict(seen)
+def load_state_dict(state): seen.update(state)
+
+def count(completions, **kwargs):
+    seen["samples"] += len(completions)
+    return [seen["samples"]] * len(completions)
+"""
 ROWS = [{"prompt": [{"role": "user", "content": f"Shop {i}."}]} for i in range(4)]
 
 
@@ -94,7 +115,7 @@ def shop(cohort, caller):
         data={"train": cohort.write_rows("rows.jsonl", ROWS), "eval": "rows.jsonl", "shuffle": False},
         environment={"type": "python", "file": "shop.py", "factory": "Shop", "max_turns": 4},
         rollout={"group_size": 4, "max_tokens": 199},
-        rewards=[{"type": "python", "file": "shop.py", "function": "calls"}],
+        rewards=[{"type": "python", "file": "shop.py", "function": name} for name in ("calls", "spent")],
         optimizer={"learning_rate": 1e-4, "lr_scheduler_type": "constant", "max_grad_norm": 0},
         run={"steps": 4, "checkpoint_every": 1, "keep_checkpoints": 0},
     )
@@ -153,7 +174,7 @@ def test_tokens_rewards_and_gradients_agree_with_trl(shop, caller, objective):
     )
     trainer = Replaying(
         str(caller),
-        reward_funcs=[code["calls"]],
+        reward_funcs=[code["calls"], code["spent"]],
         args=arguments,
         train_dataset=Dataset.from_list(ROWS),
         processing_class=AutoTokenizer.from_pretrained(caller),
@@ -171,7 +192,8 @@ def test_tokens_rewards_and_gradients_agree_with_trl(shop, caller, objective):
     ours, theirs = shop.read_rows("run/metrics.jsonl")[1], trainer.state.log_history[0]
     assert ours["episodes/mean_turns"] > 1.5
     assert 0 < ours["tools/buy/failure_frequency"] < 1
-    for metric in ("loss", "grad_norm", "reward", "rewards/Shop/mean", "rewards/calls/mean", "completions/mean_length"):
+    rewards = [f"rewards/{name}/mean" for name in ("Shop", "calls", "spent")]
+    for metric in ("loss", "grad_norm", "reward", "completions/mean_length", *rewards):
         assert ours[metric] == pytest.approx(theirs[metric], rel=1e-3, abs=1e-6), metric
     state = load_file(shop.folder / "run/checkpoints/step-000001/optimizer.safetensors")
     gradient = {name.removesuffix(".exp_avg"): 10 * value for name, value in state.items() if name.endswith(".exp_avg")}
@@ -224,6 +246,64 @@ def test_a_failure_is_never_a_reward_of_zero(shop, monkeypatch, fault, message):
     (shop.folder / "shop.py").write_text(SHOP.replace('"SHOP"', '"FIXED"'))
     shop.run("resume", "stopped", "--update-rewards")
     assert not any("episode_error" in s for s in samples_of(shop, "stopped"))
+
+
+def test_a_reward_that_reads_environments_has_its_own_failures_and_is_kept_by_rescore(shop, monkeypatch):
+    (shop.folder / "apart.py").write_text(
+        "from shop import spent\n\ndef apart(**kwargs):\n    return spent(kwargs['completions'], kwargs['environments'], print)\n"
+    )
+    monkeypatch.setenv("SHOP", "fussy")
+    rewards = "rewards=[{type: python, file: apart.py, function: apart, on_error: %s}]"
+    train = ["train", "project.yaml", "--set", "run.steps=2", "--set", "data.eval=null", "--set"]
+    assert "too little" in shop.refusal(*train, rewards % "stop", "--out", "stopped", status=1)
+    shop.run(*train, rewards % "skip", "--out", "run")
+    samples = samples_of(shop, "run") + samples_of(shop, "run", 2)
+    totals = [8 * s["rewards"]["Shop"] for s in samples]
+    assert 1 in totals
+    expected = [None if total == 1 else total / len(s["messages"]) for s, total in zip(samples, totals, strict=True)]
+    assert [s["rewards"]["apart"] for s in samples] == expected
+
+    monkeypatch.setenv("SHOP", "closed")
+    shop.run("verify", "run")
+    shop.run("rescore", "run")
+    assert "fork" in shop.refusal("rescore", "run", "--set", "rewards=[{type: python, file: %s, function: spent}]" % (shop.folder / "shop.py"))
+
+
+def test_each_worker_plays_and_scores_its_own_episodes(shop, monkeypatch):
+    train = ["train", "project.yaml", "--set", "run.steps=2", "--set", "rollout.prompts_per_step=3", "--out"]
+    workers = ["--set", "run.workers=2", "--set", "objective.resample_rounds=1"]
+    shop.run(*train, "one", *workers[2:])
+    shop.run(*train, "two", *workers)
+    for file in ("rollouts/step-000001.jsonl", "evals/step-000000.jsonl"):
+        assert shop.read_rows(f"two/{file}") == shop.read_rows(f"one/{file}")
+    one, two = (load_file(shop.folder / run / "checkpoints/step-000001/optimizer.safetensors") for run in ("one", "two"))
+    assert relative_gap(*({k: v for k, v in state.items() if k.endswith(".exp_avg")} for state in (two, one))) < 1e-5
+
+    shop.run(*train, "random", *workers, "--set", "rewards=[{type: python, file: shop.py, function: by_process}]")
+    assert len(set((shop.folder / "callers.txt").read_text().split())) == 2
+    values = [s["rewards"]["by_process"] for s in samples_of(shop, "random", 2)]
+    assert len(set(values)) == len(values)
+    assert all(1 <= value < 2 for value in values)
+
+    (shop.folder / "counter.py").write_text(COUNTER)
+    shop.run(*train, "state", *workers[:2], "--set", "rewards=[{type: python, file: counter.py, function: count}]")
+    assert {s["rewards"]["count"] for s in samples_of(shop, "state", 2)} == {24}
+
+    assert "2 workers" in shop.refusal(*train, "none", *workers, "--set", "environment.max_concurrent=1")
+    monkeypatch.setenv("SHOP", "closed")
+    for run in ("two", "random"):
+        assert "match the record" in shop.run("verify", run)
+
+
+def test_rows_without_a_prompt_are_the_arguments_of_reset(shop):
+    (shop.folder / "shop.py").write_text(SHOP.replace('" Go."', 'row["question"] + "!"'))
+    shop.write_rows("rows.jsonl", [{"question": f"Buy {i}"} for i in range(10)])
+    held_out = ["--set", "data.eval=null", "--set", "data.eval_fraction=0.3"]
+    texts = [line["text"] for line in shop.lines("preview", "project.yaml", *held_out)]
+    assert 0 < len(texts) < 10
+    assert all(re.search(r"user\nBuy \d!<", text) for text in texts)
+    shop.run("train", "project.yaml", "--out", "run", "--set", "run.steps=1", *held_out)
+    shop.run("resume", "run", "--set", "run.steps=2")
 
 
 def test_a_game_needs_neither_data_nor_rewards(cohort, caller):

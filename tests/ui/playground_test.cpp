@@ -10,6 +10,7 @@
 #include "records/project/reward_text.h"
 #include "records/run/records.h"
 #include "window_testing.h"
+#include "workflow/setup/trust.h"
 
 namespace cohort::testing {
 namespace {
@@ -168,6 +169,74 @@ private Q_SLOTS:
         QVERIFY(completeCharacters);
         QCOMPARE(streamed, full);
         QVERIFY(toQString(full).contains(QRegularExpression("[\\x{80}-\\x{7FF}]")));
+    }
+
+    void theUserPlaysTheModelsPart() {
+        const TestWindow ui(R"(
+model: {name: "builtin:tiny", chat_template: "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}{% if add_generation_prompt %}assistant: {% endif %}"}
+environment: {type: builtin, name: guess}
+rollout: {max_tokens: 400}
+)");
+        const auto transcript = [&] { return ui.find<QPlainTextEdit>("tryEpisode").toPlainText(); };
+        const auto perform = [&](const char* action) {
+            ui.action(action).trigger();
+            waitUntil([&] { return !ui.action("tryStopEpisode").isEnabled(); }, "the environment responded");
+        };
+        const auto reply = [&](const QString& text) {
+            ui.find<QPlainTextEdit>("tryTurn").setPlainText(text);
+            perform("trySendTurn");
+        };
+        ui.action("tryEpisodeTab").trigger();
+        QVERIFY(!ui.action("trySendTurn").isEnabled());
+        perform("tryNewEpisode");
+        QVERIFY2(transcript().contains("Guess my number"), qPrintable(visibleText(*ui.window)));
+        reply("<b>no idea");
+        QVERIFY(transcript().contains("<b>no idea\n    Environment: Reply with one number"));
+        // A binary search finds any number from 1 to 10 in four guesses.
+        for (int low = 1, high = 10, guesses = 0; guesses < 4 && ui.action("trySendTurn").isEnabled(); ++guesses) {
+            const int guess = (low + high) / 2;
+            reply(QString::number(guess));
+            transcript().trimmed().endsWith("Higher. Guess again.") ? low = guess + 1 : high = guess - 1;
+        }
+        QVERIFY2(transcript().contains("Correct.\n\nReward 1"), qPrintable(transcript()));
+        QVERIFY(visibleText(*ui.window).contains("The episode has ended"));
+        ui.picture("try-environment");
+
+        ui.scratch.write("add.py", R"(
+def add(a: int, b: int) -> int:
+    """Adds two numbers.
+
+    Args:
+        a: The first.
+        b: The second.
+    """
+    print("adding")
+    return a + b
+)");
+        ui.scratch.write("tools.jinja", R"({{ tools | tojson }}{% for m in messages %}{{ m.role }}: {{ m.content }}
+{%- for call in m.tool_calls or [] %}<tool_call>{{ call.function | tojson }}</tool_call>{% endfor %};{% endfor %}
+{%- if add_generation_prompt %}assistant: {% endif %})");
+        ui.projectModel().setText(R"(
+model: {name: "builtin:tiny", chat_template: tools.jinja}
+environment: {type: python, file: add.py, tools: [add]}
+rollout: {max_tokens: 200}
+rewards: [{type: regex, pattern: "42"}]
+)");
+        trust(ui.projectModel().file(), ui.projectModel().project().value());
+        perform("tryNewEpisode");
+        QVERIFY2(ui.find<QPlainTextEdit>("tryTurn").toPlainText() == R"({"a":0,"b":0})",
+                 qPrintable(visibleText(*ui.window)));
+        reply("{a: 1");
+        QVERIFY(visibleText(*ui.window).contains("the arguments"));
+        reply(R"({"a": 40, "b": 2})");
+        QVERIFY(transcript().contains("add: 42"));
+        reply(R"({"a": 40})");
+        QVERIFY(transcript().contains("missing 1 required"));
+        ui.find<QComboBox>("tryTool").setCurrentIndex(0);
+        reply("It is 42.");
+        QVERIFY2(transcript().contains("Reward 1") && transcript().contains("Printed\nadding"),
+                 qPrintable(transcript()));
+        ui.picture("try-tools");
     }
 
     void onlyTheRewardsOfAProjectAreReplaced() {

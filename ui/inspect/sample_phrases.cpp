@@ -12,27 +12,6 @@ SamplePhrase phraseDot() {
     return {" · ", TextTone::Faint};
 }
 
-/// Adds one paragraph for each message. The tokens that follow have any text that is cut here.
-void addConversation(const EpisodeLog& episode, SamplePhrases& phrases) {
-    using enum TextTone;
-    constexpr int kMaxCharacters = 300;
-    size_t turn = 0;
-    for (const Json& message : episode.messages) {
-        QString speaker = message.at("role") == "tool" ? oneLine(message.value("name", "")) : "Environment";
-        const bool isModel = message.at("role") == "assistant";
-        if (isModel) {
-            const auto reward = turn < episode.turnRewards.size() ? episode.turnRewards[turn] : std::nullopt;
-            speaker = QString("Turn %1").arg(++turn) + (reward ? ", reward " + formatValue(*reward) : "");
-        }
-        const QString text = toQString(messageText(message)).simplified();
-        const QString shown = text.size() > kMaxCharacters ? text.left(kMaxCharacters) + "…" : text;
-        const bool failed = message.contains("error");
-        phrases.push_back({(isModel ? "" : "    ") + speaker + ": ", failed ? Bad : Faint});
-        phrases.push_back({shown + '\n', failed ? Bad : isModel ? Plain : Faint});
-    }
-    phrases.push_back({"\n"});
-}
-
 }  // namespace
 
 QColor toneColor(const Colors& colors, TextTone tone) {
@@ -86,7 +65,30 @@ SamplePhrases sampleScores(const Sample& sample, const std::vector<std::string>&
         phrases.push_back({oneLine(rewardNames.at(i)) + ": " + value, score.failed ? Bad : Plain});
         phrases.push_back({(saysMore ? " · " + reason : "") + '\n', score.failed ? Bad : Faint});
     }
-    if (sample.episode) addConversation(*sample.episode, phrases);
+    if (sample.episode) std::ranges::copy(describeConversation(*sample.episode, false), std::back_inserter(phrases));
+    return phrases;
+}
+
+SamplePhrases describeConversation(const EpisodeLog& episode, bool whole) {
+    using enum TextTone;
+    constexpr int kMaxCharacters = 300;
+    SamplePhrases phrases;
+    size_t turn = 0;
+    for (const Json& message : episode.messages) {
+        QString speaker = message.at("role") == "tool" ? oneLine(message.value("name", "")) : "Environment";
+        const bool isModel = message.at("role") == "assistant";
+        if (isModel) {
+            const auto reward = turn < episode.turnRewards.size() ? episode.turnRewards[turn] : std::nullopt;
+            speaker = QString("Turn %1").arg(++turn) + (reward ? ", reward " + formatValue(*reward) : "");
+        }
+        const QString text = toQString(messageText(message)).trimmed();
+        const QString shown =
+            whole ? text : text.left(kMaxCharacters).simplified() + (text.size() > kMaxCharacters ? "…" : "");
+        const bool failed = message.contains("error");
+        phrases.push_back({(isModel ? "" : "    ") + speaker + ": ", failed ? Bad : Faint});
+        phrases.push_back({shown + '\n', failed ? Bad : isModel ? Plain : Faint});
+    }
+    phrases.push_back({"\n"});
     return phrases;
 }
 

@@ -34,8 +34,11 @@ SamplePhrases sampleHeadline(const Sample& sample, bool evaluation);
 /// Whether the answer is correct, its length, and whether it was truncated.
 SamplePhrases describeSample(const Sample& sample);
 
-/// A line for each reward, with its score and reason. Each ends in a line break.
+/// A line for each reward, with its score and reason, and then any conversation. Each ends in a line break.
 SamplePhrases sampleScores(const Sample& sample, const std::vector<std::string>& rewardNames);
+
+/// A paragraph for each message. Unless `whole`, each is cut to a few lines.
+SamplePhrases describeConversation(const EpisodeLog& episode, bool whole);
 
 /// The mean reward, its standard deviation, the number of correct answers, and whether the group has no signal.
 SamplePhrases describeGroup(const Group& group);

@@ -7,6 +7,7 @@
 
 #include "ui/controllers/actions.h"
 #include "ui/models/navigator.h"
+#include "ui/playground/episode_playground.h"
 #include "ui/playground/playground_parts.h"
 #include "ui/playground/prompt_playground.h"
 #include "ui/playground/reward_playground.h"
@@ -53,6 +54,8 @@ PlaygroundPage::PlaygroundPage(ProjectModel& project, RunCatalog& runs, JobQueue
         [&] { return new PromptPlayground(project, jobs, guard, actions, *chooser, *menu); });
     add("Rewards", {"tryRewardsTab", "Try Other Re&wards", "Rewards"},
         [&] { return new RewardPlayground(project, runs, guard, navigator, *chooser, *menu); });
+    add("Environment", {"tryEpisodeTab", "Play the En&vironment", "Environment"},
+        [&] { return new EpisodePlayground(guard, *chooser, *menu); });
     connect(tabs, &QTabBar::currentChanged, views, &QStackedWidget::setCurrentIndex);
     connect(
         actions.page(Page::Playground), &QAction::triggered, this,

@@ -11,7 +11,7 @@ class ProjectModel;
 class RunCatalog;
 class SourceGuard;
 
-/// The Try It page: generates from a run's models, or rescores its rollouts with other rewards.
+/// The Try It page: generates from a run's models, rescores its rollouts, or plays its environment.
 class PlaygroundPage : public QWidget {
 public:
     PlaygroundPage(ProjectModel& project, RunCatalog& runs, JobQueue& jobs, SourceGuard& guard, Navigator& navigator,

@@ -31,6 +31,20 @@ const Run* PlaygroundRunChooser::run() const {
     return found != nullptr && found->summary.project ? found : nullptr;
 }
 
+command::Source PlaygroundRunChooser::source() const {
+    return run() != nullptr ? command::Source{run()->folder()} : project_.source();
+}
+
+const Project* PlaygroundRunChooser::settings() const {
+    if (const Run* chosen = run()) return chosen->summary.project.get();
+    const auto& open = project_.project();
+    return open ? &*open : nullptr;
+}
+
+bool PlaygroundRunChooser::hasEnvironment() const {
+    return settings() != nullptr && settings()->environment.exists();
+}
+
 void PlaygroundRunChooser::showEvent(QShowEvent* event) {
     QComboBox::showEvent(event);
     if (const Run* current = runs_.current(); current != nullptr && current->folder() != followed_) {

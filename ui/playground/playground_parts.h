@@ -4,10 +4,13 @@
 
 #include <filesystem>
 
+#include "workflow/job/commands.h"
+
 class QBoxLayout;
 
 namespace cohort {
 
+struct Project;
 class ProjectModel;
 struct Run;
 class RunCatalog;
@@ -21,6 +24,12 @@ public:
 
     /// Null if no run is chosen, in which case the page uses the open project.
     const Run* run() const;
+
+    command::Source source() const;
+
+    /// Those of the chosen run or the open project. Null if there is neither, or if the project has an error.
+    const Project* settings() const;
+    bool hasEnvironment() const;
 
 Q_SIGNALS:
     /// Emitted while the page is visible, when another run is chosen or the list of runs changes.

@@ -156,19 +156,8 @@ void PromptPlayground::hideEvent(QHideEvent* event) {
     refresh();
 }
 
-command::Source PromptPlayground::source() const {
-    const Run* run = chooser_.run();
-    return run != nullptr ? command::Source{run->folder()} : project_.source();
-}
-
-const Project* PromptPlayground::projectSettings() const {
-    if (const Run* run = chooser_.run()) return run->summary.project.get();
-    const auto& open = project_.project();
-    return open ? &*open : nullptr;
-}
-
 QString PromptPlayground::whyNoModel() const {
-    if (projectSettings() != nullptr) return {};
+    if (chooser_.settings() != nullptr) return {};
     return project_.isOpen() ? "The project has an error: " + project_.error() : "Open a project or a run first";
 }
 
@@ -180,7 +169,7 @@ void PromptPlayground::refreshChoices() {
         rows_.clear();
         rowsTask_.cancel();
     }
-    if (const Project* settings = projectSettings();
+    if (const Project* settings = chooser_.settings();
         settings != nullptr && settings->rollout.maxTokens != ownMaxTokens_)
         maxTokens_->setValue(ownMaxTokens_ = settings->rollout.maxTokens);
 
@@ -192,7 +181,7 @@ void PromptPlayground::refreshChoices() {
     setComboEntries(*checkpoint_, entries);
     checkpoint_->setCurrentIndex(chosenStep_ ? std::max(checkpoint_->findData(qlonglong{*chosenStep_}), 0) : 0);
     checkpoint_->setEnabled(entries.size() > 1);
-    seed_->setEnabled(temperature_->value() > 0 || hasEnvironment());
+    seed_->setEnabled(temperature_->value() > 0 || chooser_.hasEnvironment());
 }
 
 void PromptPlayground::refresh() {
@@ -204,7 +193,7 @@ void PromptPlayground::refresh() {
     }
     refreshChoices();
     const QString noModel = whyNoModel();
-    QString notYet = prompt_->document()->isEmpty() && !hasEnvironment() ? "Type a prompt first" : "";
+    QString notYet = prompt_->document()->isEmpty() && !chooser_.hasEnvironment() ? "Type a prompt first" : "";
     if (job_) notYet = "The last prompt is still being answered";
     setDisabledReason(send_, noModel.isEmpty() ? notYet : noModel);
     setDisabledReason(stop_, job_ ? "" : "Nothing is being answered");
@@ -232,13 +221,13 @@ void PromptPlayground::refresh() {
 }
 
 void PromptPlayground::send() {
-    if (!hasEnvironment()) return queue();
-    guard_.whenTrusted(source(), [this] { queue(); });
+    if (!chooser_.hasEnvironment()) return queue();
+    guard_.whenTrusted(chooser_.source(), [this] { queue(); });
 }
 
 void PromptPlayground::queue() {
     const QString text = prompt_->toPlainText();
-    const command::Generate job{.source = source(),
+    const command::Generate job{.source = chooser_.source(),
                                 .prompt = text.toStdString(),
                                 .messages = messages_->isChecked(),
                                 .step = checkpoint_->currentData().toLongLong(),
@@ -274,7 +263,7 @@ void PromptPlayground::loadDataPrompt() {
     if (rows_.empty()) {
         // Opening the dataset is slow, so fetch many rows at a time.
         constexpr int64_t kRowsAtATime = 64;
-        const auto fetch = [from = source(), seed = fetchCount_++](const JobContext& context) {
+        const auto fetch = [from = chooser_.source(), seed = fetchCount_++](const JobContext& context) {
             return samplePromptRows(from, kRowsAtATime, seed, context);
         };
         return rowsTask_.start(fetch, [this](std::vector<Row> rows) {

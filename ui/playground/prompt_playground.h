@@ -43,9 +43,6 @@ private:
     QWidget* makeTranscript();
     QWidget* makeComposer();
 
-    command::Source source() const;
-    const Project* projectSettings() const;
-    bool hasEnvironment() const { return projectSettings() != nullptr && projectSettings()->environment.exists(); }
     QString whyNoModel() const;
 
     void refresh();

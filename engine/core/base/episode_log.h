@@ -14,7 +14,9 @@ struct EpisodeLog {
     Json messages = Json::array();
     std::vector<std::optional<double>> turnRewards;  ///< One for each of the assistant's messages.
     std::optional<double> reward;                    ///< Their sum, plus any reward for the whole episode.
-    std::optional<std::string> error;                ///< Set if the environment failed.
+    /// By name, the results of the rewards that read the live environment: {value, reason, metrics}, or {error}.
+    Json scores = Json::object();
+    std::optional<std::string> error;  ///< Set if the environment failed.
 };
 
 }  // namespace cohort

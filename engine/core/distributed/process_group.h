@@ -32,8 +32,9 @@ public:
 
     /// The [begin, end) range of `count` items that belongs to this rank. Sizes differ by at most one, and rank 0,
     /// which has other duties, gets a smaller one.
-    std::pair<int64_t, int64_t> sliceForRank(int64_t count) const {
-        return {count * rank() / worldSize(), count * (rank() + 1) / worldSize()};
+    std::pair<int64_t, int64_t> sliceForRank(int64_t count) const { return slice(count, rank(), worldSize()); }
+    static std::pair<int64_t, int64_t> slice(int64_t count, int rank, int worldSize) {
+        return {count * rank / worldSize, count * (rank + 1) / worldSize};
     }
 
     template <typename Item>

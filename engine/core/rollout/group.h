@@ -83,6 +83,7 @@ struct Group {
     bool dropped = false;            ///< Its rewards were all equal, so another prompt was sampled instead.
     Routes promptRoutes;             ///< The experts that the sampler chose for the prompt's tokens.
     std::vector<std::string> tools;  ///< The names of the environment's tools.
+    Json source;                     ///< What other workers need of the row to play and score its episodes, or null.
 };
 
 /// How well a rollout used the device.

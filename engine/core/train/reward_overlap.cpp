@@ -59,7 +59,7 @@ void overlapWithRewards(Step& step, const std::future<Metrics>& rewards, const T
 
     const Placement& placement = policy.placement();
     if (!step.activations || !samplerMatchesTrainer(placement) || settings.objective.hasEntropyBonus()) return;
-    // Only rank 0 knows how long the rewards take, and sharded weights are not available between passes.
+    // No worker knows how long the others' rewards take, and sharded weights are not available between passes.
     if (!placement.processGroup.isSingleProcess() || placement.sharding.shardsWeights()) return;
     // Fast rewards are worth a short wait, since a sample whose advantage is 0 needs no output layer at all.
     constexpr int kFastRewardsMilliseconds = 20;

@@ -22,10 +22,10 @@ void RolloutCollector::collect(Step& step, int64_t count, int round) {
     sampleOnAllWorkers(
         "sampling", groups, next.backoff.sampling, [&](std::span<Group> own, const SamplerLimits& limits) {
             step.activations.reset();  // Another worker may have run out of memory after this one had finished.
-            const auto episodes = step.prompts.startEpisodes(own, next.promptsDrawn - count);
+            const int64_t first = own.data() - groups.data();
+            const auto episodes = step.prompts.startEpisodes(own, next.promptsDrawn - count + first);
             RolloutActivations activations{ActivationCache(activationRowsToCache(own, next))};
-            step.report.sampling =
-                sampler_.sample(own, key, limits, step.stop, &activations, own.data() - groups.data(), episodes.get());
+            step.report.sampling = sampler_.sample(own, key, limits, step.stop, &activations, first, episodes.get());
             if (activations.cache.complete() && !own.empty()) step.activations = std::move(activations);
         });
     step.timer.endPhase("sample_time");

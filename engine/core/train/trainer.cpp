@@ -75,13 +75,12 @@ void Trainer::computeRewards(Step& step, int round) const {
     TrainerState before = state_;
     before.round = round;
     WorkThread rewardThread;
-    std::future<Metrics> rewards = rewardThread.post(
-        [&] { return processGroup().isRankZero() ? step.rewardFn(step.unscored, before) : Metrics(); });
+    std::future<Metrics> rewards =
+        rewardThread.post([&] { return step.rewardFn ? step.rewardFn(step.unscored, before) : Metrics(); });
     overlapWithRewards(step, rewards, policy_, reference_, settings_);
     step.timer.endPhase("update_time");
 
-    step.report.metrics.merge(rewards.get());
-    broadcastScores(processGroup(), step.unscored);
+    step.report.metrics.merge(allGatherScores(processGroup(), step.unscored, rewards.get()));
     assignRewards(step.unscored, settings_.rewardWeights);
 }
 
@@ -102,8 +101,8 @@ StepReport Trainer::finish(Step& step) {
 Evaluation Trainer::evaluate(const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) const {
     PhaseTimer timer;
     std::vector<Group> groups = collector_.completeGreedily(prompts, state_.backoff.sampling, stop);
+    Metrics metrics = allGatherScores(processGroup(), groups, rewardFn ? rewardFn(groups, state_) : Metrics());
     if (!processGroup().isRankZero()) return {};
-    Metrics metrics = rewardFn(groups, state_);
     assignAdvantages(groups, settings_.rewardWeights, settings_.objective);
     metrics.merge(rolloutMetrics(groups, settings_.rewardNames));
     timer.endPhase("time");

@@ -12,7 +12,8 @@
 namespace cohort {
 
 /// GRPO, one step at a time. Every worker has a trainer and makes the same calls, inside ProcessGroup::runSynchronized.
-/// Only rank 0's prompts, reward function and folders are used, and only its reports are complete.
+/// Only rank 0's prompts and folders are used, and only its reports are complete. Between them, the workers' reward
+/// functions score every group; a worker that scores none passes an empty function.
 class Trainer {
 public:
     /// `reference` is the model that KL is measured against. It is set if the objective needs one.
@@ -21,6 +22,7 @@ public:
     Trainer& operator=(const Trainer&) = delete;
 
     const Transformer& policy() const { return policy_; }
+    const TrainerState& state() const { return state_; }
     int64_t stepsDone() const { return state_.step; }
 
     /// Whether the next step trains on a rollout that is already sampled.

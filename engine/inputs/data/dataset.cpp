@@ -93,6 +93,14 @@ void Dataset::setTable(std::shared_ptr<const DataTable> table) {
     notes_ = table_->notes();
     const std::vector<Json> rows = firstRows();
     if (template_) checkTemplateColumns(rows);
+    // As in TRL, the other columns are then the environment's arguments, so none of them is taken for the prompt.
+    hasPrompts_ = !settings_.promptIsOptional || template_ || settings_.promptColumn != "prompt" ||
+                  findColumn(rows.front(), "prompt");
+    if (!hasPrompts_) {
+        settings_.autoPromptColumn = false;
+        notes_.push_back({name_ + ": there is no column \"prompt\", so episodes start from the environment's text; set "
+                                  "data.prompt_column to show the model a column"});
+    }
     chooseColumns(rows);
     if (!template_ && settings_.autoPromptColumn) joinPromptColumns(rows);
     findDecimalCommas(rows);
@@ -203,6 +211,10 @@ void Dataset::resolveColumns(DataSettings& settings) const {
     if (!template_) settings.promptColumn = settings_.promptColumn;
     settings.answerColumn = settings_.answerColumn;
     settings.autoAnswerColumn = false;
+}
+
+bool Dataset::hasPrompts() const {
+    return hasPrompts_ && !name_.starts_with(kEpisodesTask);
 }
 
 Dataset Dataset::complement() const {

@@ -30,6 +30,9 @@ public:
     /// Opens a file whose rows have a prompt, a `completion` and any other columns. See completionText.
     static Dataset openCompletions(const std::filesystem::path& file, const DataSettings& settings);
 
+    /// False if every row starts as an empty message, which an environment fills.
+    bool hasPrompts() const;
+
     /// Counts all rows, even after leaveOut, so a row's index is always its position in the file.
     int64_t size() const { return table_->size(); }
 
@@ -102,6 +105,7 @@ private:
     std::optional<PromptTemplate> template_;
     bool decimalCommas_ = false;  ///< Applies to the answer column. CSV tables detect this themselves.
     bool hasCompletions_;
+    bool hasPrompts_ = true;
     bool isBuiltin_ = false;
     std::vector<DataNote> notes_;
     std::vector<bool> leftOut_;

@@ -62,12 +62,14 @@ Row Dataset::row(int64_t index) const {
 
 Json Dataset::splitKey(int64_t index) const {
     const Row cells{.index = index, .where = table_->where(index), .columns = table_->columns(index)};
+    if (!hasPrompts_) return cells.columns;
     if (!template_) return promptOf(cells);
     const Json variables = templateVariables(index, cells.columns);
     return scalarText(variables.size() == 1 ? variables.front() : variables);
 }
 
 Json Dataset::promptOf(const Row& row) const {
+    if (!hasPrompts_) return Json::array({chatMessage("user", "")});
     if (template_) return template_->render(templateVariables(row.index, row.columns), row.where);
     const Json& columns = row.columns;
     const std::string& name = settings_.promptColumn;

@@ -2,6 +2,20 @@
 
 namespace cohort {
 
+Json Row::toJson() const {
+    const auto orNull = [](const std::optional<std::string>& text) { return text ? Json(*text) : Json(); };
+    return Json::array({index, where, prompt, orNull(answer), columns, pythonTypes, tools, answerValue,
+                        orNull(writtenAnswer), hasDecimalCommas, hasSeveralAnswers});
+}
+
+Row Row::fromJson(const Json& json) {
+    const auto text = [&](size_t at) {
+        return json.at(at).is_null() ? std::nullopt : std::optional(json[at].get<std::string>());
+    };
+    return {json.at(0), json.at(1), json.at(2), text(3),    json.at(4), json.at(5),
+            json.at(6), json.at(7), text(8),    json.at(9), json.at(10)};
+}
+
 Error missingColumn(const Row& row, const std::string& column, const std::string& hint) {
     constexpr size_t kMaxColumnsShown = 20;
     std::vector<std::string> found;

@@ -26,6 +26,10 @@ struct Row {
     std::optional<std::string> writtenAnswer;  ///< The original text, if `answer` had a decimal comma converted.
     bool hasDecimalCommas = false;             ///< Whether the answer column uses decimal commas.
     bool hasSeveralAnswers = false;            ///< If true, `answer` is a JSON list.
+
+    /// For sending the row to another worker.
+    Json toJson() const;
+    static Row fromJson(const Json& json);
 };
 
 /// Builds a bad-input error that lists the columns which the row does have.

@@ -6,7 +6,7 @@
 
 #include "inputs/data/row.h"
 #include "inputs/environment/environment_settings.h"
-#include "inputs/reward/reward_code.h"
+#include "inputs/reward/reward.h"
 
 namespace cohort {
 
@@ -37,6 +37,12 @@ public:
 
     /// `message` is the assistant's: {role, content}, with `tool_calls` as Transformers has them if it made any.
     virtual Observation step(const Json& message, const std::stop_token& stop) = 0;
+
+    /// Calls a reward with this episode's object, and returns an entry of EpisodeLog::scores.
+    virtual Json score(const EpisodeRewardCall& reward, const Completion& /*completion*/,
+                       const std::stop_token& /*stop*/) {
+        throw badInput("rewards." + reward.name, "this environment has no Python object", "use a factory");
+    }
 
     /// Ends the episode, and returns the reward that it adds to those of its turns.
     virtual std::optional<double> finish(const std::stop_token& stop) = 0;

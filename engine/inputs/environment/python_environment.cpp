@@ -67,6 +67,12 @@ public:
         return {reply.at("messages"), optionalNumber(reply.at("reward")), reply.at("done")};
     }
 
+    Json score(const EpisodeRewardCall& reward, const Completion& completion, const std::stop_token& stop) override {
+        Json params = reward.request;
+        params["sample"] = pythonSample(completion);
+        return call("score", std::move(params), stop, reward.timeout).at("score");
+    }
+
     std::optional<double> finish(const std::stop_token& stop) override {
         const Json reply = call("finish", Json::object(), stop);
         release();
@@ -74,11 +80,12 @@ public:
     }
 
 private:
-    Json call(const std::string& method, Json params, const std::stop_token& stop) {
+    Json call(const std::string& method, Json params, const std::stop_token& stop, std::optional<double> timeout = {}) {
         if (!server_) throw failure(kEnvironmentSection, "the episode has already ended", "open a new one");
         params["episode"] = number_;
         try {
-            return source_.call(*server_, method, params, source_.timeout(), Error::Kind::Failed, stop);
+            return source_.call(*server_, method, params, timeout.value_or(source_.timeout()), Error::Kind::Failed,
+                                stop);
         } catch (...) {
             release();
             throw;

@@ -17,7 +17,9 @@ class PythonReward : public Reward {
 public:
     PythonReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop)
         : settings_(settings), host_(host), worker_(workerFor(settings, host)) {
-        const Json reply = worker_.send({{"do", "describe"}, {"function", settings.function}}, settings, stop);
+        const Json reply = worker_.send(
+            {{"do", "describe"}, {"function", settings.function}, {"offers_environments", settings.offersEnvironments}},
+            settings, stop);
         if (reply.contains("error")) {
             const auto likely = nearest(settings.function, reply.value("functions", std::vector<std::string>()));
             throw badInput(
@@ -27,6 +29,7 @@ public:
         }
         neededColumns_ = reply.at("columns").get<std::vector<std::string>>();
         needsAnswer_ = reply.at("needs_answer").get<bool>();
+        readsEnvironments_ = reply.at("reads_environments").get<bool>();
     }
 
     void check(const Row& row, const DataSettings& data) const override {
@@ -46,17 +49,13 @@ public:
 
     std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,
                              const std::stop_token& stop) override {
-        Json samples = Json::array();
-        for (const auto& completion : completions) {
-            samples.push_back({{"prompt", completion.row->prompt},
-                               {"text", completion.text},
-                               {"tokens", completion.tokens},
-                               {"answer", completion.row->answerValue},
-                               {"columns", completion.row->columns},
-                               {"types", completion.row->pythonTypes},
-                               {"where", completion.row->where}});
-            if (completion.episode != nullptr) samples.back()["messages"] = completion.episode->messages;
+        std::vector<Score> scores;
+        if (readsEnvironments_) {
+            for (const Completion& completion : completions) scores.push_back(scoreFromEpisode(completion));
+            return scores;
         }
+        Json samples = Json::array();
+        for (const auto& completion : completions) samples.push_back(pythonSample(completion));
         const Json reply = call({{"do", "score"},
                                  {"function", settings_.function},
                                  {"seed", callSeed(context)},
@@ -64,12 +63,7 @@ public:
                                  {"samples", std::move(samples)}},
                                 stop);
 
-        for (const auto& logged : reply.at("metrics")) {
-            const auto name = logged.at(0).get<std::string>();
-            host_.loggedMetrics[name].push_back(logged.at(1).get<double>());
-            checkLoggedMetric(name, host_.loggedMetrics.size(), "rewards." + settings_.name);
-        }
-        std::vector<Score> scores;
+        logMetrics(reply.at("metrics"));
         for (const auto& entry : reply.at("scores")) {
             const Json& value = entry.at(0);
             scores.push_back(
@@ -78,11 +72,46 @@ public:
         return scores;
     }
 
+    std::optional<EpisodeRewardCall> episodeCall(const RewardContext& context) const override {
+        if (!readsEnvironments_) return std::nullopt;
+        return EpisodeRewardCall{settings_.name,
+                                 settings_.timeout,
+                                 {{"file", originalFileOf(settings_).string()},
+                                  {"modules", encodeModules(worker_.code())},
+                                  {"function", settings_.function},
+                                  {"trainer", context.trainerState()}}};
+    }
+
     RewardCode code() const override { return worker_.code(); }
     std::string state() const override { return worker_.state(); }
     void setState(const std::string& state) override { worker_.setState(state); }
 
 private:
+    void logMetrics(const Json& metrics) {
+        for (const auto& logged : metrics) {
+            const auto name = logged.at(0).get<std::string>();
+            host_.loggedMetrics[name].push_back(logged.at(1).get<double>());
+            checkLoggedMetric(name, host_.loggedMetrics.size(), "rewards." + settings_.name);
+        }
+    }
+
+    Score scoreFromEpisode(const Completion& completion) {
+        if (completion.episode == nullptr) return {std::nullopt, "the completion is not an episode"};
+        if (completion.episode->error) return {std::nullopt, "the episode failed"};
+        const std::string where = "rewards." + settings_.name;
+        const auto result = completion.episode->scores.find(settings_.name);
+        if (result == completion.episode->scores.end()) {
+            throw badInput(where, "it reads environments, which have ended, and the run has no score of this name",
+                           "keep the name that the run used, or try the reward in a fork");
+        }
+        if (result->contains("error")) {
+            host_.codeFailed = true;
+            throw failure(where, result->at("error"), "correct the code");
+        }
+        logMetrics(result->at("metrics"));
+        return {optionalNumber(result->at("value")), result->at("reason")};
+    }
+
     Json call(const Json& request, const std::stop_token& stop) {
         try {
             Json reply = worker_.send(request, settings_, stop);
@@ -100,6 +129,7 @@ private:
                        .with(context.step)
                        .with(context.evaluation ? 1 : 0)
                        .with(context.batch);
+        if (context.worker > 0) key = key.with("worker").with(context.worker);
         for (const char c : settings_.name) key = key.with(static_cast<unsigned char>(c));
         return key.bits(0);
     }
@@ -109,6 +139,7 @@ private:
     PythonWorker& worker_;
     std::vector<std::string> neededColumns_;
     bool needsAnswer_ = false;
+    bool readsEnvironments_ = false;
 };
 
 }  // namespace

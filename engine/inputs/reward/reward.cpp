@@ -2,6 +2,15 @@
 
 namespace cohort {
 
+Json pythonSample(const Completion& completion) {
+    const Row& row = *completion.row;
+    Json sample{{"prompt", row.prompt},      {"text", completion.text}, {"tokens", completion.tokens},
+                {"answer", row.answerValue}, {"columns", row.columns},  {"types", row.pythonTypes},
+                {"where", row.where}};
+    if (completion.episode != nullptr) sample["messages"] = completion.episode->messages;
+    return sample;
+}
+
 Json RewardContext::trainerState() const {
     return {{"global_step", step},
             {"max_steps", maxSteps},

@@ -31,6 +31,16 @@ struct Completion {
     std::string reply() const { return prefill + text; }
 };
 
+/// The completion as Python rewards are sent it.
+Json pythonSample(const Completion& completion);
+
+/// The call of a reward that reads TRL's `environments`. It runs in the episode's process, when the episode ends.
+struct EpisodeRewardCall {
+    std::string name;
+    double timeout = 0;
+    Json request;
+};
+
 /// The inputs that a reward reads and that only a tokenizer can provide.
 struct RewardNeeds {
     bool tokens = false;
@@ -49,6 +59,7 @@ struct RewardContext {
     int64_t samplesPerStep = 0;
     int evalEvery = 0;
     int checkpointEvery = 0;
+    int worker = 0;  ///< The rank whose share is being scored. Each has its own seeds.
 
     /// The fields under the names that Transformers' TrainerState uses.
     Json trainerState() const;
@@ -85,6 +96,9 @@ public:
     /// Returns one score per completion.
     virtual std::vector<Score> score(std::span<const Completion> completions, const RewardContext& context,
                                      const std::stop_token& stop) = 0;
+
+    /// Set for a reward that must run beside each episode. `score` then reads its result from the episode's log.
+    virtual std::optional<EpisodeRewardCall> episodeCall(const RewardContext& /*context*/) const { return {}; }
 
     /// The user's source code for this reward.
     virtual RewardCode code() const { return {}; }

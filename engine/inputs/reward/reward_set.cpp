@@ -176,6 +176,14 @@ std::vector<std::vector<Score>> RewardSet::replay(std::span<const Completion> co
     return byCompletion(std::move(columns), call);
 }
 
+std::vector<EpisodeRewardCall> RewardSet::episodeCalls(const RewardContext& context) const {
+    std::vector<EpisodeRewardCall> calls;
+    for (const auto& reward : rewards_) {
+        if (auto call = reward->episodeCall(context)) calls.push_back(std::move(*call));
+    }
+    return calls;
+}
+
 void RewardSet::dryRunReward(size_t reward, std::span<const Completion> completions, const RewardContext& context,
                              const std::stop_token& stop) {
     const auto logged = host_->loggedMetrics;

@@ -36,6 +36,9 @@ public:
                                            const std::vector<std::vector<Score>>& recorded, bool codeChanged = false,
                                            const std::stop_token& stop = {});
 
+    /// The rewards that each episode must call before it ends.
+    std::vector<EpisodeRewardCall> episodeCalls(const RewardContext& context) const;
+
     /// Calls one reward without changing its state or the metrics. Throws if it fails, regardless of `on_error`.
     void dryRunReward(size_t reward, std::span<const Completion> completions, const RewardContext& context,
                       const std::stop_token& stop);
@@ -56,6 +59,9 @@ public:
 
     /// Makes `metrics` the last entry of `trainer_state.log_history`, without those that vary between identical runs.
     void logStep(int64_t step, const Metrics& metrics);
+
+    /// The entries of `trainer_state.log_history`, which rank 0 copies to the other workers.
+    std::vector<std::string>& logHistory() { return host_->logHistory; }
 
 private:
     struct Call;

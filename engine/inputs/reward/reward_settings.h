@@ -25,6 +25,7 @@ struct RewardSettings {
     double timeout = 60;                  ///< Seconds per call. Also used by http.
     std::filesystem::path workingFolder;  ///< Loading a project sets its folder here. If empty, the folder of `file`.
     std::filesystem::path originalFile;   ///< If `file` is a run's copy, the original. The code sees it as `__file__`.
+    bool offersEnvironments = false;      ///< Set on loading if the project has a factory, whose objects it may read.
 
     // exact
     bool ignoreCase = false;

@@ -5,10 +5,12 @@
 #include "cohort_version.h"
 #include "core/system/memory/host_memory.h"
 #include "core/system/self_test/self_test.h"
+#include "core/train/rollout_sync.h"
 #include "records/project/project_file.h"
 #include "records/run/run_files.h"
 #include "workflow/session/scoring.h"
 #include "workflow/session/trainer_loading.h"
+#include "workflow/session/worker_episodes.h"
 #include "workflow/setup/device/worker_layout.h"
 
 namespace cohort {
@@ -40,11 +42,13 @@ Experiment::Experiment(Project project, std::optional<int64_t> scheduleSteps, co
 void Experiment::open() {
     const Preparation& prepared = prepared_;
     if (coordinator_) coordinator_->cluster().setTimeout(prepared.project.run.workerTimeout);
-    const Json request{{"command", "open"},
-                       {"project", projectToYaml(prepared.project, {})},
-                       {"longest_sequence", prepared.longestSequence()},
-                       {"schedule_steps", scheduleSteps_},
-                       {"end_tokens", prepared.prompter.endTokens()}};
+    Json request{{"command", "open"},
+                 {"project", projectToYaml(prepared.project, {})},
+                 {"longest_sequence", prepared.longestSequence()},
+                 {"schedule_steps", scheduleSteps_},
+                 {"end_tokens", prepared.prompter.endTokens()}};
+    if (coordinator_ && prepared.episodes)
+        request["episodes"] = {{"train_rows", prepared.train.usable.size()}, {"code", codeHashes(prepared.code())}};
     withWorkers(request, [&](const std::stop_token& stop) {
         trainer_ = loadTrainer({prepared.project, prepared.assets, prepared.config, prepared.tokenizer,
                                 prepared.adapter, prepared.devicePlan, scheduleSteps_, prepared.prompter.endTokens()},
@@ -54,6 +58,32 @@ void Experiment::open() {
 
 void Experiment::withWorkers(Json request, const WorkerCoordinator::Task& task) const {
     coordinator_ ? coordinator_->dispatch(std::move(request), context_, task) : task(context_.stop);
+}
+
+void Experiment::sampleWithWorkers(Json request, const Split& split, RecordedScores* recorded,
+                                   const TrainerCall& call) {
+    std::optional<std::span<const Group>> episodes;
+    if (recorded != nullptr && project().environment.exists())
+        episodes = midRollout() ? std::span<const Group>() : recorded->episodes();
+    // With an environment, each worker scores its own groups, unless a reward's state must see them all. A replay
+    // makes the same calls on rank 0, which has the record.
+    const int shares = project().environment.exists() && rewardStates_.empty() ? project().run.workers.value() : 1;
+    const std::vector<std::string>& history = prepared_.rewards.logHistory();
+    if (coordinator_ && episodes) {
+        Json& groups = request["recorded"] = Json::array();
+        for (const Group& group : *episodes) groups.push_back(Json::array({group.row, samplesMessage(group)}));
+    } else if (shares > 1) {
+        request["log_history"] = std::vector(history.begin() + static_cast<int64_t>(historySent_), history.end());
+        request["log_history_from"] = historySent_;
+    }
+    const bool everyWorkerScores = request.contains("log_history");
+    withWorkers(std::move(request), [&](const std::stop_token& stop) {
+        const Scoring scoring = Scoring::of(prepared_, split, scheduleSteps_, stop);
+        Prompts prompts = promptsOf(prepared_, split);
+        prompts.episodes = scoring.episodesAt(trainer_->state(), episodes);
+        call(prompts, scoring.rewardFn(shares, everyWorkerScores ? std::optional(0) : std::nullopt, recorded), stop);
+    });
+    if (everyWorkerScores) historySent_ = history.size();
 }
 
 Manifest Experiment::manifest() const {
@@ -86,11 +116,10 @@ StepReport Experiment::step(const std::optional<OomBackoff>& backoff, RecordedSc
     prepared_.rewards.setStates(rewardStates_);
     StepReport report;
     Metrics gpu = gpuMonitor_->during([&] {
-        withWorkers(
-            {{"command", "step"}, {"backoff", {before.sampling, before.update}}}, [&](const std::stop_token& stop) {
-                report = trainer_->step(promptsOf(prepared_, prepared_.train, stop, recorded),
-                                        rewardFnOf(prepared_, prepared_.train, scheduleSteps_, stop, recorded), stop);
-            });
+        sampleWithWorkers({{"command", "step"}, {"backoff", {before.sampling, before.update}}}, prepared_.train,
+                          recorded, [&](const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) {
+                              report = trainer_->step(prompts, rewardFn, stop);
+                          });
     });
     rewardStates_ = prepared_.rewards.states();
     prepared_.rewards.logStep(report.step, report.metrics);
@@ -106,12 +135,11 @@ StepReport Experiment::step(const std::optional<OomBackoff>& backoff, RecordedSc
 }
 
 Evaluation Experiment::evaluate() {
-    const Split& split = prepared_.eval.value();
     Evaluation evaluation;
-    withWorkers({{"command", "evaluate"}}, [&](const std::stop_token& stop) {
-        evaluation = trainer_->evaluate(promptsOf(prepared_, split, stop),
-                                        rewardFnOf(prepared_, split, scheduleSteps_, stop), stop);
-    });
+    sampleWithWorkers({{"command", "evaluate"}}, prepared_.eval.value(), nullptr,
+                      [&](const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) {
+                          evaluation = trainer_->evaluate(prompts, rewardFn, stop);
+                      });
     return evaluation;
 }
 
@@ -139,6 +167,7 @@ void Experiment::loadRewardStates(const std::filesystem::path& checkpoint) {
 }
 
 void Experiment::setLogHistory(const std::map<int64_t, Metrics>& steps, int64_t first) {
+    historySent_ = 0;
     for (auto step = steps.lower_bound(first); step != steps.end() && step->first <= stepsDone(); ++step)
         prepared_.rewards.logStep(step->first, step->second);
 }

@@ -49,12 +49,18 @@ public:
     void setLogHistory(const std::map<int64_t, Metrics>& steps, int64_t first = 1);
 
 private:
+    using TrainerCall = std::function<void(const Prompts&, const RewardFn&, const std::stop_token&)>;
+
     void open();
+
+    /// Has every worker make a call that samples and scores `split`.
+    void sampleWithWorkers(Json request, const Split& split, RecordedScores* recorded, const TrainerCall& call);
     void withWorkers(Json request, const WorkerCoordinator::Task& task) const;
 
     Preparation prepared_;
     /// The state after the last completed step. Evaluations and failed steps do not change it.
     RewardStates rewardStates_;
+    size_t historySent_ = 0;  ///< The entries of the rewards' log history that the other workers have.
     int64_t scheduleSteps_;
     const JobContext& context_;
     std::shared_ptr<WorkerCoordinator> coordinator_;

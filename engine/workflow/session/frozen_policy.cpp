@@ -30,7 +30,8 @@ void FrozenPolicy::complete(const Split& split, std::span<const int64_t> indices
     settings.groupSize = options.samples;
     const Sampler sampler(model_, settings, vocabularyOf(prepared_.tokenizer, prepared_.prompter.endTokens()));
     const BatchLimits& batchLimits = prepared_.memory->plan.limits;
-    const Prompts prompts = promptsOf(prepared_, split, context_.stop);
+    Prompts prompts = promptsOf(prepared_, split);
+    prompts.episodes = Scoring::of(prepared_, split, scheduleSteps_, context_.stop).episodesAt(progress_);
     const RewardStates states = prepared_.rewards.states();
 
     for (size_t first = 0; first < indices.size(); first += chunkSize) {
@@ -61,7 +62,7 @@ void FrozenPolicy::score(const Split& split, std::span<Group> groups, int sample
     for (size_t first = 0; first < groups.size(); first += chunkSize) {
         const auto chunk = groups.subspan(first, std::min(chunkSize, groups.size() - first));
         std::vector<Group> batch(std::make_move_iterator(chunk.begin()), std::make_move_iterator(chunk.end()));
-        rewardFnOf(prepared_, split, scheduleSteps_, context_.stop)(batch, progress_);
+        Scoring::of(prepared_, split, scheduleSteps_, context_.stop).rewardFn()(batch, progress_);
         ++progress_.round;  // Gives each batch its own random numbers in the rewards.
         std::move(batch.begin(), batch.end(), chunk.begin());
     }

@@ -9,7 +9,7 @@ int64_t episodeSeed(const RandomKey& key, int64_t index) {
 }
 
 LiveEpisodes::LiveEpisodes(const EpisodeRunner& runner, std::span<Group> groups, std::vector<Problem> problems,
-                           const std::stop_token& stop)
+                           const std::stop_token& stop, const std::vector<EpisodeRewardCall>& rewards)
     : runner_(runner), stop_(stop) {
     while (openings_.size() < problems.size()) {
         std::vector<std::future<EpisodeRunner::Opening>> opening;
@@ -21,6 +21,7 @@ LiveEpisodes::LiveEpisodes(const EpisodeRunner& runner, std::span<Group> groups,
         for (auto& one : opening) openings_.push_back(one.get());
     }
     for (size_t i = 0; i < groups.size(); ++i) {
+        openings_[i].rewards = rewards;
         groups[i].promptTokens = openings_[i].prompt.tokens;
         groups[i].prompt = openings_[i].prompt.text;
         groups[i].tools.clear();

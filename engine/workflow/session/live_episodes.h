@@ -22,7 +22,7 @@ public:
 
     /// Replaces each group's prompt with the one that its episodes start from. `runner` must outlive it.
     LiveEpisodes(const EpisodeRunner& runner, std::span<Group> groups, std::vector<Problem> problems,
-                 const std::stop_token& stop);
+                 const std::stop_token& stop, const std::vector<EpisodeRewardCall>& rewards = {});
     ~LiveEpisodes() override { cancel_.request_stop(); }
 
     int64_t capacity() const override { return runner_.capacity(); }

@@ -3,10 +3,16 @@
 #include "core/base/error.h"
 
 namespace cohort {
+namespace {
 
-RecordedEpisodes::RecordedEpisodes(std::span<Group> groups, std::span<const Group> recorded, std::string where,
-                                   int64_t capacity)
-    : recorded_(recorded), where_(std::move(where)), capacity_(capacity) {
+[[noreturn]] void differs(const char* what) {
+    throw Error(Error::Kind::Differs, "", concat("the ", what, " differ from those in its rollout file"), "");
+}
+
+}  // namespace
+
+RecordedEpisodes::RecordedEpisodes(std::span<Group> groups, std::span<const Group> recorded, int64_t capacity)
+    : recorded_(recorded), capacity_(capacity) {
     for (size_t i = 0; i < groups.size(); ++i) {
         if (i == recorded.size() || recorded[i].row != groups[i].row || recorded[i].promptTokens.empty())
             differs("prompts");
@@ -14,10 +20,6 @@ RecordedEpisodes::RecordedEpisodes(std::span<Group> groups, std::span<const Grou
         groups[i].prompt = recorded[i].prompt;
         groups[i].tools = recorded[i].tools;
     }
-}
-
-void RecordedEpisodes::differs(const char* what) const {
-    throw Error(Error::Kind::Differs, "", concat("the ", what, " differ from those in ", where_), "");
 }
 
 void RecordedEpisodes::submit(size_t group, size_t index, const Sample& sample) {

@@ -11,18 +11,15 @@ namespace cohort {
 /// not the recorded one.
 class RecordedEpisodes : public Episodes {
 public:
-    /// Gives each group its recorded prompt. `recorded` must outlive it, and `where` names it in errors.
-    RecordedEpisodes(std::span<Group> groups, std::span<const Group> recorded, std::string where, int64_t capacity);
+    /// Gives each group its recorded prompt. `recorded` must outlive it.
+    RecordedEpisodes(std::span<Group> groups, std::span<const Group> recorded, int64_t capacity);
 
     int64_t capacity() const override { return capacity_; }
     void submit(size_t group, size_t index, const Sample& sample) override;
     Response wait(size_t group, size_t index) override { return responses_.extract({group, index}).mapped(); }
 
 private:
-    [[noreturn]] void differs(const char* what) const;
-
     std::span<const Group> recorded_;
-    std::string where_;
     int64_t capacity_;
     std::map<std::pair<size_t, size_t>, Response> responses_;
 };

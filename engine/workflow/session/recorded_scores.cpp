@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "workflow/session/recorded_episodes.h"
-
 namespace cohort {
 
-std::vector<std::vector<Score>> RecordedScores::replay(RewardSet& rewards, const std::vector<Group>& groups,
+std::vector<std::vector<Score>> RecordedScores::replay(RewardSet& rewards, std::span<const Group> groups,
                                                        std::span<const Completion> completions,
                                                        const RewardContext& context, const std::stop_token& stop) {
     std::vector<std::vector<Score>> recorded;
@@ -20,17 +18,16 @@ std::vector<std::vector<Score>> RecordedScores::replay(RewardSet& rewards, const
     return rewards.replay(completions, context, recorded, codeChanged_, stop);
 }
 
-std::unique_ptr<Episodes> RecordedScores::episodes(std::span<Group> groups, int64_t capacity) {
+std::span<const Group> RecordedScores::episodes() {
     try {
         if (!record_) record_ = readGroups(file_);
     } catch (const Error& error) {
         throw Error(Error::Kind::Differs, "", concat("the episodes are not in the record: ", error.what()), "");
     }
-    return std::make_unique<RecordedEpisodes>(groups, std::span(record_->groups).subspan(next_), file_.string(),
-                                              capacity);
+    return record_->groups;
 }
 
-std::vector<std::vector<Score>> RecordedScores::take(const std::vector<Group>& groups,
+std::vector<std::vector<Score>> RecordedScores::take(std::span<const Group> groups,
                                                      const std::vector<std::string>& rewardNames) {
     if (!record_) record_ = readGroups(file_);
     if (record_->rewardNames != rewardNames) throw badInput(file_.string(), "it holds different rewards");

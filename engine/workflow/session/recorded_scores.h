@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "core/rollout/episodes.h"
 #include "inputs/reward/reward_set.h"
 #include "records/run/records.h"
 
@@ -19,15 +18,15 @@ public:
 
     /// Scores `groups`, whose samples are `completions`, using the next groups in the file. If those do not match, the
     /// rewards are recomputed; if any reward calls a server, an Error of kind Differs is thrown instead.
-    std::vector<std::vector<Score>> replay(RewardSet& rewards, const std::vector<Group>& groups,
+    std::vector<std::vector<Score>> replay(RewardSet& rewards, std::span<const Group> groups,
                                            std::span<const Completion> completions, const RewardContext& context,
                                            const std::stop_token& stop);
 
-    /// Replays the environment's side of `groups`, which are the next in the file.
-    std::unique_ptr<Episodes> episodes(std::span<Group> groups, int64_t capacity);
+    /// The file's groups, for replaying the environment's side. Throws an Error of kind Differs if it cannot be read.
+    std::span<const Group> episodes();
 
 private:
-    std::vector<std::vector<Score>> take(const std::vector<Group>& groups, const std::vector<std::string>& rewardNames);
+    std::vector<std::vector<Score>> take(std::span<const Group> groups, const std::vector<std::string>& rewardNames);
 
     std::filesystem::path file_;
     bool codeChanged_;

@@ -2,10 +2,36 @@
 
 #include <array>
 
+#include "core/train/rollout_sync.h"
 #include "inputs/text/messages.h"
 #include "workflow/session/live_episodes.h"
+#include "workflow/session/recorded_episodes.h"
 
 namespace cohort {
+namespace {
+
+Metrics scoreGroups(const Scoring& scoring, std::span<Group> groups, const RewardContext& context,
+                    RecordedScores* recorded) {
+    std::vector<Row> rows;
+    rows.reserve(groups.size());  // Completions point into it.
+    std::vector<Completion> completions;
+    for (Group& group : groups) {
+        rows.push_back(scoring.rowOf(group));
+        for (Sample& sample : group.samples) {
+            sample.text = scoring.prompter.decodeCompletion(sample.lastTurn());
+            completions.push_back(completionOf(scoring.project, rows.back(), group, sample));
+        }
+    }
+    auto scores = recorded != nullptr ? recorded->replay(scoring.rewards, groups, completions, context, scoring.stop)
+                                      : scoring.rewards.score(completions, context, scoring.stop);
+    auto next = scores.begin();
+    for (Group& group : groups) {
+        for (Sample& sample : group.samples) setScores(sample, std::move(*next++));
+    }
+    return scoring.rewards.takeMetrics();
+}
+
+}  // namespace
 
 Vocabulary vocabularyOf(const Tokenizer& tokenizer, Tokens endTokens) {
     Vocabulary vocabulary{.endTokens = std::move(endTokens)};
@@ -13,29 +39,73 @@ Vocabulary vocabularyOf(const Tokenizer& tokenizer, Tokens endTokens) {
     return vocabulary;
 }
 
-Prompts promptsOf(const Preparation& prepared, const Split& split, const std::stop_token& stop,
-                  RecordedScores* recorded) {
-    Prompts prompts{std::ssize(split.usable), [&prepared, &split](int64_t index) {
-                        const Row row = split.data.row(split.usable[index]);
-                        Prompt prompt = prepared.prompter.build(row.prompt, row.where, row.tools);
-                        return Group{row.index, std::move(prompt.tokens), std::move(prompt.text)};
-                    }};
-    const Project& project = prepared.project;
-    if (!project.environment.exists()) return prompts;
-    prompts.episodes = [&, stop, recorded](std::span<Group> groups, int64_t drawn) -> std::unique_ptr<Episodes> {
-        if (recorded != nullptr)
-            return recorded->episodes(groups, project.environment.maxConcurrent.value_or(INT32_MAX));
+Scoring Scoring::of(Preparation& prepared, const Split& split, int64_t scheduleSteps, const std::stop_token& stop) {
+    return {.project = prepared.project,
+            .prompter = prepared.prompter,
+            .rewards = prepared.rewards,
+            .episodes = prepared.episodes ? &*prepared.episodes : nullptr,
+            .rowOf = [&split](const Group& group) { return split.data.row(group.row); },
+            .heldOut = split.use == Dataset::Use::Eval,
+            .trainRows = std::ssize(prepared.train.usable),
+            .scheduleSteps = scheduleSteps,
+            .stop = stop};
+}
+
+RewardContext Scoring::contextAt(const TrainerState& progress) const {
+    // Rewards see the schedule's length, so that extending a run does not change its earlier steps.
+    RewardContext context = rewardContextOf(project, scheduleSteps, trainRows);
+    context.step = progress.step;
+    context.evaluation = heldOut;
+    context.batch = progress.round;
+    context.epoch = static_cast<double>(progress.promptsDrawn) / static_cast<double>(trainRows);
+    context.tokensSeen = progress.tokensSeen;
+    return context;
+}
+
+decltype(Prompts::episodes) Scoring::episodesAt(const TrainerState& progress,
+                                                std::optional<std::span<const Group>> recorded) const {
+    if (!project.environment.exists()) return {};
+    if (recorded) {
+        return [all = *recorded, start = progress.promptsDrawn, capacity = episodesPerWorker(project)](
+                   std::span<Group> groups, int64_t drawn) {
+            return std::make_unique<RecordedEpisodes>(groups, all.subspan(std::min(drawn - start, std::ssize(all))),
+                                                      capacity);
+        };
+    }
+    return [*this, calls = rewards.episodeCalls(contextAt(progress))](std::span<Group> groups, int64_t drawn) {
         std::vector<LiveEpisodes::Problem> problems;
         for (const Group& group : groups) {
             // A held-out row has the same seed at every step and in every run, so that results can be compared.
-            const int64_t seed = split.use == Dataset::Use::Eval
-                                     ? episodeSeed(RandomKey(0, Purpose::Episode).with("eval"), group.row)
-                                     : episodeSeed(RandomKey(project.seed, Purpose::Episode), drawn++);
-            problems.push_back({split.data.row(group.row), seed});
+            const int64_t seed = heldOut ? episodeSeed(RandomKey(0, Purpose::Episode).with("eval"), group.row)
+                                         : episodeSeed(RandomKey(project.seed, Purpose::Episode), drawn++);
+            problems.push_back({rowOf(group), seed});
         }
-        return std::make_unique<LiveEpisodes>(prepared.episodes.value(), groups, std::move(problems), stop);
+        return std::make_unique<LiveEpisodes>(*episodes, groups, std::move(problems), stop, calls);
     };
-    return prompts;
+}
+
+RewardFn Scoring::rewardFn(int shares, std::optional<int> only, RecordedScores* recorded) const {
+    return [*this, shares, only, recorded](std::vector<Group>& groups, const TrainerState& progress) {
+        RewardContext context = contextAt(progress);
+        std::vector<Metrics> metrics;
+        for (; context.worker < shares; ++context.worker) {
+            const auto [first, end] = ProcessGroup::slice(std::ssize(groups), context.worker, shares);
+            if (first < end && only.value_or(context.worker) == context.worker)
+                metrics.push_back(scoreGroups(*this, std::span(groups).subspan(first, end - first), context, recorded));
+        }
+        return meanOverWorkers(metrics);
+    };
+}
+
+Prompts promptsOf(const Preparation& prepared, const Split& split) {
+    const bool sharesRows = prepared.episodes && prepared.project.run.workers > 1;
+    return {std::ssize(split.usable), [&prepared, &split, sharesRows](int64_t index) {
+                const Row row = split.data.row(split.usable[index]);
+                Prompt prompt = prepared.prompter.build(row.prompt, row.where, row.tools);
+                Group group{row.index, std::move(prompt.tokens), std::move(prompt.text)};
+                if (sharesRows) group.source = row.toJson();
+                return group;
+            }};
 }
 
 Completion completionOf(const Project& project, const Row& row, const Group& group, const Sample& sample) {
@@ -50,39 +120,6 @@ void setScores(Sample& sample, std::vector<Score> scores) {
     sample.scores = std::move(scores);
     if (sample.episode && sample.episode->error)
         std::ranges::fill(sample.scores, Score{.reason = *sample.episode->error, .failed = true});
-}
-
-RewardFn rewardFnOf(Preparation& prepared, const Split& split, int64_t scheduleSteps, const std::stop_token& stop,
-                    RecordedScores* recorded) {
-    return [&prepared, &split, scheduleSteps, stop, recorded](std::vector<Group>& groups,
-                                                              const TrainerState& progress) {
-        std::vector<Row> rows;
-        rows.reserve(groups.size());  // Completions point into it.
-        std::vector<Completion> completions;
-        for (Group& group : groups) {
-            rows.push_back(split.data.row(group.row));
-            for (Sample& sample : group.samples) {
-                sample.text = prepared.prompter.decodeCompletion(sample.lastTurn());
-                completions.push_back(completionOf(prepared.project, rows.back(), group, sample));
-            }
-        }
-        // Rewards see the schedule's length, so that extending a run does not change its earlier steps.
-        RewardContext rewardContext =
-            rewardContextOf(prepared.project, scheduleSteps, std::ssize(prepared.train.usable));
-        rewardContext.step = progress.step;
-        rewardContext.evaluation = split.use == Dataset::Use::Eval;
-        rewardContext.batch = progress.round;
-        rewardContext.epoch =
-            static_cast<double>(progress.promptsDrawn) / static_cast<double>(prepared.train.usable.size());
-        rewardContext.tokensSeen = progress.tokensSeen;
-        auto scores = recorded != nullptr ? recorded->replay(prepared.rewards, groups, completions, rewardContext, stop)
-                                          : prepared.rewards.score(completions, rewardContext, stop);
-        auto next = scores.begin();
-        for (Group& group : groups) {
-            for (Sample& sample : group.samples) setScores(sample, std::move(*next++));
-        }
-        return prepared.rewards.takeMetrics();
-    };
 }
 
 RewardContext rewardContextOf(const Project& project, int64_t scheduleSteps, int64_t trainRows) {

@@ -9,8 +9,8 @@
 namespace cohort {
 
 /// Directs a run's other workers from rank 0. Rank 0 runs the job as it would alone, and has the others join each call
-/// to its trainer; see worker_loop.h for their side. They never open the project file, the data, the rewards or the run
-/// folder.
+/// to its trainer; see worker_loop.h for their side. They never open the project file or the data, and load rewards
+/// only with an environment.
 class WorkerCoordinator {
 public:
     using Task = std::function<void(const std::stop_token&)>;

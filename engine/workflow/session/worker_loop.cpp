@@ -5,6 +5,7 @@
 #include "records/project/project_file.h"
 #include "workflow/session/trainer_loading.h"
 #include "workflow/session/worker_coordinator.h"
+#include "workflow/session/worker_episodes.h"
 
 namespace cohort {
 namespace {
@@ -35,6 +36,7 @@ public:
 private:
     event::Finished end(const Json& request) {
         trainer_.reset();
+        episodes_.reset();
         cluster_.leave();
         // One worker per machine logs why the run failed.
         const event::Finished::Outcome outcome = request.at("outcome");
@@ -47,17 +49,22 @@ private:
         if (action == "open") return open(request, stop);
         if (action == "save") return trainer_->save({}, {});
         if (action == "load") return trainer_->load({});
+        const bool evaluates = action == "evaluate";
+        const auto [prompts, rewardFn] = episodes_
+                                             ? episodes_->prepare(request, trainer_->state(), cluster_.rank(), stop)
+                                             : std::pair(Prompts{.count = evaluates ? 0 : 1}, RewardFn());
         throwIfStopped(stop);
-        if (action == "evaluate") {
-            trainer_->evaluate({}, {}, stop);
+        if (evaluates) {
+            trainer_->evaluate(prompts, rewardFn, stop);
             return;
         }
         trainer_->setOomBackoff({request.at("backoff").at(0), request.at("backoff").at(1)});
-        trainer_->step({.count = 1}, {}, stop);
+        trainer_->step(prompts, rewardFn, stop);
     }
 
     void open(const Json& request, const std::stop_token& stop) {
         trainer_.reset();
+        episodes_.reset();
         // Rank 0 has already reported this project's notes and warnings.
         const JobContext quiet{[](const Event& /*event*/) {}, stop};
         Project project = parseProject(request.at("project"), "/rank 0's project");
@@ -70,6 +77,9 @@ private:
         const ModelAssets assets(project, quiet);
         ModelConfig config = assets.config();
         const Tokenizer tokenizer = assets.tokenizer();
+        if (project.environment.exists())
+            episodes_.emplace(project, assets.tokenizer(), config.contextLimit, request,
+                              JobContext{context_.send, stop});
         const StartingAdapter adapter(project, config, quiet);
         const DevicePlan devicePlan = planDevice(project, config, quiet);
         config.selectRopeFor(request.at("longest_sequence"));
@@ -83,6 +93,7 @@ private:
     const JobContext& context_;
     std::vector<std::string> warnings_;  ///< Sent to rank 0, which displays them.
     LogSink log_;
+    std::optional<WorkerEpisodes> episodes_;
     std::unique_ptr<Trainer> trainer_;
 };
 

@@ -5,6 +5,9 @@
 namespace cohort {
 namespace {
 
+/// For each worker. An open episode may take a thread and a process.
+constexpr int kDefaultConcurrency = 256;
+
 /// Joins the environment's text to the last message, as TRL does.
 Json withOpeningText(const Row& row, const std::string& text) {
     if (text.empty()) return row.prompt;
@@ -28,15 +31,6 @@ std::shared_ptr<EpisodeSource> openProjectEnvironment(Project& project, const Jo
     std::shared_ptr<EpisodeSource> source = openEnvironment(
         settings, [&context](std::string text) { context.info(std::move(text)); }, context.stop);
 
-    // Each open episode may take a thread.
-    constexpr int kDefaultConcurrency = 256;
-    const int capacity = source->capacity().value_or(settings.maxConcurrent.value_or(kDefaultConcurrency));
-    if (settings.maxConcurrent > capacity) {
-        throw badInput("environment.max_concurrent", concat("the environment serves only ", capacity, " at once"),
-                       "raise its limit, or lower this setting");
-    }
-    settings.maxConcurrent = settings.maxConcurrent.value_or(capacity);
-
     const std::string name = source->rewardName();
     std::vector<RewardSettings>& rewards = project.rewards;
     const bool isListed = std::ranges::count(rewards, "environment", &RewardSettings::type) > 0;
@@ -51,10 +45,33 @@ std::shared_ptr<EpisodeSource> openProjectEnvironment(Project& project, const Jo
     return source;
 }
 
+void resolveConcurrency(Project& project, const EpisodeSource& source) {
+    constexpr int kLargestSetting = 4096;
+    const int workers = project.run.workers.value();
+    std::optional<int>& setting = project.environment.maxConcurrent;
+    const auto capacity = source.capacity();
+    if (capacity && setting > capacity) {
+        throw badInput("environment.max_concurrent", concat("the environment serves only ", *capacity, " at once"),
+                       "raise its limit, or lower this setting");
+    }
+    setting = setting.value_or(capacity.value_or(std::min(kDefaultConcurrency * workers, kLargestSetting)));
+    if (*setting < workers) {
+        throw badInput("environment.max_concurrent",
+                       concat("only ", *setting, " can be open at once, but there are ", workers, " workers"),
+                       "allow at least one episode for each worker");
+    }
+}
+
+int episodesPerWorker(const Project& project) {
+    const std::optional<int>& total = project.environment.maxConcurrent;
+    return total ? std::max(*total / project.run.workers.value_or(1), 1) : kDefaultConcurrency;
+}
+
 EpisodeRunner::EpisodeRunner(std::shared_ptr<EpisodeSource> source, const Project& project, const Tokenizer& tokenizer,
                              const Prompter& prompter, std::optional<int64_t> contextLimit)
     : source_(std::move(source)),
       settings_(project.environment),
+      capacity_(episodesPerWorker(project)),
       maxTokens_(project.rollout.maxTokens),
       promptLimit_(PromptLimit::of(project, contextLimit)),
       prompter_(prompter),
@@ -81,11 +98,16 @@ EpisodeRunner::Opening EpisodeRunner::open(Row row, int64_t seed, const std::sto
 }
 
 Episodes::Response EpisodeRunner::respond(const Opening& opening, State& state, const Tokens& tokens,
-                                          const std::stop_token& stop) const {
+                                          const std::stop_token& stop, const Json& message) const {
     try {
-        if (Tokens appended = takeTurn(opening, state, tokens, stop); !appended.empty()) {
+        if (Tokens appended = takeTurn(opening, state, tokens, message, stop); !appended.empty()) {
             state.turnStart = tokens.size() + appended.size();
             return {std::move(appended)};
+        }
+        for (const EpisodeRewardCall& reward : opening.rewards) {
+            const std::string text = prompter_.decodeCompletion(std::span(tokens).subspan(state.turnStart));
+            state.log.scores[reward.name] =
+                state.episode->score(reward, {&opening.row, text, tokens, {}, &state.log}, stop);
         }
         addReward(state.log, state.episode->finish(stop));
     } catch (const Error& error) {
@@ -103,13 +125,13 @@ void EpisodeRunner::rethrowUnlessSkipping() const {
     throw;
 }
 
-Tokens EpisodeRunner::takeTurn(const Opening& opening, State& state, const Tokens& tokens,
+Tokens EpisodeRunner::takeTurn(const Opening& opening, State& state, const Tokens& tokens, Json message,
                                const std::stop_token& stop) const {
     EpisodeLog& log = state.log;
     const auto turn = std::span(tokens).subspan(state.turnStart);
     Tokens before = opening.prompt.tokens;
     before.insert(before.end(), tokens.begin(), tokens.end() - std::ssize(turn));
-    const Json message = conversation_.parseTurn(before, turn, opening.start.tools);
+    if (message.is_null()) message = conversation_.parseTurn(before, turn, opening.start.tools);
     log.messages.push_back(message);
     log.turnRewards.emplace_back();
 

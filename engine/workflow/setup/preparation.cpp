@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "inputs/data/held_out.h"
-#include "inputs/data/tasks/builtin_tasks.h"
 #include "workflow/setup/data/data_source.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/row_scan.h"
@@ -54,9 +53,10 @@ Preparation::Preparation(Project given, const JobContext& context, std::optional
     if (config.routers == 0 && project.objective.routerAuxLossCoef.value_or(0) != 0)
         throw badInput("objective.router_aux_loss_coef", "this model has no experts", "leave the setting out");
     resolveWorkerSettings(project, context);
-    if (project.environment.exists() && project.run.workers > 1)
-        throw badInput("run.workers", "an environment runs with only one worker", "start the run without a launcher");
-    if (environment) episodes.emplace(environment, project, tokenizer, prompter, config.contextLimit);
+    if (environment) {
+        resolveConcurrency(project, *environment);
+        episodes.emplace(environment, project, tokenizer, prompter, config.contextLimit);
+    }
     devicePlan = planDevice(project, config, context);
     devicePlan.workers = localWorkerCount(project.run, context);
     findUsableRows(context);
@@ -90,6 +90,8 @@ void Preparation::addEnvironmentToPrompts(const std::optional<Replay>& replay, c
         const Row row = train.data.row(train.usable.front());
         const EpisodeRunner::Opening opening = episodes->open(row, 0, context.stop);
         if (opening.failure) context.warn(opening.failure->what());
+        if (!opening.failure && !train.data.hasPrompts() && opening.start.text.empty())
+            context.warn("the prompt is empty, since neither the row nor the environment gives any text");
         added = std::ssize(opening.prompt.tokens) - std::ssize(prompter.build(row.prompt, row.where, row.tools).tokens);
     } else if (project.environment.exists() && replay && replay->longestSequence) {
         added = *replay->longestSequence - longestSequence();
@@ -116,7 +118,7 @@ void Preparation::findUsableRows(const JobContext& context) {
     std::mutex mutex;
     std::unordered_set<uint64_t> heldOut;
     // A held-out fraction keeps equal prompts together, and episodes differ by their seeds.
-    const bool mayOverlap = project.data.eval && project.data.eval->path != kEpisodesTask;
+    const bool mayOverlap = project.data.eval && eval->data.hasPrompts();
     if (eval) {
         scan(*eval, project.data.maxEvalRows, [&](const Row& row) {
             if (!mayOverlap) return;

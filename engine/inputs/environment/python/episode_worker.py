@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import base64
 import json
+import random
 import socket
 import sys
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cohort_sources import Sources
-from cohort_worker import Seeder, report_traceback
+from cohort_sources import Sources, decode_modules
+from cohort_worker import RewardError, Seeder, TrainerState, call_reward, find_reward, report_traceback, trl_arguments
 from episode_base import Environment, EpisodeError
 from episode_gym import GymAlias, GymEnvironment
 from episode_tools import ToolEnvironment
@@ -25,11 +27,11 @@ def encode_response(request_id: int, result: dict[str, Any]) -> bytes:
 class EpisodeWorker:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        recorded = {Path(path): base64.b64decode(text) for path, text in settings["modules"].items()}
-        self.sources = Sources(Path(settings["file"]), recorded)
+        self.sources = Sources(Path(settings["file"]), decode_modules(settings["modules"]))
         self.seeder = Seeder()
         self.reported: set[object] = set()
         self.environment: Environment | None = None
+        self.modules: dict[str, types.ModuleType] = {}
         sys.meta_path.append(GymAlias())
 
     def load(self) -> Environment:
@@ -38,6 +40,8 @@ class EpisodeWorker:
             sys.argv = [settings["file"]]
             self.seeder.reseed(0)
             module = self.sources.import_main() if settings["file"] else None
+            if module:
+                self.modules[settings["file"]] = module
             if settings["type"] == "gym":
                 self.environment = GymEnvironment(module, settings["id"], settings["factory"])
             else:
@@ -46,11 +50,38 @@ class EpisodeWorker:
 
     def call(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         environment = self.load()
+        if method == "score":
+            return {"score": self.score(**params)}
         # Constructors get a fixed seed, so that it does not matter which worker an episode is given.
         if method in ("describe", "prepare", "reset"):
             self.seeder.reseed(params.get("seed", 0))
         result: dict[str, Any] = getattr(environment, method)(**params)
         return result
+
+    def score(
+        self, file: str, modules: dict[str, str], function: str, trainer: dict[str, Any], sample: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Calls a reward with this episode's object as its `environments`. Its failure is not the episode's."""
+        environment = self.environment
+        assert isinstance(environment, ToolEnvironment)
+        assert environment.loop
+        try:
+            if file not in self.modules:
+                # Only the first episode of a process imports the file, which must not change its random numbers.
+                state = random.getstate()
+                self.modules[file] = Sources(Path(file), decode_modules(modules)).import_main()
+                random.setstate(state)
+            arguments = trl_arguments([sample], TrainerState(**trainer, log_history=[]))
+            arguments["environments"] = [environment.current]
+            call = find_reward(self.modules[file], function)
+            result = call_reward(call, function, arguments, [sample], environment.loop)
+        except RewardError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            report_traceback(error, self.sources, self.reported)
+            return {"error": f"{function} raised {type(error).__name__}: {error!s:.500}"}
+        ((value, reason),) = result["scores"]
+        return {"value": value, "reason": reason, "metrics": result["metrics"]}
 
     def respond(self, request: dict[str, Any], work: Callable[[], dict[str, Any]]) -> bytes:
         """Encodes the result of `work`, or its error, with the modules that it has imported."""

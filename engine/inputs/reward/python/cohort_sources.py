@@ -7,6 +7,7 @@ A module that has not been recorded is read once, when it is first needed, and i
 from __future__ import annotations
 
 import ast
+import base64
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -20,6 +21,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 PACKAGE = "cohort_rewards"
+
+
+def decode_modules(modules: dict[str, str]) -> dict[Path, bytes]:
+    return {Path(path): base64.b64decode(text) for path, text in modules.items()}
 
 
 def imports_of(source: bytes, file: Path) -> Iterator[tuple[int, str]]:

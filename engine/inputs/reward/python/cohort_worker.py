@@ -12,6 +12,7 @@ import dataclasses
 import datetime
 import decimal
 import faulthandler
+import functools
 import importlib.abc
 import importlib.machinery
 import inspect
@@ -30,7 +31,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-from cohort_sources import PACKAGE, Sources
+from cohort_sources import PACKAGE, Sources, decode_modules
 from cohort_state import RewardState, StateError
 from cohort_verl import VERL_ARGUMENTS, call_verl, is_verl
 
@@ -186,6 +187,54 @@ def as_list(result: Any, name: str, count: int) -> list[Any]:
     return values
 
 
+def find_reward(module: types.ModuleType, name: str) -> Callable[..., Any]:
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if inspect.isclass(found):
+        raise RewardError(f"{name} is a class", "make an instance of it in the file and name that")
+    if not callable(found):
+        names = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
+        raise RewardError(f'no function "{name}"', f"name one of: {', '.join(names[:20])}", functions=names)
+    function: Callable[..., Any] = found
+    return function
+
+
+def mentions_environments(function: Callable[..., Any]) -> bool:
+    """Whether the function has a parameter `environments`, or looks that key up in its **kwargs."""
+    inner = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
+    code = getattr(inner if inspect.isroutine(inner) else type(inner).__call__, "__code__", None)
+    return code is not None and "environments" in (*keyword_parameters(inner)[0], *code.co_consts)
+
+
+def call_reward(
+    call: Callable[..., Any],
+    name: str,
+    arguments: dict[str, Any],
+    samples: list[dict[str, Any]],
+    loop: asyncio.AbstractEventLoop,
+) -> dict[str, Any]:
+    """Returns each sample's reward with its reason, and the metrics that the function logged."""
+    metrics: list[tuple[str, float]] = []
+    extras: dict[str, list[Any]] = {}
+    arguments["log_metric"] = lambda metric, value: metrics.append((str(metric), float(value)))
+    arguments["log_extra"] = lambda column, values: extras.setdefault(column, []).extend(values)
+    named, takes_any = keyword_parameters(call)
+    if is_verl(named):
+        result = call_verl(call, named, samples, arguments["log_metric"], loop)
+    else:
+        result = call(**{key: value for key, value in arguments.items() if takes_any or key in named})
+    if inspect.isawaitable(result):
+        result = loop.run_until_complete(result)
+
+    scores = []
+    for index, value in enumerate(as_list(result, name, len(samples))):
+        reward = as_reward(value, name, samples[index]["where"])
+        notes = [f"{column}: {values[index]!s:.200}" for column, values in extras.items() if index < len(values)]
+        scores.append((reward, "; ".join(notes) or f"returned {'None' if reward is None else format(reward, 'g')}"))
+    return {"scores": scores, "metrics": [metric for metric in metrics if math.isfinite(metric[1])]}
+
+
 def hint_for(error: BaseException, samples: list[dict[str, Any]]) -> str:
     """Suggests a fix. The usual mistake is to confuse TRL's two completion formats: text and lists of messages."""
     forms = {type(sample["prompt"]) for sample in samples}
@@ -237,32 +286,22 @@ class Worker:
         if verbose:
             enable_info_logging()
         sys.argv = [file]
-        self.sources = Sources(Path(file), {Path(path): base64.b64decode(text) for path, text in modules.items()})
+        self.sources = Sources(Path(file), decode_modules(modules))
         self.state = RewardState(self.sources.files)
         self.seeder.reseed(seed)
         self.module = self.sources.import_main()
         return {"state": self.saved_state()}
 
-    def find(self, name: str) -> Callable[..., Any]:
-        found: Any = self.module
-        for part in name.split("."):
-            found = getattr(found, part, None)
-        if inspect.isclass(found):
-            raise RewardError(f"{name} is a class", "make an instance of it in the file and name that")
-        if not callable(found):
-            names = [key for key, value in vars(self.module).items() if callable(value) and not key.startswith("_")]
-            raise RewardError(f'no function "{name}"', f"name one of: {', '.join(names[:20])}", functions=names)
-        function: Callable[..., Any] = found
-        return function
-
-    def describe(self, function: str) -> dict[str, Any]:
-        named, _ = keyword_parameters(self.find(function))
-        provided = VERL_ARGUMENTS if is_verl(named) else PROVIDED
+    def describe(self, function: str, offers_environments: bool) -> dict[str, Any]:
+        call = find_reward(self.module, function)
+        named, _ = keyword_parameters(call)
+        reads_environments = offers_environments and mentions_environments(call)
+        provided = VERL_ARGUMENTS if is_verl(named) else PROVIDED | ({"environments"} if reads_environments else set())
         columns = [name for name, required in named.items() if required and name not in provided]
         for name in {"prompt", "completion"}.intersection(columns):
             raise RewardError(f'{function} takes "{name}"', f'a reward function takes the list "{name}s"')
         needs_answer = is_verl(named) and any(named.get(name) for name in ("ground_truth", "ground_truths"))
-        return {"columns": columns, "needs_answer": needs_answer}
+        return {"columns": columns, "needs_answer": needs_answer, "reads_environments": reads_environments}
 
     def restore(self, state: str | None, history_from: int, history: list[dict[str, float]]) -> dict[str, Any]:
         """Prepares the next call. `history` replaces the entries of log_history from `history_from` on."""
@@ -281,29 +320,10 @@ class Worker:
             ) from error
 
     def score(self, function: str, seed: int, trainer: dict[str, Any], samples: list[dict[str, Any]]) -> dict[str, Any]:
-        metrics: list[tuple[str, float]] = []
-        extras: dict[str, list[Any]] = {}
         arguments = trl_arguments(samples, TrainerState(**trainer, log_history=list(self.log_history)))
-        arguments["log_metric"] = lambda name, value: metrics.append((str(name), float(value)))
-        arguments["log_extra"] = lambda column, values: extras.setdefault(column, []).extend(values)
-        call = self.find(function)
-        named, takes_any = keyword_parameters(call)
-
+        call = find_reward(self.module, function)
         self.seeder.reseed(seed)
-        if is_verl(named):
-            result = call_verl(call, named, samples, arguments["log_metric"], self.loop)
-        else:
-            result = call(**{name: value for name, value in arguments.items() if takes_any or name in named})
-        if inspect.isawaitable(result):
-            result = self.loop.run_until_complete(result)
-
-        scores = []
-        for index, value in enumerate(as_list(result, function, len(samples))):
-            reward = as_reward(value, function, samples[index]["where"])
-            notes = [f"{column}: {values[index]!s:.200}" for column, values in extras.items() if index < len(values)]
-            scores.append((reward, "; ".join(notes) or f"returned {'None' if reward is None else format(reward, 'g')}"))
-        finite = [metric for metric in metrics if math.isfinite(metric[1])]
-        return {"scores": scores, "metrics": finite, "state": self.saved_state()}
+        return {**call_reward(call, function, arguments, samples, self.loop), "state": self.saved_state()}
 
     def handle(self, request: dict[str, Any]) -> dict[str, Any]:
         try:

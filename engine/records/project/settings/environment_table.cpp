@@ -57,7 +57,8 @@ std::vector<Setting> environmentRows(EnvironmentSettings& environment) {
         {.key = "environment.timeout", .field = &environment.timeout, .help = "Seconds that one call may take.",
          .range = kAboveZero, .activeIf = {when::kOutsideEnvironment}},
         {.key = "environment.max_concurrent", .field = &environment.maxConcurrent,
-         .help = "The most episodes that are open at once. `auto`: an OpenEnv server's limit, else 256.",
+         .help = "The most episodes that are open at once, on all workers together. `auto`: an OpenEnv server's "
+                 "limit, else 256 for each worker.",
          .range = {1, 4096}, .emptyIsAuto = true, .activeIf = {when::kEnvironment}},
         {.key = "environment.python", .field = &environment.python,
          .help = "The interpreter. A name without a slash is looked up on `PATH`.", .location = Location::Program,
@@ -83,6 +84,7 @@ void finalizeEnvironment(Project& project, const YamlNode& root, const std::file
     if (when::kEnvironmentProcess.holds(project) && environment.workingFolder.empty())
         environment.workingFolder = folder;
     DataSettings& data = project.data;
+    data.promptIsOptional = environment.type != "mcp" && (environment.type != "python" || !environment.factory.empty());
     if (findInYaml(root, {"data", "train"}) == nullptr) {
         data.train.path = kEpisodesTask;
         if (findInYaml(root, {"data", "eval"}) == nullptr) data.eval = data.train;
@@ -98,6 +100,7 @@ void finalizeEnvironment(Project& project, const YamlNode& root, const std::file
         require(hasFile, "environment.file is missing", "enter the Python file's path");
         require(hasFactory || !environment.tools.empty(), "environment.tools and environment.factory are both missing",
                 "list the functions as tools, or name a class as the factory");
+        for (RewardSettings& reward : project.rewards) reward.offersEnvironments = hasFactory;
     } else if (environment.type == "gym") {
         require(environment.id.empty() ? hasFile && hasFactory : !hasFactory,
                 "a gym environment needs either an id, or a file and a factory", "set one of the two");
@@ -107,7 +110,6 @@ void finalizeEnvironment(Project& project, const YamlNode& root, const std::file
         require(!environment.command.empty(), "environment.command is missing", "write it like [python, server.py]");
     }
     require(data.chat != false, "an environment needs a chat, but data.chat is false", "set data.chat to auto");
-    require(project.run.workers.value_or(1) == 1, "an environment runs with only one worker", "set run.workers to 1");
 }
 
 }  // namespace cohort

@@ -4,7 +4,6 @@
 
 #include "inputs/data/held_out.h"
 #include "inputs/data/parallel.h"
-#include "inputs/data/tasks/builtin_tasks.h"
 #include "inputs/reward/math/checker.h"
 #include "inputs/text/prompt_bound.h"
 #include "inputs/text/regex.h"
@@ -56,22 +55,20 @@ public:
         checkPositions();
         checkControlTokens();
         for (const RewardSettings& answerReward : answerRewards(prepared_.project.rewards)) checkAnswers(answerReward);
-        if (hasOnlySeeds()) return;
+        if (!split_.data.hasPrompts()) return;
         addRepeats(finding("duplicate", "repeat an earlier prompt",
                            "remove them, unless those prompts should count more than once"),
                    *this);
     }
 
     void checkOverlapWith(const SplitChecker& train) {
-        if (hasOnlySeeds()) return;
+        if (!split_.data.hasPrompts()) return;
         addRepeats(finding("overlap", "have a prompt that is also trained on",
                            "remove them from one side, or use data.eval_fraction, which keeps equal prompts together"),
                    train);
     }
 
 private:
-    bool hasOnlySeeds() const { return split_.data.name().starts_with(kEpisodesTask); }
-
     DataFinding finding(std::string kind, std::string problem, std::string remedy) const {
         return {.kind = std::move(kind),
                 .split = split_.use == Dataset::Use::Train ? "train" : "eval",

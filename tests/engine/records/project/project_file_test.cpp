@@ -390,7 +390,8 @@ private Q_SLOTS:
             const auto file = folder_ / "examples" / (name + ".yaml");
             writeExample(name, file);
             QCOMPARE(readFile(file), readFile(COHORT_SOURCE_DIR "/resources/examples/" + name + ".yaml"));
-            QVERIFY(!loadProject(file).rewards.empty());
+            const Project example = loadProject(file);
+            QVERIFY(!example.rewards.empty() || example.environment.exists());
             VERIFY_BAD_INPUT(writeExample(name, file), "already exists");
         }
         VERIFY_BAD_INPUT(writeExample("none", folder_ / "none.yaml"), "arithmetic");

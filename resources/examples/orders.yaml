@@ -1,4 +1,4 @@
-# Teaches Granite to answer with two dependent tool calls. It takes about five minutes on two cores.
+# Teaches Granite to answer with two dependent tool calls. It takes a few minutes on two cores.
 # docs/guides/agents.md describes environments.
 format: 1
 name: orders
@@ -25,8 +25,7 @@ rewards:
   - {type: python, file: orders.py, function: names_the_city}
 
 optimizer:
-  learning_rate: 3.0e-4
+  learning_rate: 5.0e-5 # at 3.0e-4, this model soon forgets how to write a call
 
 run:
-  steps: 10
-  eval_every: 10
+  steps: 6

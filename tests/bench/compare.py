@@ -14,12 +14,13 @@ from roofline import compare_with_floor
 from runners import COHORT, Setup
 from scaling import compare_early_and_late, compare_sizes
 from step_time import COMPARISONS, cohort_runner, compare_step_times
+from supervised import compare_supervised
 from table import Table
 from tool_episodes import compare_tool_episodes
 from workers import compare_stages, compare_worker_speed
 from workloads import SHAPE_WORKLOADS
 
-PARTS = ["steps", "floor", "decode", "scaling", "long-run", "workers", "stages", "tools"]
+PARTS = ["steps", "floor", "decode", "scaling", "long-run", "workers", "stages", "tools", "sft"]
 
 
 def read_options() -> argparse.Namespace:
@@ -89,6 +90,8 @@ def measure(options: argparse.Namespace, setup: Setup) -> Iterator[tuple[str, Ta
         yield "stages", compare_stages(setup)
     if "tools" in options.part:
         yield "tools", compare_tool_episodes(setup, trl, options.trl_micro_batch)
+    if "sft" in options.part:
+        yield "sft", compare_supervised(setup, trl, options.trl_micro_batch)
 
 
 def main() -> None:

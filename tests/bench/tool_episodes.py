@@ -1,14 +1,13 @@
 """Sampled tokens trained per second in episodes with tools. They end by themselves, so their lengths vary."""
 
 import json
-import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import order_tools as task
-from children import HERE, own_peak, run
+from children import HERE
 from runners import COHORT, Setup
+from sides import run_side
 from table import Table
 from workloads import LEARNING_RATE, LORA_ALPHA, place_in_group
 
@@ -33,22 +32,13 @@ def cohort_command(setup: Setup, out: Path) -> list[object]:
 
 
 def measure(setup: Setup, trl_micro_batch: int | None = None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder) / "run"
-        if trl_micro_batch is None:
-            name, command = f"Cohort, {setup.dtype}", cohort_command(setup, out)
-        else:
-            name = f"TRL, {setup.dtype}, micro-batches of {trl_micro_batch}"
-            flags = [f"--{key}={getattr(setup, key)}" for key in ("device", "dtype", "steps", "threads")]
-            command = [sys.executable, HERE / "trl_tools_side.py", out, *flags, f"--micro-batch={trl_micro_batch}"]
-        peak = own_peak(run(command))
-        _, *steps = (json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines())
+    row, steps = run_side(setup, cohort_command, "trl_tools_side.py", trl_micro_batch)
     seconds, tokens, calls = (
         sum(step[key] for step in steps) / len(steps)
         for key in ("step_time", "completions/mean_length", "tools/call_frequency")
     )
     rate = task.PROMPTS * task.GROUP_SIZE * tokens / seconds
-    return {"name": name, "seconds": seconds, "tokens": tokens, "calls": calls, "rate": rate, "gigabytes": peak / 1e9}
+    return row | {"seconds": seconds, "tokens": tokens, "calls": calls, "rate": rate}
 
 
 def compare_tool_episodes(setup: Setup, trl: Setup, micro_batches: list[int]) -> Table:

@@ -17,7 +17,7 @@ from trl_side import Stopwatch
 from workloads import LEARNING_RATE, LORA_ALPHA, place_in_group
 
 
-def main() -> None:
+def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--device", required=True)
@@ -26,7 +26,16 @@ def main() -> None:
         parser.add_argument(name, type=int, required=True)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
+    return options
 
+
+def write_metrics(out: Path, log_history: list[dict[str, float]], stopwatch: Stopwatch) -> None:
+    lines = zip(log_history, stopwatch.seconds, strict=False)
+    (out / "metrics.jsonl").write_text("".join(json.dumps({**line, "step_time": time}) + "\n" for line, time in lines))
+
+
+def main() -> None:
+    options = read_options()
     # TRL has no parser for Granite, whose calls are those of Qwen3.
     tokenizer: Any = AutoTokenizer.from_pretrained(task.MODEL, padding_side="left")
     qwen3: Any = qwen3_template
@@ -61,9 +70,7 @@ def main() -> None:
         callbacks=[stopwatch],
     )
     trainer.train()
-    lines = zip(trainer.state.log_history, stopwatch.seconds, strict=False)
-    text = "".join(json.dumps({**line, "step_time": seconds}) + "\n" for line, seconds in lines)
-    (options.out / "metrics.jsonl").write_text(text)
+    write_metrics(options.out, trainer.state.log_history, stopwatch)
 
 
 if __name__ == "__main__":

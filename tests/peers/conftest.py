@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,19 @@ import pytest
 import yaml
 
 BUILD = Path(os.environ.get("COHORT_BUILD", Path(__file__).parents[2] / "build"))
+
+
+def llama_cpp_file(name):
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    root = Path(os.environ.get("COHORT_LLAMA_CPP") or cache / "cohort/llama.cpp/env")
+    found = [path for folder in (".", "lib", "bin", "build/bin") if (path := root / folder / name).exists()]
+    if not found:
+        report = pytest.fail if "COHORT_LLAMA_CPP" in os.environ or shutil.which("micromamba") else pytest.skip
+        report(
+            f"no {name} under {root}. Install micromamba and run packaging/python, which then fetches llama.cpp; "
+            "or set COHORT_LLAMA_CPP to the folder of your own"
+        )
+    return found[0]
 
 
 class Cohort:
@@ -38,6 +52,10 @@ class Cohort:
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
         assert done.returncode == status, done.stderr
         return done.stderr
+
+    def messages(self, *arguments):
+        """Runs a command that must succeed, and returns its notes and warnings."""
+        return self.refusal(*arguments, status=0)
 
     def lines(self, *arguments):
         return [json.loads(line) for line in self.run(*arguments).split("\n") if line]

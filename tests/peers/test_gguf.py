@@ -14,6 +14,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 import pytest
+from conftest import llama_cpp_file
 from conftest import BUILD, Cohort
 from family_tokenizers import FAMILIES, add, trained_bytes, write_tokenizer
 from test_models import ROWS, largest_gap, load
@@ -68,18 +69,10 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def ask_llama_cpp():
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    root = Path(os.environ.get("COHORT_LLAMA_CPP") or cache / "cohort/llama.cpp/env")
-    found = [path for folder in (".", "lib", "bin", "build/bin") if (path := root / folder / "libllama.so").exists()]
-    if not found:
-        report = pytest.fail if "COHORT_LLAMA_CPP" in os.environ or shutil.which("micromamba") else pytest.skip
-        report(
-            f"no libllama.so under {root}. Install micromamba and run packaging/python, which then fetches llama.cpp; "
-            "or set COHORT_LLAMA_CPP to the folder of your own"
-        )
+    library = llama_cpp_file("libllama.so")
 
     def ask(questions):
-        command = [sys.executable, Path(__file__).parent / "tools/llama_cpp_side.py", found[0]]
+        command = [sys.executable, Path(__file__).parent / "tools/llama_cpp_side.py", library]
         done = subprocess.run(command, input=json.dumps(questions).encode(), capture_output=True, check=False)
         assert done.returncode == 0, done.stderr[-2000:].decode(errors="replace")
         return json.loads(done.stdout)

@@ -61,7 +61,7 @@ QString whyNotVerify(const Run* run) {
 void RunCommands::askToResume(const Run& run) {
     const RunSummary& summary = run.summary;
     if (!summary.project) return;
-    const int64_t planned = summary.project->run.steps;
+    const int64_t planned = summary.project->totalSteps();
     const int64_t saved = newestCheckpointOf(run).value_or(0);
     const int64_t maxSteps = std::numeric_limits<int>::max();
     const QString note = saved == 0 ? "It has no checkpoint, so it starts again with the same random numbers."

@@ -37,7 +37,7 @@ QString describeFork(const command::Fork& fork, int64_t replayed) {
                                  plan.randomState->promptsDrawn, " prompts drawn."));
     }
     if (replayed > 0) text += " This step has no checkpoint, so it first replays " + counted(replayed, "step") + '.';
-    if (plan.project.run.steps > fork.step || plan.project.run.epochs) return text;
+    if (plan.project.totalSteps() > fork.step || plan.project.run.epochs) return text;
     return text + " This is the run's last step: raise run.steps for the fork to train at all.";
 }
 

@@ -6,7 +6,10 @@ namespace cohort {
 namespace {
 
 const std::vector<int32_t>& evaluatedStepsOf(const Run& run) {
-    return run.metrics.column(run.metrics.has("eval_time") ? "eval_time" : "eval_reward").steps;
+    // An evaluation without rewards has only a loss, and no completions.
+    return run.metrics
+        .column(run.metrics.has("eval_completions/mean_length") ? "eval_completions/mean_length" : "eval_reward")
+        .steps;
 }
 
 }  // namespace

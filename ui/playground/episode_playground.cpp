@@ -7,6 +7,7 @@
 #include <QStackedWidget>
 #include <QToolButton>
 
+#include "core/base/error.h"
 #include "inputs/text/messages.h"
 #include "ui/controllers/source_guard.h"
 #include "ui/inspect/sample_phrases.h"

@@ -18,6 +18,7 @@ const std::vector<PlotSpec>& standardPlots() {
         {kMainPlot, "Reward", "The mean reward of a step's completions. Held-out prompts are never trained on."},
         {"accuracy", "Accuracy",
          QString("The share of correct answers, among those that a reward judged. ") + kCorrectnessHelp, kPlotZero},
+        {"warm_start/loss", "Warm-start loss", "The cross-entropy of the examples' replies, per token.", kPlotZero},
         {"kl", "KL", "The KL divergence from the reference model.", kPlotZero},
         {"entropy", "Entropy", "The mean token entropy. Near 0, the model no longer explores.", kPlotZero},
         {"completions/mean_length", "Completion length", "Tokens in a completion.", kPlotZero},
@@ -112,7 +113,8 @@ PlotSpec plotSpecOf(const std::string& metric) {
         spec.heldOut = metric;
     } else {
         spec.line = metric;
-        if (metric == kMainPlot || metric == "accuracy" || plottedReward(metric)) spec.heldOut = "eval_" + metric;
+        if (metric == kMainPlot || metric == "accuracy" || metric == "warm_start/loss" || plottedReward(metric))
+            spec.heldOut = "eval_" + metric;
     }
     if (metric.ends_with("_bytes")) spec.unit = 1e9;
     return spec;

@@ -57,7 +57,7 @@ RunNode runNodeOf(const Run& run, const JobQueue& jobs, const RunTreeContext& co
         node.details = details.front() + '\n' + toQString(summary.problem);
         return node;
     }
-    const int64_t steps = summary.project->run.steps;
+    const int64_t steps = summary.project->totalSteps();
     const bool finished = node.state == RunNode::State::Finished;
     node.status += " · " + (finished ? counted(steps, "step") : toQString(concat(summary.lastStep, '/', steps)));
     if (!finished) node.progress = std::min(1.0, static_cast<double>(summary.lastStep) / static_cast<double>(steps));

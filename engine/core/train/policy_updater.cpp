@@ -7,18 +7,24 @@
 #include "core/train/reward_overlap.h"
 #include "core/train/rollout_sync.h"
 #include "core/train/state/trace.h"
+#include "core/train/supervised.h"
 
 namespace cohort {
 
 void PolicyUpdater::update(Step& step) {
     const ObjectiveSettings& objective = settings_.objective;
     TrainerState& next = step.next;
-    GradientReport gradient = stepOptimizer(step);
+    const int64_t warmSteps = settings_.warmStart.steps;
+    const int64_t grpoStep = next.step - warmSteps;
+    const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
+                        scheduleFactor(settings_.optimizer, grpoStep - 1, settings_.scheduleSteps - warmSteps);
+    GradientReport gradient = stepOptimizer(
+        step, rate, [&, initialBackoff = next.backoff.update] { return computeGradient(step, initialBackoff); });
     step.activations.reset();
 
-    if (!gradient.allMasked) step.report.metrics.merge(next.controllers.update(objective, next.step, gradient.metrics));
+    if (!gradient.allMasked) step.report.metrics.merge(next.controllers.update(objective, grpoStep, gradient.metrics));
     policy_.placement().processGroup.runOrAbort([&] {
-        if (objective.referenceSync.dueAfter(next.step)) reference_.moveTowards(policy_, objective.referenceSync.share);
+        if (objective.referenceSync.dueAfter(grpoStep)) reference_.moveTowards(policy_, objective.referenceSync.share);
         step.report.trace = traceStep(next.rollout, policy_.store(), std::move(gradient.microBatches));
     });
     step.report.trace.backoff = next.backoff;
@@ -26,12 +32,32 @@ void PolicyUpdater::update(Step& step) {
     step.timer.endPhase("update_time");
 }
 
-GradientReport PolicyUpdater::stepOptimizer(Step& step) {
+void PolicyUpdater::updateSupervised(Step& step) {
     TrainerState& next = step.next;
-    const double rate = settings_.optimizer.learningRate.value_or(autoLearningRate(policy_.lora().rank > 0)) *
-                        scheduleFactor(settings_.optimizer, next.step - 1, settings_.scheduleSteps);
-    const int initialBackoff = next.backoff.update;
+    const WarmStartSchedule& schedule = settings_.warmStart;
+    const double rate =
+        schedule.rate.learningRate.value() * scheduleFactor(schedule.rate, next.step - 1, schedule.steps);
+    GradientReport gradient = stepOptimizer(step, rate, [&] {
+        policy_.store().clearGradients();
+        return accumulateSupervisedGradient(policy_, next.rollout, settings_.scorerSettings(next.backoff.update),
+                                            lossScale(step), step.stop);
+    });
+    policy_.placement().processGroup.runOrAbort([&] {
+        step.report.trace = traceStep(next.rollout, policy_.store(), std::move(gradient.microBatches));
+        if (next.step < schedule.steps) return;
+        reference_.become(policy_);
+        optimizer_.reset();
+    });
+    step.report.trace.backoff = next.backoff;
+    // GRPO's loss has another meaning and scale, so the two do not share a metric.
+    step.report.metrics["warm_start/loss"] = gradient.metrics.extract("loss").mapped();
+    step.report.metrics.merge(gradient.metrics);
+    step.timer.endPhase("update_time");
+}
 
+GradientReport PolicyUpdater::stepOptimizer(Step& step, double rate,
+                                            const std::function<GradientReport()>& gradientFn) {
+    TrainerState& next = step.next;
     // An attempt stores log-probabilities in the samples, so a retry starts from a copy that has none of them.
     std::optional<std::vector<Group>> original;
     GradientReport report;
@@ -42,14 +68,14 @@ GradientReport PolicyUpdater::stepOptimizer(Step& step) {
         } else {
             original = next.rollout;
         }
-        report = computeGradient(step, initialBackoff);
+        report = gradientFn();
     };
 
     for (;;) {
         retryOnOutOfMemory(policy_.placement().processGroup, "the update", settings_.limits.microBatchTokens,
                            next.backoff.update, attempt);
         // With no token to learn from, not even momentum may change the weights.
-        const double norm = report.allMasked ? 0 : optimizer_.step(rate, scalesLoss() ? next.lossScale.value : 1);
+        const double norm = report.allMasked ? 0 : optimizer_.step(rate, lossScale(step));
         report.metrics.insert({{"grad_norm", norm}, {"learning_rate", rate}});
         if (!scalesLoss()) return report;
 
@@ -83,8 +109,12 @@ GradientReport PolicyUpdater::computeGradient(Step& step, int initialBackoff) co
 
     if (step.activations) scorer.activations = &*step.activations;
     policy_.store().clearGradients();
-    const UpdateSettings update{next.controllers.applied(objective),     scorer,          settings_.rollout.maxTokens,
-                                scalesLoss() ? next.lossScale.value : 1, vocabularySize_, onPolicy};
+    const UpdateSettings update{next.controllers.applied(objective),
+                                scorer,
+                                settings_.rollout.maxTokens,
+                                lossScale(step),
+                                vocabularySize_,
+                                onPolicy};
     return accumulateGradient(policy_, reference_.model(), {first, end}, update, step.stop);
 }
 

@@ -24,9 +24,14 @@ public:
     /// and the reference model, and adds the loss's metrics and the trace to the report.
     void update(Step& step);
 
+    /// Makes one optimizer step of the warm start, on the examples in `step.next.rollout`. After the last, the
+    /// reference model becomes the policy, and the optimizer starts afresh.
+    void updateSupervised(Step& step);
+
 private:
     bool scalesLoss() const { return policy_.placement().weights == at::kHalf; }
-    GradientReport stepOptimizer(Step& step);
+    double lossScale(const Step& step) const { return scalesLoss() ? step.next.lossScale.value : 1; }
+    GradientReport stepOptimizer(Step& step, double rate, const std::function<GradientReport()>& gradientFn);
     GradientReport computeGradient(Step& step, int initialBackoff) const;
 
     const Transformer& policy_;

@@ -24,23 +24,40 @@ void Reference::moveTowards(const Transformer& policy, double fraction) {
     moved_ = true;
 }
 
-void Reference::save(const std::filesystem::path& folder) const {
-    if (moved_)
-        saveShards(model_->store().processGroup(), folder / kReferenceFile, mastersOf(model_->store().shards()));
+void Reference::become(const Transformer& policy) {
+    if (!model_) return;
+    if (policy.lora().rank == 0) {
+        model_->store().addMasters();
+        return moveTowards(policy, 1);
+    }
+    model_ = policy.withFrozenAdapters();
+    adapters_ = mastersOf(policy.store().shards());
+    for (ShardTensor& adapter : adapters_) adapter.values = adapter.values.clone();
+    moved_ = true;
 }
 
-void Reference::load(const std::filesystem::path& folder) {
-    if (!model_) return;
-    WeightStore& store = model_->store();
+void Reference::save(const std::filesystem::path& folder) const {
+    if (!moved_) return;
+    const WeightStore& store = model_->store();
+    saveShards(store.processGroup(), folder / kReferenceFile,
+               adapters_.empty() ? mastersOf(store.shards()) : adapters_);
+}
+
+bool Reference::load(const std::filesystem::path& folder, const Transformer& policy) {
+    if (!model_) return false;
+    WeightStore& store = model_->store();  // Under LoRA, it is the policy's.
     const ProcessGroup& processGroup = store.processGroup();
     if (processGroup.broadcastObject(processGroup.isRankZero() && std::filesystem::exists(folder / kReferenceFile)) ==
         false)
-        return;
-    store.addMasters();
+        return false;
+    const bool isAdapted = policy.lora().rank > 0;
+    if (!isAdapted) store.addMasters();
     loadShards(processGroup, processGroup.isRankZero() ? fileWeights(folder / kReferenceFile) : WeightSource(),
                mastersOf(store.shards()));
     store.syncFromMasters();
+    if (isAdapted) become(policy);
     moved_ = true;
+    return true;
 }
 
 }  // namespace cohort

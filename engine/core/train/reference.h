@@ -12,7 +12,8 @@ namespace cohort {
 /// policy is trained or a checkpoint is loaded.
 Transformer referenceModel(const Transformer& policy, const ModelSource& source);
 
-/// The model that KL is measured against, if there is one. In full training it can be synchronized with the policy.
+/// The model that KL is measured against, if there is one. It is the policy at the end of any warm start, and in
+/// full training it can be synchronized with the policy later too.
 class Reference {
 public:
     Reference(std::optional<Transformer> model, bool willSync);
@@ -22,12 +23,18 @@ public:
     /// Interpolates the weights by this fraction of the way to the policy's.
     void moveTowards(const Transformer& policy, double fraction);
 
+    /// Takes the policy's present weights.
+    void become(const Transformer& policy);
+
     /// A checkpoint holds the reference only once it has moved.
     void save(const std::filesystem::path& folder) const;
-    void load(const std::filesystem::path& folder);
+
+    /// Returns whether the checkpoint has it. Under LoRA it overwrites the policy's adapters, so load those afterwards.
+    bool load(const std::filesystem::path& folder, const Transformer& policy);
 
 private:
     std::optional<Transformer> model_;
+    std::vector<ShardTensor> adapters_;  ///< Under LoRA, the policy's masters when the reference took them.
     bool moved_ = false;
 };
 

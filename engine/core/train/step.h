@@ -14,6 +14,13 @@
 
 namespace cohort {
 
+/// Supervised examples. `sequences(i)` returns example i as groups of one sample each, whose masks select the tokens to
+/// train on. There are several only if the chat template rewrites earlier turns.
+struct Examples {
+    int64_t count = 0;
+    std::function<std::vector<Group>(int64_t index)> sequences;
+};
+
 /// Tokenized prompts. `group(i)` returns prompt i's row and tokens, with no samples yet.
 struct Prompts {
     int64_t count = 0;
@@ -22,6 +29,8 @@ struct Prompts {
     /// Set if there is an environment. It starts the episodes of these groups, and may change their prompts. `drawn` is
     /// the number of prompts that training drew before them.
     std::function<std::unique_ptr<Episodes>(std::span<Group> groups, int64_t drawn)> episodes;
+
+    Examples examples;  ///< For the warm start.
 
     std::unique_ptr<Episodes> startEpisodes(std::span<Group> groups, int64_t drawn = 0) const {
         return episodes ? episodes(groups, drawn) : nullptr;

@@ -42,8 +42,8 @@ struct StepReport {
 };
 
 struct Evaluation {
-    Metrics metrics;  ///< Every name starts with eval_.
-    std::shared_ptr<const std::vector<Group>> groups;
+    Metrics metrics;                                   ///< Every name starts with eval_.
+    std::shared_ptr<const std::vector<Group>> groups;  ///< Null in a run without rewards.
 };
 
 }  // namespace cohort

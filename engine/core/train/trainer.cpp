@@ -6,6 +6,7 @@
 #include "core/train/reward_overlap.h"
 #include "core/train/rollout_metrics.h"
 #include "core/train/rollout_sync.h"
+#include "core/train/supervised.h"
 
 namespace cohort {
 namespace {
@@ -47,6 +48,7 @@ Trainer::Trainer(Transformer policy, std::optional<Transformer> reference, Train
 StepReport Trainer::step(const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) {
     Step step{prompts, rewardFn, stop, state_};
     step.report.step = ++step.next.step;
+    if (inWarmStart()) return supervisedStep(step);
 
     if (!midRollout()) {
         collector_.collect(step, int64_t{settings_.rollout.promptsPerStep} * settings_.objective.updatesPerRollout,
@@ -56,6 +58,24 @@ StepReport Trainer::step(const Prompts& prompts, const RewardFn& rewardFn, const
     }
     updater_.update(step);
     return finish(step);
+}
+
+StepReport Trainer::supervisedStep(Step& step) {
+    TrainerState& next = step.next;
+    next.rollout = pickExamples(processGroup(), step.prompts.examples, settings_, next.step);
+    updater_.updateSupervised(step);
+    next.tokensSeen += countTokens(std::exchange(next.rollout, {}));
+
+    Metrics& metrics = step.report.metrics;
+    metrics.merge(Metrics(step.timer.seconds()));
+    metrics.insert(
+        {{"step_time", step.timer.total()}, {"num_tokens", static_cast<double>(next.tokensSeen)}, {"epoch", 0}});
+    state_ = std::move(next);
+    return std::move(step.report);
+}
+
+double Trainer::evaluateLoss(const Examples& examples, const std::stop_token& stop) const {
+    return supervisedLoss(policy_, examples, settings_.scorerSettings(state_.backoff.update), stop);
 }
 
 void Trainer::scoreRollout(Step& step) {

@@ -11,9 +11,9 @@
 
 namespace cohort {
 
-/// GRPO, one step at a time. Every worker has a trainer and makes the same calls, inside ProcessGroup::runSynchronized.
-/// Only rank 0's prompts and folders are used, and only its reports are complete. Between them, the workers' reward
-/// functions score every group; a worker that scores none passes an empty function.
+/// A warm start and then GRPO, one step at a time. Every worker has a trainer and makes the same calls, inside
+/// ProcessGroup::runSynchronized. Only rank 0's prompts and folders are used, and only its reports are complete.
+/// Between them, the workers' reward functions score every group; a worker that scores none passes an empty function.
 class Trainer {
 public:
     /// `reference` is the model that KL is measured against. It is set if the objective needs one.
@@ -24,6 +24,8 @@ public:
     const Transformer& policy() const { return policy_; }
     const TrainerState& state() const { return state_; }
     int64_t stepsDone() const { return state_.step; }
+
+    bool inWarmStart() const { return state_.step < settings_.warmStart.steps; }
 
     /// Whether the next step trains on a rollout that is already sampled.
     bool midRollout() const { return !state_.rollout.empty(); }
@@ -40,6 +42,9 @@ public:
     /// Scores the greedy completion of every prompt.
     Evaluation evaluate(const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop = {}) const;
 
+    /// The warm start's loss on held-out examples.
+    double evaluateLoss(const Examples& examples, const std::stop_token& stop = {}) const;
+
     /// Saves everything that the next step depends on, into a folder that exists.
     void save(const std::filesystem::path& folder, const std::string& baseModel) const;
     void load(const std::filesystem::path& folder);
@@ -51,6 +56,7 @@ private:
     /// asks.
     void scoreRollout(Step& step);
     void computeRewards(Step& step, int round) const;
+    StepReport supervisedStep(Step& step);
     StepReport finish(Step& step);
 
     GpuMemoryRelease release_;  ///< Declared first, so that it runs after the tensors are freed.

@@ -11,6 +11,13 @@
 
 namespace cohort {
 
+/// The supervised steps that come before GRPO's.
+struct WarmStartSchedule {
+    int64_t steps = 0;
+    int64_t batchSize = 1;
+    OptimizerSettings rate;  ///< Only its learning rate and schedule are used.
+};
+
 struct TrainerSettings {
     uint64_t seed = 0;
     bool shuffle = true;
@@ -20,8 +27,9 @@ struct TrainerSettings {
     std::vector<double> rewardWeights;
     ObjectiveSettings objective;
     OptimizerSettings optimizer;
-    int64_t scheduleSteps = 1;
+    int64_t scheduleSteps = 1;  ///< Including the warm start's.
     BatchLimits limits;
+    WarmStartSchedule warmStart;
 
     /// The settings for the update's passes after `backoff` out-of-memory retries.
     ScorerSettings scorerSettings(int backoff) const {

@@ -33,6 +33,7 @@ struct DataSettings {
     // True while a column is `auto`: it keeps its default name until the file is opened and the column is detected.
     bool autoPromptColumn = true;
     bool autoAnswerColumn = true;
+    bool holdsReplies = false;                  ///< Set on loading if the rows are the warm start's chats.
     bool promptIsOptional = false;              ///< Set on loading if an environment can write the prompt.
     std::optional<std::string> promptTemplate;  ///< If set, it is used instead of the prompt column.
     std::optional<std::string> systemPrompt;

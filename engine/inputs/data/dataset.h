@@ -48,6 +48,12 @@ public:
     /// Throws bad input if the row is malformed or has no usable prompt.
     Row row(int64_t index) const;
 
+    /// Renders a template over the row's cells, as `data.prompt_template` is.
+    std::string render(const PromptTemplate& text, const Row& row) const;
+
+    /// Reads a column that should hold text or messages. A number is converted to text.
+    Json textOrChat(const Row& row, const std::string& column) const;
+
     /// The row's location for messages, such as `train.jsonl:14`.
     std::string where(int64_t index) const { return table_->where(index); }
 
@@ -92,11 +98,8 @@ private:
     void findDecimalCommas(const std::vector<Json>& rows);
 
     Json promptOf(const Row& row) const;
-    Json templateVariables(int64_t index, const Json& columns) const;
+    Json templateVariables(const PromptTemplate& text, int64_t index, const Json& columns) const;
     void readAnswer(Row& row) const;
-
-    /// Reads a column that should hold text or messages. A number is converted to text.
-    Json textOrChat(const Row& row, const std::string& column) const;
 
     std::string name_;
     std::shared_ptr<RowGroupCache> cache_ = std::make_shared<RowGroupCache>();

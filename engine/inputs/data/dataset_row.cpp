@@ -62,15 +62,15 @@ Row Dataset::row(int64_t index) const {
 
 Json Dataset::splitKey(int64_t index) const {
     const Row cells{.index = index, .where = table_->where(index), .columns = table_->columns(index)};
-    if (!hasPrompts_) return cells.columns;
+    if (!hasPrompts_) return dumpJson(cells.columns);
     if (!template_) return promptOf(cells);
-    const Json variables = templateVariables(index, cells.columns);
+    const Json variables = templateVariables(*template_, index, cells.columns);
     return scalarText(variables.size() == 1 ? variables.front() : variables);
 }
 
 Json Dataset::promptOf(const Row& row) const {
     if (!hasPrompts_) return Json::array({chatMessage("user", "")});
-    if (template_) return template_->render(templateVariables(row.index, row.columns), row.where);
+    if (template_) return render(*template_, row);
     const Json& columns = row.columns;
     const std::string& name = settings_.promptColumn;
     auto column = hasCompletions_ && columns.contains("prompt") ? "prompt" : findColumn(columns, name);
@@ -87,8 +87,12 @@ Json Dataset::promptOf(const Row& row) const {
                    "data.prompt_template");
 }
 
-Json Dataset::templateVariables(int64_t index, const Json& columns) const {
-    return template_->variablesFor(columns, [&](const std::string& column) -> Json {
+std::string Dataset::render(const PromptTemplate& text, const Row& row) const {
+    return text.render(templateVariables(text, row.index, row.columns), row.where);
+}
+
+Json Dataset::templateVariables(const PromptTemplate& text, int64_t index, const Json& columns) const {
+    return text.variablesFor(columns, [&](const std::string& column) -> Json {
         const Json& value = columns.at(column);
         if (value.is_string() && isChoicesColumn(column)) return parseLiteral(value.get<std::string>()).value_or(value);
         if (!value.is_number_float() && !(table_->isFlat() && (value.is_number() || value.is_null()))) return value;

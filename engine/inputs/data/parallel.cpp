@@ -11,9 +11,9 @@
 namespace cohort {
 
 void forEachIndex(int64_t begin, int64_t end, int threads, const std::stop_token& stop,
-                  const std::function<void(int64_t)>& visit) {
-    constexpr int64_t kBlock = 512;
-    constexpr int64_t kMaxRowThreads = 16;  // Each thread needs its own heap, and more would gain little.
+                  const std::function<void(int64_t)>& visit, int64_t block) {
+    // Each thread needs its own heap, so more would gain little. Single items are requests, which mostly wait.
+    const int64_t maxThreads = block > 1 ? 16 : threads;
     std::atomic<int64_t> next = begin;
     std::atomic<int64_t> failedAt = end;
     std::exception_ptr error;
@@ -22,8 +22,8 @@ void forEachIndex(int64_t begin, int64_t end, int threads, const std::stop_token
         int64_t index = 0;
         try {
             // Blocks are taken in order, so every index below a failure is still visited.
-            while ((index = next.fetch_add(kBlock)) < failedAt) {
-                for (const int64_t last = std::min(index + kBlock, end); index < last; ++index) {
+            while ((index = next.fetch_add(block)) < failedAt) {
+                for (const int64_t last = std::min(index + block, end); index < last; ++index) {
                     throwIfStopped(stop);
                     visit(index);
                 }
@@ -37,7 +37,7 @@ void forEachIndex(int64_t begin, int64_t end, int threads, const std::stop_token
     };
     {
         std::vector<std::jthread> others;
-        const int64_t wanted = std::min({int64_t{threads}, (end - begin) / kBlock, kMaxRowThreads});
+        const int64_t wanted = std::min({int64_t{threads}, (end - begin) / block, maxThreads});
         try {
             while (std::ssize(others) + 1 < wanted) others.emplace_back(work);
         } catch (const std::system_error&) {

@@ -17,13 +17,14 @@ Json withEmptyTextForNull(Json value) {
 
 }  // namespace
 
-PromptTemplate::PromptTemplate(std::string source, const std::string& where)
+PromptTemplate::PromptTemplate(std::string source, const std::string& where, std::string role)
     : source_(std::move(source)),
+      role_(std::move(role)),
       template_(source_, where, jinja::Undefined::Strict),
       columns_(template_.inputs()),
       readsRow_(columns_.erase("row") > 0) {
     if (readsRow_ || !columns_.empty()) return;
-    throw badInput(where, "the template reads no column, so every prompt would be the same",
+    throw badInput(where, concat("the template reads no column, so every ", role_, " would be the same"),
                    "put a column's name in double braces, as in \"Classify: {{ message }}\"");
 }
 
@@ -45,10 +46,11 @@ std::string PromptTemplate::render(const Json& variables, const std::string& whe
     try {
         text = template_.render(variables, "");
     } catch (const Error& error) {
-        throw badInput(where, concat("the prompt template fails at ", error.what()), "correct the template or the row");
+        throw badInput(where, concat("the ", role_, " template fails at ", error.what()),
+                       "correct the template or the row");
     }
     if (!trimmed(text).empty()) return text;
-    throw badInput(where, "data.prompt_template gives an empty prompt", "fill in the row, or remove it");
+    throw badInput(where, concat("the ", role_, " template gives an empty ", role_), "fill in the row, or remove it");
 }
 
 std::string columnExpression(const std::string& column) {

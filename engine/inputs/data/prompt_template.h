@@ -9,12 +9,13 @@
 
 namespace cohort {
 
-/// Implements `data.prompt_template`, a Jinja template over a row's columns. The variable `row` holds all columns, for
-/// names that are not valid identifiers.
+/// Implements `data.prompt_template` and `warm_start.completion`, each a Jinja template over a row's columns. The
+/// variable `row` holds all columns, for names that are not valid identifiers.
 class PromptTemplate {
 public:
     /// Throws bad input at `where` if the template is malformed or reads no column.
-    explicit PromptTemplate(std::string source, const std::string& where = "data.prompt_template");
+    explicit PromptTemplate(std::string source, const std::string& where = "data.prompt_template",
+                            std::string role = "prompt");
 
     const std::string& source() const { return source_; }
 
@@ -30,6 +31,7 @@ public:
 
 private:
     std::string source_;
+    std::string role_;  ///< What errors call the result.
     jinja::Template template_;
     std::set<std::string> columns_;
     bool readsRow_;

@@ -27,7 +27,8 @@ Json serverRequest(std::span<const Completion> completions, const RewardContext&
         const Json& prompt = completion.row->prompt;
         const Json message{{"role", "assistant"}, {"content", completion.text}};
         request["prompts"].push_back(prompt);
-        request["completions"].push_back(prompt.is_string() ? Json(completion.text) : Json::array({message}));
+        const Json messages = completion.episode != nullptr ? completion.episode->messages : Json::array({message});
+        request["completions"].push_back(prompt.is_string() ? Json(completion.text) : messages);
         request["completion_ids"].push_back(completion.tokens);
     }
     request["trainer_state"] = context.trainerState();

@@ -16,6 +16,7 @@ std::string loggedMetricName(const std::string& name) {
         "completions/((mean|min|max)_(terminated_)?length|clipped_ratio)|sampling/sampling_logp_difference/.*|"
         "loss|loss/(clip|policy)|loss_scale|grad_norm|learning_rate|kl|entropy|clip_ratio/.*|cispo_clip_ratio|"
         "aux_loss|policy_loss|policy_entropy|beta|tau|entropy_coef|maxent_alpha|"
+        "warm_start/loss|episodes/(mean_turns|failed)|tools/(.*/)?(call|failure)_frequency|"
         "maxent/.*|weight_entropy(_min|_max)?)"));
     return kTaken.match(QString::fromStdString(name)).hasMatch() ? "user/" + name : name;
 }

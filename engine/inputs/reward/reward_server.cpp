@@ -1,5 +1,6 @@
 #include "inputs/reward/reward_server.h"
 
+#include <QDir>
 #include <QEventLoop>
 #include <QHostAddress>
 #include <QTimer>
@@ -54,8 +55,8 @@ void checkRewardUrl(const std::string& url, const std::string& where) {
     if (!address.userInfo().isEmpty()) throw badInput(where, "the address holds a name or password", "use token_env");
 }
 
-RewardServer::RewardServer(RewardSettings settings)
-    : settings_(std::move(settings)), where_("rewards." + settings_.name) {
+RewardServer::RewardServer(RewardSettings settings, std::string endpoint)
+    : settings_(std::move(settings)), where_("rewards." + settings_.name), endpoint_(std::move(endpoint)) {
     if (!settings_.urlVariable) checkRewardUrl(settings_.url.value_or(""), where_ + ".url");
 }
 
@@ -117,7 +118,8 @@ std::string RewardServer::post(const std::string& body, const std::stop_token& s
                 throw failure(where_,
                               concat("the reward server failed", retry > 0 ? concat(' ', retry + 1, " times") : "",
                                      " (", cause, tooLong ? ", and asks for a wait of over 10 minutes)" : ")"),
-                              timedOut ? concat("raise ", where_, ".timeout, or lower ", where_, ".batch_size")
+                              timedOut ? concat("raise ", where_, ".timeout, or lower ", where_,
+                                                settings_.type == "judge" ? ".concurrency" : ".batch_size")
                                        : concat("check the server and ", where_, ".url"));
             }
             const auto pause = std::max(retryable.retryAfter(), kInitialServerBackoff * (1 << std::min(retry, 6)));
@@ -132,7 +134,9 @@ std::string RewardServer::postOnce(const std::string& body, const std::stop_toke
     constexpr double kMaxTimeoutSeconds = 86'400;  // Longer limits overflow timers.
     const std::chrono::milliseconds limit(1 +
                                           static_cast<int64_t>(1000 * std::min(settings_.timeout, kMaxTimeoutSeconds)));
-    const QUrl url(QString::fromStdString(address()));
+    QUrl url(QString::fromStdString(address()));
+    if (const auto endpoint = QString::fromStdString(endpoint_); !url.path().endsWith(endpoint))
+        url.setPath(QDir::cleanPath(url.path() + endpoint));
 
     // The client has only idle timeouts. This timer covers the entire request, so a slow response cannot outlast it.
     std::stop_source end;
@@ -161,7 +165,9 @@ std::string RewardServer::postOnce(const std::string& body, const std::stop_toke
             if (status < 400 || status == 404 || status == 405) {
                 throw badInput(where_, problem, "set " + where_ + ".url to the address that accepts the POST directly");
             }
-            throw failure(where_, problem, status == 413 ? "lower " + where_ + ".batch_size" : "see the server's log");
+            throw failure(
+                where_, problem,
+                status == 413 && settings_.type == "http" ? "lower " + where_ + ".batch_size" : "see the server's log");
         }
         std::string text;
         for (QByteArray part = reply.read(); !part.isEmpty(); part = reply.read()) {

@@ -10,7 +10,8 @@ namespace cohort {
 /// A client for an HTTP reward server. It handles the URL, token, timeout and retries.
 class RewardServer {
 public:
-    explicit RewardServer(RewardSettings settings);
+    /// `endpoint` is added to the URL's path, unless that ends with it.
+    explicit RewardServer(RewardSettings settings, std::string endpoint = {});
 
     /// Returns the response body. Throws bad input for an error that every request would get, and a failure otherwise.
     std::string post(const std::string& body, const std::stop_token& stop) const;
@@ -25,6 +26,7 @@ private:
 
     RewardSettings settings_;
     std::string where_;
+    std::string endpoint_;
 };
 
 }  // namespace cohort

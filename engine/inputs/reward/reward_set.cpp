@@ -36,8 +36,10 @@ constexpr std::array kRewardTypes{
     RewardType{"soft_overlong", makeSoftOverlongReward, RewardKind::FormatOrLength},
     RewardType{"repetition", makeRepetitionReward, RewardKind::FormatOrLength},
     RewardType{"json", makeJsonReward, RewardKind::FormatOrLength},
+    RewardType{"fields", makeFieldsReward, RewardKind::ChecksAnswer},
     RewardType{"python", makePythonReward, RewardKind::UserDefined},
     RewardType{"http", makeHttpReward, RewardKind::UserDefined},
+    RewardType{"judge", makeJudgeReward, RewardKind::UserDefined},
     RewardType{"environment", makeEnvironmentReward, RewardKind::UserDefined},
     RewardType{"countdown", makeCountdownReward, RewardKind::ChecksAnswer},
     RewardType{"graph_coloring", makeGraphColoringReward, RewardKind::ChecksAnswer},
@@ -54,10 +56,6 @@ void setCorrectnessFromValue(Score& score, const Completion& completion) {
     score.right = *score.value >= kFullMarks;
     const std::string reply = completion.reply();
     score.answer = markedText(splitThought(reply).answer.value_or("")).value_or("");
-}
-
-bool isHttpReward(const RewardSettings& reward) {
-    return reward.type == "http";
 }
 
 /// Removes the code's folder from the error text, since the folder differs between otherwise identical runs.
@@ -152,7 +150,7 @@ std::vector<std::vector<Score>> RewardSet::score(std::span<const Completion> com
     const Call call{completions, context, stop};
     std::vector<std::vector<Score>> columns;
     for (size_t reward = 0; reward < rewards_.size(); ++reward) {
-        const bool searches = settings_[reward].skipsFailures() && !isHttpReward(settings_[reward]);
+        const bool searches = settings_[reward].skipsFailures() && !settings_[reward].callsServer();
         columns.push_back(searches ? scoreSkippingFailures(reward, call)
                                    : rewards_[reward]->score(completions, context, stop));
         warnOfFailures(reward, columns.back());
@@ -170,7 +168,7 @@ std::vector<std::vector<Score>> RewardSet::replay(std::span<const Completion> co
             const Score& score = scores.at(reward);
             columns[reward].push_back({score.value, score.reason, score.failed});
         }
-        const bool fromRecord = isHttpReward(settings_[reward]) || (codeChanged && settings_[reward].type == "python");
+        const bool fromRecord = settings_[reward].callsServer() || (codeChanged && settings_[reward].type == "python");
         if (!fromRecord) scoreRemaining(reward, call, columns[reward]);
     }
     return byCompletion(std::move(columns), call);
@@ -194,7 +192,7 @@ void RewardSet::dryRunReward(size_t reward, std::span<const Completion> completi
 }
 
 bool RewardSet::usesRewardServer() const {
-    return std::any_of(settings_.begin(), settings_.end(), isHttpReward);
+    return std::ranges::any_of(settings_, &RewardSettings::callsServer);
 }
 
 std::vector<Score> RewardSet::scoreSkippingFailures(size_t reward, const Call& call) {

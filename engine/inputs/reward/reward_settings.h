@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/json.h"
+
 namespace cohort {
 
 struct RewardSettings {
@@ -27,7 +29,7 @@ struct RewardSettings {
     std::filesystem::path originalFile;   ///< If `file` is a run's copy, the original. The code sees it as `__file__`.
     bool offersEnvironments = false;      ///< Set on loading if the project has a factory, whose objects it may read.
 
-    // exact
+    // exact, fields
     bool ignoreCase = false;
 
     // regex
@@ -52,13 +54,27 @@ struct RewardSettings {
     std::vector<std::string> requiredKeys;
     bool unwrap = false;
 
-    // http
+    // fields
+    std::vector<std::string> fields;
+    std::vector<std::string> columns;  ///< One for each field. If empty, they have the fields' names.
+    Json schema = Json::object();
+
+    // http, judge
     std::optional<std::string> url;
     std::optional<std::string> urlVariable;  ///< An environment variable to read instead of `url`.
     std::optional<std::string> tokenVariable;
     std::optional<int> batchSize;
     int retries = 3;
 
+    // judge
+    std::string model;
+    std::optional<std::string> rubric;
+    std::string mode = "score";  ///< score or rank
+    int concurrency = 8;
+    std::optional<int> requestsPerMinute;
+    Json parameters = Json::object();
+
+    bool callsServer() const { return type == "http" || type == "judge"; }
     bool skipsFailures() const { return onError == "skip"; }
 };
 

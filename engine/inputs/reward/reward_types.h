@@ -40,11 +40,17 @@ std::unique_ptr<Reward> makeRepetitionReward(const RewardSettings& settings, Rew
 /// Scores 1 if the completion is valid JSON.
 std::unique_ptr<Reward> makeJsonReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
+/// The share of a JSON completion's fields that equal the row's columns.
+std::unique_ptr<Reward> makeFieldsReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
+
 /// Calls a Python reward function that is written for TRL or verl.
 std::unique_ptr<Reward> makePythonReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
 /// Posts the completions to a reward server. Under `on_error: skip` it marks failed samples itself.
 std::unique_ptr<Reward> makeHttpReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
+
+/// Asks a model behind an OpenAI-compatible server. Under `on_error: skip` it marks failed samples itself.
+std::unique_ptr<Reward> makeJudgeReward(const RewardSettings& settings, RewardHost& host, const std::stop_token& stop);
 
 /// The reward that the environment gave the episode.
 std::unique_ptr<Reward> makeEnvironmentReward(const RewardSettings& settings, RewardHost& host,

@@ -18,6 +18,11 @@ public:
     /// Renders the messages with the generation prompt.
     std::string render(Json messages, const Json& tools = {}) const;
 
+    /// Renders a chat whose last turn is complete.
+    std::string renderFinished(Json messages, const Json& tools) const {
+        return render(std::move(messages), tools, false);
+    }
+
     /// Renders up to the end of the last message's text, like Transformers' `continue_final_message`.
     std::string renderToContinue(Json messages, const Json& tools) const;
 

@@ -25,11 +25,6 @@ Json tidyMessage(const Json& message) {
     return tidy;
 }
 
-void keepOneStartToken(Tokens& tokens, TokenId start) {
-    tokens.erase(tokens.begin(), std::find_if(tokens.begin(), tokens.end(), [&](TokenId id) { return id != start; }));
-    tokens.insert(tokens.begin(), start);
-}
-
 }  // namespace
 
 Prompter::Prompter(const Tokenizer& tokenizer, PromptSettings settings)
@@ -94,10 +89,30 @@ Prompt Prompter::build(const Json& prompt, const std::string& where, const Json&
                        "set model.chat_template");
     }
 
-    if (const auto start = tokenizer_.startToken(); start && settings_.forceStartToken)
-        keepOneStartToken(built.tokens, *start);
+    forceStartToken(built.tokens);
     if (built.tokens.empty()) throw badInput(where, "the prompt is empty", "give it some text, or remove the row");
     return built;
+}
+
+Prompt Prompter::buildFinished(const Json& messages, const std::string& where, const Json& tools) const {
+    Prompt built = fromMessages(messages, where, tools, /*finished=*/true);
+    forceStartToken(built.tokens);
+    return built;
+}
+
+Tokens Prompter::withReply(const Prompt& prompt, const std::string& reply) const {
+    Tokens tokens = tokenizer_.encode(prompt.text + reply, /*addSpecialTokens=*/!format_);
+    const Tokens& ends = format_ && !format_->endOfTurn().empty() ? format_->endOfTurn() : endTokens_;
+    if (!ends.empty() && tokens.back() != ends.front()) tokens.push_back(ends.front());
+    forceStartToken(tokens);
+    return tokens;
+}
+
+void Prompter::forceStartToken(Tokens& tokens) const {
+    const auto start = tokenizer_.startToken();
+    if (!start || !settings_.forceStartToken) return;
+    tokens.erase(tokens.begin(), std::ranges::find_if(tokens, [&](TokenId id) { return id != *start; }));
+    tokens.insert(tokens.begin(), *start);
 }
 
 Prompt Prompter::fromText(const std::string& text) const {
@@ -125,19 +140,20 @@ std::string Prompter::withPrefill(std::string text) const {
     return text + *settings_.prefill;
 }
 
-std::string Prompter::renderForReply(const Json& messages, const Json& tools) const {
+std::string Prompter::render(const Json& messages, const Json& tools, bool finished) const {
+    if (finished) return format_->renderFinished(messages, tools);
     return finalAssistantText(messages) ? format_->renderToContinue(messages, tools)
                                         : withPrefill(format_->render(messages, tools));
 }
 
-Prompt Prompter::fromMessages(const Json& messages, const std::string& where, const Json& tools) const {
+Prompt Prompter::fromMessages(const Json& messages, const std::string& where, const Json& tools, bool finished) const {
     Json chat = Json::array();
     for (const Json& message : messages) chat.push_back(tidyMessage(message));
     const auto isSystem = [](const Json& message) { return message.at("role") == "system"; };
     const bool addsSystem = settings_.systemPrompt && std::none_of(chat.begin(), chat.end(), isSystem);
     const auto canRender = [&](const Json& some) {
         try {
-            return !renderForReply(some, tools).empty();
+            return !render(some, tools, finished).empty();
         } catch (const Error&) {
             return false;
         }
@@ -150,7 +166,7 @@ Prompt Prompter::fromMessages(const Json& messages, const std::string& where, co
 
     std::string text;
     try {
-        text = renderForReply(full, tools);
+        text = render(full, tools, finished);
     } catch (const Error& error) {
         if (addsSystem && canRender(withExamples)) {
             throw badInput("data.system_prompt",

@@ -39,6 +39,12 @@ public:
     /// errors.
     Prompt build(const Json& prompt, const std::string& where, const Json& tools = {}) const;
 
+    /// Like `build`, for a chat that ends with the assistant's finished turn.
+    Prompt buildFinished(const Json& messages, const std::string& where, const Json& tools) const;
+
+    /// The tokens of a text prompt that needs no chat template, then of `reply`, then an end token.
+    Tokens withReply(const Prompt& prompt, const std::string& reply) const;
+
     /// Null if prompts are raw text.
     const ChatFormat* chatFormat() const { return format_ ? &*format_ : nullptr; }
 
@@ -54,8 +60,9 @@ public:
 private:
     Prompt fromText(const std::string& text) const;
     Prompt fromFormattedText(const std::string& text) const;
-    Prompt fromMessages(const Json& messages, const std::string& where, const Json& tools) const;
-    std::string renderForReply(const Json& messages, const Json& tools) const;
+    Prompt fromMessages(const Json& messages, const std::string& where, const Json& tools, bool finished = false) const;
+    std::string render(const Json& messages, const Json& tools, bool finished) const;
+    void forceStartToken(Tokens& tokens) const;
     std::string withPrefill(std::string text) const;
 
     Tokenizer tokenizer_;

@@ -17,6 +17,7 @@ void SignalReport::add(const Group& group, bool maskTruncated) {
     for (const Sample& sample : group.samples) {
         const bool cutOff = sample.finish == FinishReason::Length;
         if (cutOff) ++truncated;
+        if (!cutOff && sample.correctnessScore() != nullptr && !sample.right()) ++finishedWrong;
         longest = std::max(longest, std::ssize(sample.tokens));
         allTheSame = allTheSame && sample.tokens == group.samples.front().tokens;
         if (sample.failed() || !sample.reward) continue;
@@ -44,17 +45,21 @@ std::string SignalReport::remedy() const {
     const int64_t without = groups - withSignal;
     if (2 * leftOut >= samples) return "most samples got no reward: try the rewards with cohort --no-gui score";
     if (2 * allRight >= without) return "the model already solves most of these prompts: train on harder ones";
+    // More tokens will not help if the samples that had enough of them are wrong too.
+    constexpr int64_t kEnoughToTell = 8;
+    const bool failsAnyway = finishedWrong >= kEnoughToTell && 10 * finishedWrong >= 9 * (samples - truncated);
     // In a one-token task, every sample is truncated by design.
-    if (2 * masked >= without || (2 * truncated >= samples && longest > 1)) {
-        return "most samples are cut off: raise rollout.max_tokens, or ask for short answers in data.system_prompt";
+    if (2 * masked >= without || (2 * truncated >= samples && longest > 1 && !failsAnyway)) {
+        return "most samples are cut off: raise rollout.max_tokens, or show the model short answers with data.examples "
+               "or a warm_start";
     }
     if (2 * identical >= without) {
         return "most groups repeat one sample: raise rollout.temperature, and loosen rollout.top_k, top_p and min_p";
     }
     if (2 * allWrong >= without) {
         return "the model seldom finds a right answer: check with cohort --no-gui score that right answers are "
-               "rewarded, then "
-               "raise rollout.group_size, add easier prompts or a reward for partial credit, or use a stronger model";
+               "rewarded, then show it some with a warm_start or data.examples, add easier prompts, or use a stronger "
+               "model";
     }
     return "the rewards rarely differ within a group: raise rollout.group_size, or add a reward with finer grades";
 }

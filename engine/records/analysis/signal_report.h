@@ -17,9 +17,10 @@ struct SignalReport {
     int64_t allWrong = 0;
     int64_t identical = 0;  ///< Groups whose samples all have the same tokens.
     int64_t samples = 0;
-    int64_t truncated = 0;  ///< Samples that reached the token limit.
-    int64_t leftOut = 0;    ///< Samples whose reward failed or gave no value.
-    int64_t longest = 0;    ///< The length of the longest sample, in tokens.
+    int64_t truncated = 0;      ///< Samples that reached the token limit.
+    int64_t finishedWrong = 0;  ///< Samples that ended by themselves, with a wrong answer.
+    int64_t leftOut = 0;        ///< Samples whose reward failed or gave no value.
+    int64_t longest = 0;        ///< The length of the longest sample, in tokens.
 
     std::vector<std::string> decidingRewards;
 

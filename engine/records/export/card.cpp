@@ -18,7 +18,7 @@ namespace cohort {
 namespace {
 
 /// The settings that the card shows. An entry that ends in a dot is a whole section.
-constexpr std::array<std::string_view, 15> kPublicSettings{"seed",
+constexpr std::array<std::string_view, 18> kPublicSettings{"seed",
                                                            "data.prompt_template",
                                                            "data.examples",
                                                            "data.prefill",
@@ -32,6 +32,9 @@ constexpr std::array<std::string_view, 15> kPublicSettings{"seed",
                                                            "rollout.",
                                                            "objective.",
                                                            "optimizer.",
+                                                           "warm_start.completion",
+                                                           "warm_start.steps",
+                                                           "warm_start.learning_rate",
                                                            "run.steps"};
 
 std::string asMarkdown(const std::string& text) {
@@ -68,7 +71,11 @@ std::string summary(const ExportSource& source, const CardFacts& facts) {
     std::string text = concat(facts.adapter ? "A LoRA adapter for " : "A fine-tune of ", asMarkdown(source.baseName()));
     if (onTheHub(project.model)) text += concat(" (revision ", asMarkdown(project.model.revision), ')');
     const std::string data = asMarkdown(publicName(project.data.train.path));
-    text += concat(", after ", facts.step, facts.step == 1 ? " step" : " steps", " of GRPO",
+    const int warmSteps = project.warmSteps();
+    const std::string method = warmSteps == 0            ? "GRPO"
+                               : facts.step <= warmSteps ? "supervised training"
+                                                         : concat("training (", warmSteps, " supervised, then GRPO)");
+    text += concat(", after ", facts.step, facts.step == 1 ? " step" : " steps", " of ", method,
                    facts.forkedAfter > 0 ? "" : " on " + data, " with Cohort ", kVersion, '.');
     if (facts.forkedAfter > 0) {
         text += concat(" The first ", facts.forkedAfter,

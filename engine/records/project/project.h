@@ -49,8 +49,24 @@ struct AdapterSettings {
     void resolveAuto() { autoRank = autoAlpha = autoTargets = false; }
 };
 
+/// The supervised steps that come before GRPO's.
+struct WarmStartSettings {
+    std::optional<std::string> completion;  ///< A Jinja template over the row's columns.
+    std::string completionColumn;
+    std::optional<DataSource> data;  ///< If unset, the training rows are used.
+    std::optional<int> steps;
+    std::optional<double> epochs;
+    int batchSize = 8;
+    std::optional<double> learningRate;
+    std::string schedule = "linear";
+    double warmupSteps = 0;
+
+    bool makesCompletions() const { return completion || !completionColumn.empty(); }
+    bool exists() const { return makesCompletions() || data; }
+};
+
 struct RunSettings {
-    int steps = 100;
+    int steps = 100;               ///< GRPO's, which follow those of the warm start.
     std::optional<double> epochs;  ///< If set, `steps` is computed once the size of the data is known.
     bool autoSteps = false;        ///< Whether `steps` has yet to be computed.
     int checkpointEvery = 20;      ///< 0 saves only the last step.
@@ -87,12 +103,17 @@ struct Project {
     LoraSettings lora;
     AdapterSettings adapter;
     DataSettings data;
+    WarmStartSettings warmStart;
     RolloutSettings rollout;
     EnvironmentSettings environment;
     std::vector<RewardSettings> rewards;
     ObjectiveSettings objective;
     OptimizerSettings optimizer;
     RunSettings run;
+
+    /// These need `auto` to be resolved, as it is in a run.
+    int warmSteps() const { return warmStart.steps.value_or(0); }
+    int64_t totalSteps() const { return int64_t{warmSteps()} + run.steps; }
 
     /// The rewards, then the environment if it has a Python file. Runs record and trust the code of all alike.
     std::vector<RewardSettings> codeSettings() const {

@@ -11,9 +11,14 @@
 #include "records/project/settings/project_rules.h"
 #include "records/project/settings/reward_table.h"
 #include "records/project/settings/setting.h"
+#include "records/project/settings/warm_start_table.h"
 
 namespace cohort {
 namespace {
+
+Error notAList(const YamlNode& rewards) {
+    return badInput(rewards.where, "rewards must be a list of at least one reward", "write rewards: [{type: math}]");
+}
 
 class ProjectReader {
 public:
@@ -38,6 +43,7 @@ public:
         }
         if (const YamlNode* objective = root_.find("objective"))
             finalizeObjective(project_.objective, *objective, [&](const Error& error) { refuse(error); });
+        finalizeWarmStart(project_, root_, [&](const Error& error) { refuse(error); });
         requireKeys();
         finalizeEnvironment(project_, root_, folder_, [&](const Error& error) { refuse(error); });
         finalizeProject(project_, root_, [&](const Error& error) { refuse(error); });
@@ -95,13 +101,8 @@ private:
 
     void readRewards(const YamlNode& list) {
         const bool hasNone = list.kind != YamlNode::Kind::Scalar && list.children.empty();
-        const YamlNode* environment = findInYaml(root_, {"environment", "type"});
-        if (hasNone && environment != nullptr && environment->text != "none") return;
-        if (list.kind != YamlNode::Kind::List || list.children.empty()) {
-            return refuse(
-                badInput(list.where, "rewards must be a list of at least one reward", "write rewards: [{type: math}]"),
-                {"rewards"});
-        }
+        if (hasNone) return;  // See requireKeys.
+        if (list.kind != YamlNode::Kind::List) return refuse(notAList(list), {"rewards"});
         if (list.children.size() > kMaxRewards) return refuse(tooManyRewards(list.where), {"rewards"});
         for (const auto& item : list.children) {
             const std::string number = std::to_string(project_.rewards.size());
@@ -146,7 +147,7 @@ private:
             const std::string hint = row.missingHint.empty() ? "enter " + acceptedValues(row) : row.missingHint;
             refuse(badInput(item.where, prefix + row.key + " is missing", hint), {"rewards", number, row.key});
         }
-        if (reward.type == "http" && !reward.url && !reward.urlVariable) {
+        if (reward.callsServer() && !reward.url && !reward.urlVariable) {
             refuse(badInput(item.where, prefix + "url is missing", "enter the server's URL, or set url_env"),
                    {"rewards", number, "url"});
         }
@@ -156,15 +157,22 @@ private:
     }
 
     void requireKeys() const {
+        const bool isOnlySupervised = project_.warmStart.exists() && project_.run.steps == 0;
         for (const auto& row : table_) {
             if (!row.required || findInYaml(root_, {row.section(), row.name()}) != nullptr) continue;
-            if (row.key == "data.train" && project_.environment.exists()) continue;
+            if (row.key == "data.train" &&
+                (project_.environment.exists() || (isOnlySupervised && project_.warmStart.data)))
+                continue;
             const YamlNode* section = root_.find(row.section());
             refuse(badInput(section != nullptr ? section->where : file_.string(), row.key + " is missing",
                             "add " + row.name() + " under " + row.section() + ':'));
         }
-        if (root_.find("rewards") == nullptr && !project_.environment.exists())
-            refuse(badInput(file_.string(), "rewards is missing", "add rewards: [{type: math}]"));
+        if (project_.environment.exists() || isOnlySupervised) return;
+        const YamlNode* rewards = root_.find("rewards");
+        if (rewards == nullptr)
+            return refuse(badInput(file_.string(), "rewards is missing", "add rewards: [{type: math}]"));
+        if (rewards->kind != YamlNode::Kind::Scalar && rewards->children.empty())
+            refuse(notAList(*rewards), {"rewards"});
     }
 
     std::filesystem::path file_;

@@ -62,7 +62,7 @@ std::string projectToYaml(const Project& project, const std::filesystem::path& f
         yaml +=
             (section.empty() ? "" : "  ") + setting.name() + ": " + toFlowYaml(settingValue(setting, folder)) + '\n';
     }
-    yaml += "rewards:\n";
+    yaml += project.rewards.empty() ? "rewards: []\n" : "rewards:\n";
     for (const auto& reward : project.rewards) {
         const Json values = rewardToJson(reward, folder);
         for (auto it = values.begin(); it != values.end(); ++it) {

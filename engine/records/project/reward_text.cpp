@@ -37,6 +37,12 @@ RewardSettings exampleReward(const std::string& type, const std::filesystem::pat
                           .maxLength = 64,
                           .softPunishCache = 16,
                           .url = "http://localhost:8000/score"};
+    if (type == "fields") reward.fields = {"answer"};
+    if (type == "judge") {
+        reward.url = "http://localhost:8000/v1";
+        reward.model = "judge";
+        reward.rubric = "A good reply is correct, clear and brief.";
+    }
     if (type == "python") {
         reward.file = folder / "rewards.py";
         reward.function = "reward";

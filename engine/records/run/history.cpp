@@ -148,6 +148,7 @@ Metrics HistoryWriter::addEvaluation(int64_t step, const Evaluation& evaluation)
 }
 
 void HistoryWriter::writeEvaluation(int64_t step, const Evaluation& evaluation) const {
+    if (!evaluation.groups) return;
     createFolders(run_.evals());
     writeFileAtomically(run_.eval(step), groupLines(*evaluation.groups, rewardNames_));
 }

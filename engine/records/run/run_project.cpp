@@ -131,11 +131,12 @@ bool mayChangeOnResume(const std::string& key) {
         "run.offload_weights", "run.export_16bit", "run.worker_timeout", "model.gradient_checkpointing"};
     // The content of these inputs is verified by hash, so their location may change.
     static const std::set<std::string> kWhereInputsAre{
-        "model.name", "model.revision", "lora.adapter", "lora.adapter_revision", "data.train", "data.eval"};
+        "model.name", "model.revision", "lora.adapter", "lora.adapter_revision", "data.train", "data.eval",
+        "warm_start.data"};
     // A replay takes a server's scores, an environment's responses and any failures, from the record.
     static const std::set<std::string> kHowRewardsAreReached{
         "python", "working_folder", "original_file", "timeout", "url", "url_env", "token_env", "batch_size", "retries",
-        "on_error", "max_concurrent"};
+        "on_error", "max_concurrent", "concurrency", "requests_per_minute"};
     // clang-format on
     if (key.starts_with("rewards.") || key.starts_with("environment."))
         return kHowRewardsAreReached.contains(key.substr(key.rfind('.') + 1));
@@ -151,6 +152,7 @@ std::map<std::string, std::string> missingInputs(const Project& project) {
         named[concat("rewards.", reward.name, ".python")] = reward.python;
         named[concat("rewards.", reward.name, ".working_folder")] = reward.workingFolder.string();
     }
+    if (project.warmStart.data) named["warm_start.data"] = project.warmStart.data->path;
     named["environment.python"] = project.environment.python;
     named["environment.working_folder"] = project.environment.workingFolder.string();
     std::erase_if(named, [](const auto& entry) {

@@ -36,7 +36,7 @@ void addRunsIn(const std::filesystem::path& folder, int depth, std::vector<std::
 RunSummary::Status RunSummary::status() const {
     if (!project) return Status::Unreadable;
     if (beingWritten) return Status::Running;
-    return checkpoints.contains(project->run.steps) ? Status::Finished : Status::Unfinished;
+    return checkpoints.contains(project->totalSteps()) ? Status::Finished : Status::Unfinished;
 }
 
 std::vector<std::string> RunSummary::rewardNames() const {

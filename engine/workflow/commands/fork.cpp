@@ -124,10 +124,10 @@ event::Finished runJob(const command::Fork& fork, const JobContext& context) {
         state.emplace(std::filesystem::absolute(fork.out / "..").lexically_normal(), "fork");
         saveForkPoint(parent, fork, plan, state->path(), context);
     }
-    const bool newSchedule = firstKeyWithPrefix(plan.changes, {"run.steps"}).has_value();
+    const bool newSchedule = firstKeyWithPrefix(plan.changes, {"run.steps", "warm_start."}).has_value();
     Experiment experiment(plan.project, newSchedule ? std::nullopt : std::optional(parent.manifest().scheduleSteps),
                           context);
-    checkForkLength(experiment.project().run, fork.step);  // run.epochs has only now been converted to steps.
+    checkForkLength(experiment.project(), fork.step);  // run.epochs has only now been converted to steps.
     if (state) experiment.load(state->path());
     state.reset();
 

@@ -29,8 +29,12 @@ ForkPlan ForkPlan::of(const command::Fork& fork) {
         plan.project.seed = state.seed;
     }
     plan.changes = changedSettingKeys(before, plan.project, parent);
-    for (const std::string& key : plan.changes) checkForkMayChange(key);
-    checkForkLength(plan.project.run, fork.step);
+    for (const std::string& key : plan.changes) {
+        checkForkMayChange(key);
+        if (fork.step > 0 && key.starts_with("warm_start.") && key != "warm_start.data")
+            throw badInput("--set " + key, "cannot change once the warm start has begun", "fork at step 0");
+    }
+    checkForkLength(plan.project, fork.step);
     return plan;
 }
 
@@ -40,9 +44,9 @@ void checkForkMayChange(const std::string& key) {
                    "train a new run instead");
 }
 
-void checkForkLength(const RunSettings& run, int64_t step) {
-    if (run.epochs || run.steps >= step) return;
-    throw badInput("run.steps", concat(run.steps, " is before the fork's step ", step), "raise it");
+void checkForkLength(const Project& project, int64_t step) {
+    if (project.run.epochs || project.totalSteps() >= step) return;
+    throw badInput("run.steps", concat(project.totalSteps(), " is before the fork's step ", step), "raise it");
 }
 
 }  // namespace cohort

@@ -23,6 +23,6 @@ struct ForkPlan {
 void checkForkMayChange(const std::string& key);
 
 /// Throws if run.steps is before the fork's `step`. Skips the check until run.epochs has been converted to steps.
-void checkForkLength(const RunSettings& run, int64_t step);
+void checkForkLength(const Project& project, int64_t step);
 
 }  // namespace cohort

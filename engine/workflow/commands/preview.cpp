@@ -3,6 +3,7 @@
 #include "workflow/session/live_episodes.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/prompt_limit.h"
+#include "workflow/setup/data/warm_start_data.h"
 #include "workflow/setup/model/model_assets.h"
 #include "workflow/setup/source.h"
 #include "workflow/setup/trust.h"
@@ -36,6 +37,8 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
     std::optional<EpisodeRunner> episodes;
     if (auto environment = openProjectEnvironment(project, context))
         episodes.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);
+    std::optional<ExampleSet> examples;
+    if (project.warmStart.exists() && !hasOwnExamples(project)) examples.emplace(data, project, prompter);
     OverlongRows overlong;
     for (int64_t index = 0; index < data.size(); ++index) {
         if (!data.includes(index)) continue;
@@ -54,7 +57,9 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
             prompt = opening.prompt;
         }
         const Json answer = row.answer ? Json(*row.answer) : Json();
-        context.send(event::Output{dumpJson({{"text", prompt.text}, {"tokens", prompt.tokens}, {"answer", answer}})});
+        Json line{{"text", prompt.text}, {"tokens", prompt.tokens}, {"answer", answer}};
+        if (examples) line["completion"] = examples->completionOf(row);
+        context.send(event::Output{dumpJson(line)});
     }
     overlong.report(data, limit, context);
     return {};

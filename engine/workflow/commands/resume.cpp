@@ -83,14 +83,21 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
     const std::vector<RewardSettings> recordedRewards = project.codeSettings();
     if (resume.updateRewards) project.setCodeSettings(withOriginalCode(recordedRewards));
     pinStartingCheckpoints(project, context);
-    project.run.steps = resume.steps.value_or(project.run.steps);
+    if (resume.steps) project.run.steps = *resume.steps - project.warmSteps();
+    if (project.run.steps < 0)
+        throw badInput("--steps", concat("the warm start alone has ", project.warmSteps(), " steps"),
+                       "give at least that");
+    if (project.run.steps > 0 && project.rewards.empty()) {
+        throw badInput("--steps", "the run has no rewards for GRPO",
+                       "start a run whose lora.adapter or model.name is this one's last checkpoint");
+    }
     resetThreadsIfWorkersChanged(project.run, saved.project().run, resume.run.overrides, context);
     checkMirror(project.run.mirror, run.folder);
     // A damaged line truncates the history, but the checkpoints after it are still valid.
     const auto checkpoints = RunLayout::stepsIn(run.checkpoints());
     const int64_t recorded =
         std::max(saved.history().lastStep(), checkpoints.empty() ? 0 : checkpoints.rbegin()->first);
-    if (project.run.steps < recorded) {
+    if (project.totalSteps() < recorded) {
         throw badInput("--steps", concat("the run has already done ", recorded, " steps"),
                        "give the total to reach, or go back with cohort --no-gui fork");
     }
@@ -114,7 +121,7 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
 
     saved.restore(experiment, recorded);
     const int64_t step = experiment.stepsDone();
-    if (step < project.run.steps) {
+    if (step < project.totalSteps()) {
         saved.warnAboutEnvironment(experiment, step, step + 1);
         context.info(step == 0 ? "No checkpoint to resume from: starting again" : concat("Resuming after step ", step));
     }
@@ -140,7 +147,7 @@ event::Finished runJob(const command::Resume& resume, const JobContext& context)
     manifest.hashes = now.hashes;
     manifest.hashes.merge(hashInputCopies(run));
     const bool replaced = manifest.hashes != before;
-    if (step < project.run.steps || replaced)
+    if (step < project.totalSteps() || replaced)
         manifest.starts.push_back({step, experiment.environment(), replaced ? before : InputHashes(), updated});
     manifest.setProjectFile(originalProjectFile(resume.run), run);
     run.writeProject(settings);

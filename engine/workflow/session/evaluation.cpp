@@ -175,7 +175,7 @@ void watchRun(const command::Source& run, const command::EvalOptions& options,
         const auto report = watcher.next();
         if (report) show(*report);
         // Read each time, since a resume may extend the run.
-        const int last = loadSource(run).run.steps;
+        const int64_t last = loadSource(run).totalSteps();
         if (watcher.newestShown() >= last) return;
         if (report) continue;
         context.activity(concat("Waiting for a checkpoint after step ", watcher.newestShown(), " of ", last));

@@ -24,13 +24,14 @@ Experiment::Experiment(Project project, std::optional<int64_t> scheduleSteps, co
                        std::optional<Preparation::Replay> replay)
     : prepared_(std::move(project), context, replay),
       rewardStates_(prepared_.rewards.states()),
-      scheduleSteps_(scheduleSteps.value_or(prepared_.project.run.steps)),
+      scheduleSteps_(scheduleSteps.value_or(prepared_.project.totalSteps())),
       context_(context),
       coordinator_(context.launched ? context.launched->coordinator : nullptr) {
     const at::Device device = prepared_.devicePlan.placement.device;
     warnAboutIdleSettings(prepared_.project, device, context);
     prepared_.memory->enforce(context);
-    context.info(describeDecidingRewards(decidingRewards(prepared_.project.rewards)));
+    if (!prepared_.project.rewards.empty())
+        context.info(describeDecidingRewards(decidingRewards(prepared_.project.rewards)));
     if (const int workers = prepared_.project.run.workers.value(); workers > 1 && !coordinator_) {
         if (!device.is_cpu()) workerDevice(device, workers - 1, false, surveyGpus());
         coordinator_ = std::make_shared<WorkerCoordinator>(workers, context);
@@ -64,7 +65,7 @@ void Experiment::sampleWithWorkers(Json request, const Split& split, RecordedSco
                                    const TrainerCall& call) {
     std::optional<std::span<const Group>> episodes;
     if (recorded != nullptr && project().environment.exists())
-        episodes = midRollout() ? std::span<const Group>() : recorded->episodes();
+        episodes = midRollout() || trainer_->inWarmStart() ? std::span<const Group>() : recorded->episodes();
     // With an environment, each worker scores its own groups, unless a reward's state must see them all. A replay
     // makes the same calls on rank 0, which has the record.
     const int shares = project().environment.exists() && rewardStates_.empty() ? project().run.workers.value() : 1;
@@ -135,11 +136,22 @@ StepReport Experiment::step(const std::optional<OomBackoff>& backoff, RecordedSc
 }
 
 Evaluation Experiment::evaluate() {
+    const Split& split = prepared_.eval.value();
     Evaluation evaluation;
-    sampleWithWorkers({{"command", "evaluate"}}, prepared_.eval.value(), nullptr,
-                      [&](const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) {
-                          evaluation = trainer_->evaluate(prompts, rewardFn, stop);
-                      });
+    if (!project().rewards.empty()) {
+        sampleWithWorkers({{"command", "evaluate"}}, split, nullptr,
+                          [&](const Prompts& prompts, const RewardFn& rewardFn, const std::stop_token& stop) {
+                              evaluation = trainer_->evaluate(prompts, rewardFn, stop);
+                          });
+    }
+    if (split.examples && stepsDone() <= project().warmSteps()) {
+        PhaseTimer timer;
+        withWorkers({{"command", "evaluate_loss"}}, [&](const std::stop_token& stop) {
+            evaluation.metrics["eval_warm_start/loss"] = trainer_->evaluateLoss(split.examples->examples(), stop);
+        });
+        timer.endPhase("eval_time");
+        evaluation.metrics["eval_time"] += timer.total();
+    }
     return evaluation;
 }
 

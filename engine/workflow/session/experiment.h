@@ -14,7 +14,7 @@ namespace cohort {
 /// A loaded project: its data, rewards, model and trainer, plus any other workers. It does not write to a run folder.
 class Experiment {
 public:
-    /// `scheduleSteps` is the length of the learning-rate schedule. It defaults to run.steps.
+    /// `scheduleSteps` is the length of the learning-rate schedule. It defaults to all of the run's steps.
     Experiment(Project project, std::optional<int64_t> scheduleSteps, const JobContext& context,
                std::optional<Preparation::Replay> replay = {});
 
@@ -33,7 +33,7 @@ public:
 
     int64_t stepsDone() const { return trainer_->stepsDone(); }
     bool midRollout() const { return trainer_->midRollout(); }
-    bool canEvaluate() const { return prepared_.eval.has_value(); }
+    bool canEvaluate() const { return prepared_.eval && (!project().rewards.empty() || prepared_.eval->examples); }
 
     /// Runs one training step. To replay a step, pass its recorded out-of-memory `backoff` and its `recorded` scores.
     StepReport step(const std::optional<OomBackoff>& backoff = {}, RecordedScores* recorded = nullptr);

@@ -53,6 +53,9 @@ Project projectToEvaluate(const command::Source& source, const JobContext& conte
                            ? "set data.eval to a file, or data.eval_fraction to hold out a fraction of data.train"
                            : "add --set data.eval=FILE, with prompts that the run has not trained on");
     }
+    if (project.rewards.empty() && !project.environment.exists())
+        throw badInput(source.path.string(), "there are no rewards to evaluate with",
+                       "add --set 'rewards=[{type: exact}]', or others");
     useSingleWorker(project.run);
     if (file == source.path) return project;
 
@@ -85,7 +88,7 @@ FrozenPolicy PolicyEvaluator::load(int64_t step) {
     }
     const auto held = Checkpoints(run_).hold(step);
     FrozenPolicy policy(prepared_, step > 0 ? std::optional(run_.checkpoint(step)) : std::nullopt,
-                        manifest_ ? manifest_->scheduleSteps : prepared_.project.run.steps, context_);
+                        manifest_ ? manifest_->scheduleSteps : prepared_.project.totalSteps(), context_);
     if (step == 0 && manifest_) warnIfModelChanged();
     return policy;
 }

@@ -99,13 +99,16 @@ RewardFn Scoring::rewardFn(int shares, std::optional<int> only, RecordedScores* 
 
 Prompts promptsOf(const Preparation& prepared, const Split& split) {
     const bool sharesRows = prepared.episodes && prepared.project.run.workers > 1;
-    return {std::ssize(split.usable), [&prepared, &split, sharesRows](int64_t index) {
+    return {std::ssize(split.usable),
+            [&prepared, &split, sharesRows](int64_t index) {
                 const Row row = split.data.row(split.usable[index]);
                 Prompt prompt = prepared.prompter.build(row.prompt, row.where, row.tools);
                 Group group{row.index, std::move(prompt.tokens), std::move(prompt.text)};
                 if (sharesRows) group.source = row.toJson();
                 return group;
-            }};
+            },
+            {},
+            split.examples ? split.examples->examples() : Examples()};
 }
 
 Completion completionOf(const Project& project, const Row& row, const Group& group, const Sample& sample) {
@@ -123,7 +126,8 @@ void setScores(Sample& sample, std::vector<Score> scores) {
 }
 
 RewardContext rewardContextOf(const Project& project, int64_t scheduleSteps, int64_t trainRows) {
-    const int64_t prompts = scheduleSteps * project.rollout.promptsPerStep / project.objective.numIterations;
+    const int64_t prompts =
+        (scheduleSteps - project.warmSteps()) * project.rollout.promptsPerStep / project.objective.numIterations;
     return {.maxSteps = scheduleSteps,
             .epochs = (prompts + trainRows - 1) / std::max<int64_t>(trainRows, 1),
             .samplesPerStep = int64_t{project.rollout.promptsPerStep} * project.rollout.groupSize,
@@ -140,7 +144,7 @@ void tryPythonRewards(Preparation& prepared, const JobContext& context) {
         const std::string& text = texts.at(i % texts.size());
         completions.push_back({&row, text, prepared.tokenizer.encode(text, /*addSpecialTokens=*/false)});
     }
-    const RewardContext start = rewardContextOf(project, project.run.steps, std::ssize(prepared.train.usable));
+    const RewardContext start = rewardContextOf(project, project.totalSteps(), std::ssize(prepared.train.usable));
     for (size_t i = 0; i < project.rewards.size(); ++i) {
         const RewardSettings& reward = project.rewards[i];
         if (reward.type != "python") continue;

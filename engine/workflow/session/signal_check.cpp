@@ -18,7 +18,7 @@ SignalReport measureLearningSignal(Preparation& prepared, int groups, const JobC
 
     SignalReport report;
     report.decidingRewards = decidingRewards(project.rewards);
-    FrozenPolicy(prepared, std::nullopt, project.run.steps, context)
+    FrozenPolicy(prepared, std::nullopt, project.totalSteps(), context)
         .complete(prepared.train, indices,
                   {project.rollout.groupSize, RandomKey(seed, Purpose::Sampling).with("plan"), "Sampling"},
                   [&](const Group& group) { report.add(group, project.objective.maskTruncated); });

@@ -36,6 +36,8 @@ TrainerSettings trainerSettingsOf(const TrainerInputs& inputs) {
                              .scheduleSteps = inputs.scheduleSteps,
                              .limits = {project.run.microBatchTokens.value(), project.run.cacheTokens.value(),
                                         project.model.gradientCheckpointing.value()}};
+    const WarmStartSettings& warm = project.warmStart;
+    settings.warmStart = {project.warmSteps(), warm.batchSize, {warm.learningRate, warm.schedule, warm.warmupSteps}};
     for (const RewardSettings& reward : project.rewards) {
         settings.rewardNames.push_back(reward.name);
         settings.rewardWeights.push_back(reward.weight);

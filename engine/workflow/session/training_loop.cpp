@@ -19,16 +19,21 @@ public:
     TrainingLoop(Experiment& experiment, const RunFolder& run, const History& history, const JobContext& context)
         : experiment_(experiment),
           settings_(experiment.project().run),
+          totalSteps_(experiment.project().totalSteps()),
+          warmSteps_(experiment.project().warmSteps()),
           run_(run),
           context_(context),
           writer_(run, history, experiment.stepsDone(), experiment.rewards().names()),
           savedStep_(experiment.stepsDone()),
-          recordedStep_(savedStep_) {}
+          recordedStep_(savedStep_),
+          anyScored_(std::ranges::any_of(history.metrics.steps, [](const auto& step) {
+              return step.second.contains("reward") && std::isfinite(step.second.at("reward"));
+          })) {}
 
     event::Finished run() {
         logChoices();
         std::filesystem::remove(run_.failure());
-        context_.send(event::RunStarted{run_.folder, savedStep_, settings_.steps, experiment_.describeDevice(),
+        context_.send(event::RunStarted{run_.folder, savedStep_, totalSteps_, experiment_.describeDevice(),
                                         experiment_.rewards().names()});
         if (settings_.mirror)
             mirror_.emplace(run_, *settings_.mirror, savedStep_,
@@ -38,7 +43,7 @@ public:
             if (evaluatesAt(savedStep_) && !writer_.evaluated(savedStep_)) {
                 context_.send(finished(savedStep_, writer_.addEvaluation(savedStep_, evaluate())));
             }
-            while (experiment_.stepsDone() < settings_.steps) step();
+            while (experiment_.stepsDone() < totalSteps_) step();
         } catch (const Stopped&) {
             checkpoint();
             awaitMirror();
@@ -57,7 +62,9 @@ public:
     }
 
 private:
-    bool isDue(int every, int64_t step) const { return step == settings_.steps || (every > 0 && step % every == 0); }
+    bool isDue(int every, int64_t step) const {
+        return step == totalSteps_ || step == warmSteps_ || (every > 0 && step % every == 0);
+    }
     bool evaluatesAt(int64_t step) const {
         return experiment_.canEvaluate() && (step == 0 || isDue(settings_.evalEvery, step));
     }
@@ -70,10 +77,11 @@ private:
         StepReport report = experiment_.step();
         awaitRecord();
         if (report.sampled) context_.send(event::Completions{report.step, false, report.sampled});
-        stepSeconds_ = stepSeconds_ == 0 ? report.metrics.at("step_time")
-                                         : std::lerp(stepSeconds_, report.metrics.at("step_time"), 0.15);
+        stepSeconds_ = stepSeconds_ == 0 || report.step == warmSteps_ + 1
+                           ? report.metrics.at("step_time")
+                           : std::lerp(stepSeconds_, report.metrics.at("step_time"), 0.15);
         logTimes(report);
-        warnAbout(report);
+        if (report.step > warmSteps_) warnAbout(report);
 
         std::optional<Evaluation> evaluation;
         try {
@@ -87,6 +95,7 @@ private:
         record(report, evaluation);
         if (isDue(settings_.checkpointEvery, report.step)) checkpoint();
         if (report.sampled) stopIfRewardsKeepFailing(*report.sampled);
+        if (report.sampled) stopIfNothingIsScored(*report.sampled, report.step);
         if (checkpointPending_) saveRequestedCheckpoint();
     }
 
@@ -100,6 +109,19 @@ private:
         const auto& scores = groups.front().samples.front().scores;
         throw failure(concat("every sample of the last ", kMaxConsecutiveFailures, " rollouts had a reward fail"),
                       std::find_if(scores.begin(), scores.end(), std::mem_fn(&Score::failed))->reason);
+    }
+
+    void stopIfNothingIsScored(const std::vector<Group>& groups, int64_t step) {
+        constexpr int kMaxUnscoredRollouts = 10;
+        for (const Group& group : groups)
+            anyScored_ |=
+                std::ranges::any_of(group.samples, [](const Sample& sample) { return sample.reward.has_value(); });
+        const bool isLast = step + experiment_.project().objective.stepsPerRollout() > totalSteps_;
+        if (anyScored_ || (++unscoredRollouts_ < kMaxUnscoredRollouts && !isLast)) return;
+        throw failure("rewards",
+                      "no sample has got a reward, so GRPO has learned nothing (the first: " +
+                          groups.front().samples.front().scores.front().reason + ')',
+                      "choose a reward that applies to these rows");
     }
 
     /// Called during a step, while the weights and state are still those of the last completed step.
@@ -127,7 +149,7 @@ private:
         context_.activity("Evaluating");
         Evaluation evaluation = experiment_.evaluate();
         evalSeconds_ = evaluation.metrics.at("eval_time");
-        context_.send(event::Completions{experiment_.stepsDone(), true, evaluation.groups});
+        if (evaluation.groups) context_.send(event::Completions{experiment_.stepsDone(), true, evaluation.groups});
         return evaluation;
     }
 
@@ -148,12 +170,12 @@ private:
     }
 
     event::StepFinished finished(int64_t step, const Metrics& metrics) const {
-        const int64_t left = settings_.steps - step;
-        const int every = settings_.evalEvery > 0 ? settings_.evalEvery : settings_.steps;
-        const int64_t evaluations = left == 0 ? 0 : (settings_.steps - 1) / every - step / every + 1;
+        const int64_t left = totalSteps_ - step;
+        const int64_t every = settings_.evalEvery > 0 ? settings_.evalEvery : totalSteps_;
+        const int64_t evaluations = left == 0 ? 0 : (totalSteps_ - 1) / every - step / every + 1;
         const double seconds =
             static_cast<double>(left) * stepSeconds_ + static_cast<double>(evaluations) * evalSeconds_;
-        return {step, settings_.steps, metrics, stepSeconds_ > 0 ? seconds : 0};
+        return {step, totalSteps_, metrics, stepSeconds_ > 0 ? seconds : 0};
     }
 
     static void logTimes(const StepReport& report) {
@@ -198,6 +220,7 @@ private:
         recordNewModules();
         Checkpoints(run_).write(recordedStep_, [&](const std::filesystem::path& folder) { experiment_.save(folder); });
         savedStep_ = recordedStep_;
+        if (savedStep_ == warmSteps_) Checkpoints(run_).setPinned(savedStep_, true);
         prune();
         if (mirror_) mirror_->add(savedStep_);
     }
@@ -249,6 +272,8 @@ private:
 
     Experiment& experiment_;
     const RunSettings& settings_;
+    int64_t totalSteps_;
+    int64_t warmSteps_;
     const RunFolder& run_;
     /// These point to the run's copies of the reward code.
     const std::vector<RewardSettings> recordedRewards_ = loadRunProject(run_).codeSettings();
@@ -261,6 +286,8 @@ private:
     std::set<std::string> warnedAboutMissing_;
     bool warnedAboutMasking_ = false;
     bool checkpointPending_ = false;
+    bool anyScored_;
+    int unscoredRollouts_ = 0;
     int failedRollouts_ = 0;  ///< Consecutive rollouts in which no sample could be scored.
     std::optional<Mirror> mirror_;
     std::future<int64_t> recording_;

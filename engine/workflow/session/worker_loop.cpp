@@ -49,6 +49,10 @@ private:
         if (action == "open") return open(request, stop);
         if (action == "save") return trainer_->save({}, {});
         if (action == "load") return trainer_->load({});
+        if (action == "evaluate_loss") {
+            trainer_->evaluateLoss({}, stop);
+            return;
+        }
         const bool evaluates = action == "evaluate";
         const auto [prompts, rewardFn] = episodes_
                                              ? episodes_->prepare(request, trainer_->state(), cluster_.rank(), stop)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <numeric>
 #include <unordered_set>
 
 #include "inputs/data/held_out.h"
@@ -62,11 +63,12 @@ Preparation::Preparation(Project given, const JobContext& context, std::optional
     findUsableRows(context);
     addEnvironmentToPrompts(replay, context);
     warnAboutLostPromptParts(context);
+    if (project.warmStart.exists()) prepareWarmStart(context);
     resolveSteps(context);
     planMemory();
     if (!assets.commit().empty()) project.model.revision = assets.commit();
     auto& rate = project.optimizer.learningRate;
-    rate = rate.value_or(autoLearningRate(project.lora.rank > 0));
+    if (project.run.steps > 0) rate = rate.value_or(autoLearningRate(project.lora.rank > 0));
 }
 
 InputHashes Preparation::hashes(const std::stop_token& stop) const {
@@ -74,6 +76,7 @@ InputHashes Preparation::hashes(const std::stop_token& stop) const {
     all.merge(adapter.hashes(stop));
     all["data.train"] = hashOfData(train.data);
     if (project.data.eval) all["data.eval"] = hashOfData(eval->data);
+    if (hasOwnExamples(project)) all["warm_start.data"] = hashOfData(train.examples.value().data());
     return all;
 }
 
@@ -159,6 +162,30 @@ void Preparation::warnAboutLostPromptParts(const JobContext& context) const {
     }
 }
 
+void Preparation::prepareWarmStart(const JobContext& context) {
+    context.activity("Checking the warm start's examples");
+    const bool isOwn = hasOwnExamples(project);
+    ExampleSet& examples =
+        train.examples.emplace(isOwn ? openOwnExamples(project, context) : train.data, project, prompter);
+    std::vector<int64_t> all(isOwn ? examples.data().size() : 0);
+    std::iota(all.begin(), all.end(), 0);
+    const int threads = threadsForData(project);
+    examples.select(isOwn ? all : train.usable, config.positions(), eval ? &eval->data : nullptr, threads, context);
+    resolveWarmStart(project, examples.size(), context);
+    // The memory plan and the rotary embeddings cover a prompt and a sample, so those must span the longest example.
+    train.longestPrompt = std::max(train.longestPrompt, examples.longest() - project.rollout.maxTokens);
+
+    if (!eval || (isOwn && !project.rewards.empty())) return;
+    try {
+        eval->examples.emplace(eval->data, project, prompter)
+            .select(eval->usable, config.positions(), nullptr, threads, context);
+    } catch (const Error& error) {
+        if (project.rewards.empty()) throw;
+        eval->examples.reset();
+        context.warn(concat("the warm start has no held-out loss, because of ", error.what()));
+    }
+}
+
 void Preparation::resolveSteps(const JobContext& context) {
     RunSettings& run = project.run;
     if (!run.epochs) return;
@@ -180,6 +207,7 @@ void Preparation::planMemory() {
     workload.longestPrompt = std::max(train.longestPrompt, eval ? eval->longestPrompt : 0);
     workload.evalRows = eval ? std::ssize(eval->usable) : 0;
     workload.dataBytes = bytesHeldFor(train.data) + (project.data.eval ? bytesHeldFor(eval->data) : 0);
+    workload.syncsReference |= workload.withReference && project.warmStart.exists() && project.lora.rank == 0;
     memory.emplace(std::move(workload), devicePlan);
     const BatchLimits& limits = memory->plan.limits;
     run.microBatchTokens = limits.microBatchTokens;

@@ -8,6 +8,7 @@
 #include "inputs/text/prompter.h"
 #include "records/project/project.h"
 #include "workflow/setup/data/prompt_limit.h"
+#include "workflow/setup/data/warm_start_data.h"
 #include "workflow/setup/device/memory_check.h"
 #include "workflow/setup/episode_runner.h"
 #include "workflow/setup/model/model_assets.h"
@@ -21,6 +22,7 @@ struct Split {
     std::vector<int64_t> usable;  ///< The rows whose prompts fit.
     int64_t longestPrompt = 0;
     OverlongRows overlong;
+    std::optional<ExampleSet> examples;  ///< For the warm start. Those of the training split may be from other data.
 };
 
 /// Everything in an experiment that needs no weights: data, rewards, tokenizer, and the device and memory plans.
@@ -60,6 +62,7 @@ private:
     void findUsableRows(const JobContext& context);
     void addEnvironmentToPrompts(const std::optional<Replay>& replay, const JobContext& context);
     void warnAboutLostPromptParts(const JobContext& context) const;
+    void prepareWarmStart(const JobContext& context);
     void resolveSteps(const JobContext& context);
     void planMemory();
 };

@@ -35,7 +35,7 @@ private:
 /// Empty for a built-in reward. The text is hashed into the trust record, so rewording it revokes earlier trust.
 std::string describePermission(const RewardSettings& reward) {
     if (reward.type == "python") return concat("Runs ", reward.file.string(), " with ", reward.python);
-    if (reward.type != "http") return {};
+    if (!reward.callsServer()) return {};
     return concat("Sends prompts and completions to ",
                   reward.urlVariable ? "the address in " + *reward.urlVariable : maskedUrl(reward.url.value_or("")),
                   reward.tokenVariable ? ", with the value of " + *reward.tokenVariable : "");

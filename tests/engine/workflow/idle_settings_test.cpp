@@ -58,7 +58,7 @@ class IdleSettingsTest : public QObject {
                                                  "model.template_variables",
                                                  "objective.preset"};
         if (key == "objective.use_adaptive_entropy") return true;  // It only takes effect once the entropy has fallen.
-        return kKeys.contains(key) || key.starts_with("environment.") ||
+        return kKeys.contains(key) || key.starts_with("environment.") || key.starts_with("warm_start.") ||
                (key.starts_with("run.") && key != "run.eval_every");
     }
 

@@ -33,7 +33,7 @@ void PlotScene::syncWithCatalog() {
         regroup = regroup || before != now;
         before = now;
         for (const auto& column : run->metrics.columns) reported_.insert(column.first);
-        const int64_t planned = summary.project ? summary.project->run.steps : 0;
+        const int64_t planned = summary.project ? summary.project->totalSteps() : 0;
         last = std::max({last, run->metrics.lastStep, std::min(planned, kMinSteps)});
     }
     if (regroup) {

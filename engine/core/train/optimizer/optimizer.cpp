@@ -39,6 +39,14 @@ double Optimizer::step(double learningRate, double lossScale) {
     return norm;
 }
 
+void Optimizer::reset() {
+    for (const ParamState& state : states_) {
+        state.expAvg.zero_();
+        state.expAvgSq.zero_();
+    }
+    updates_ = 0;
+}
+
 double Optimizer::normOf(const std::vector<Tensor>& gradients) const {
     std::vector<Tensor> nonEmpty;
     std::ranges::copy_if(gradients, std::back_inserter(nonEmpty),

@@ -17,6 +17,9 @@ public:
     /// Returns the gradient's norm before clipping. If that is not finite, nothing is changed.
     double step(double learningRate, double lossScale = 1);
 
+    /// Forgets the moments and the count of updates.
+    void reset();
+
     void save(const std::filesystem::path& file) const;
     void load(const std::filesystem::path& file);
 

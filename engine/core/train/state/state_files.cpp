@@ -72,16 +72,25 @@ void Trainer::save(const std::filesystem::path& folder, const std::string& baseM
 
 void Trainer::load(const std::filesystem::path& folder) {
     const bool leads = processGroup().isRankZero();
+    const bool hasReference = reference_.load(folder, policy_);
     WeightStore& store = policy_.store();
     loadShards(processGroup(), leads ? trainedWeights(folder, policy_.config(), policy_.lora()) : WeightSource(),
                mastersOf(store.shards()));
     store.syncFromMasters();
     optimizer_.load(folder / kOptimizerFile);
-    reference_.load(folder);
     GeneratorStates::load(folder / kGeneratorsFile, processGroup()).restore(policy_.placement().device);
     const Json state = processGroup().broadcastObject(
         leads ? Json::array({readStateJson(folder), packed(readRoutes(folder))}) : Json());
     state_ = stateFrom(state.at(0), unpacked<ExpertId>(state.at(1)), folder);
+
+    // A fork may need a reference that its parent did not.
+    const int64_t warmSteps = settings_.warmStart.steps;
+    if (hasReference || !reference_.model() || warmSteps == 0 || state_.step < warmSteps) return;
+    if (state_.step > warmSteps) {
+        throw badInput("objective.beta", "the checkpoint does not hold the model after the warm start, which KL needs",
+                       concat("fork at step ", warmSteps));
+    }
+    reference_.become(policy_);
 }
 
 }  // namespace cohort

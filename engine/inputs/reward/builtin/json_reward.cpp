@@ -1,23 +1,9 @@
+#include "core/base/error.h"
+#include "inputs/reward/builtin/json_reply.h"
 #include "inputs/reward/reward_types.h"
-#include "inputs/text/thought.h"
 
 namespace cohort {
 namespace {
-
-/// Strips a leading thought and a surrounding Markdown code fence.
-std::string_view unwrappedJson(std::string_view text) {
-    constexpr std::string_view kThoughtEnd = "</think>";
-    constexpr std::string_view kFence = "```";
-    if (const ThoughtSplit split = splitThought(text); split.closer != kThoughtEnd) {
-        text = split.answer.value_or(text);
-    } else if (const size_t end = text.find(kThoughtEnd); end != std::string_view::npos) {
-        text.remove_prefix(end + kThoughtEnd.size());
-    }
-    text = trimmed(text);
-    if (text.size() < 2 * kFence.size() || !text.starts_with(kFence) || !text.ends_with(kFence)) return text;
-    text = text.substr(kFence.size(), text.size() - 2 * kFence.size());
-    return text.starts_with("json") ? text.substr(4) : text;
-}
 
 class JsonReward : public SimpleReward {
 public:
@@ -27,11 +13,9 @@ private:
     Score scoreOne(const Completion& completion) const override {
         const std::string reply = completion.reply();
         const std::string_view text = unwrap_ ? unwrappedJson(reply) : reply;
-        // The parser would stop at a NUL byte and ignore the rest.
-        if (text.find('\0') != std::string_view::npos) return {0, "not valid JSON (it holds a zero byte)"};
         Json value;
         try {
-            value = parseJson(text, "", "");
+            value = parseJsonReply(text);
         } catch (const Error& error) {
             return {0, error.what()};
         }

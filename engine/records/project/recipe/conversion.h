@@ -98,4 +98,12 @@ void convertTraining(Conversion& recipe);
 void convertObjective(Conversion& recipe);
 void convertOtherKeys(Conversion& recipe);
 
+/// The stage of an SFT recipe that stands for those of GRPO.
+void convertSupervised(Conversion& recipe);
+
+// Parts of those stages that GRPO and SFT share.
+void convertSources(Conversion& recipe);
+void chooseProcesses(Conversion& recipe, int64_t perProcess, int64_t groupSize);
+void convertOptimizer(Conversion& recipe, const std::string& section);
+
 }  // namespace cohort

@@ -8,6 +8,12 @@
 namespace cohort {
 namespace {
 
+int64_t nearestCount(int64_t total, int64_t each) {
+    return std::max<int64_t>((total + each / 2) / each, 1);
+}
+
+}  // namespace
+
 void chooseProcesses(Conversion& recipe, int64_t perProcess, int64_t groupSize) {
     RecipeReport& report = recipe.report;
     if (recipe.options.processes) {
@@ -16,19 +22,15 @@ void chooseProcesses(Conversion& recipe, int64_t perProcess, int64_t groupSize) 
     } else if (const auto workers = recipe.project().run.workers; workers || recipe.written("num_processes")) {
         report.processes = static_cast<int>(recipe.count("num_processes", workers.value_or(1)));
         report.whyProcesses = "num_processes says so";
-        if (recipe.written("num_processes")) recipe.mapped("num_processes", "a factor of rollout.prompts_per_step");
+        if (recipe.written("num_processes"))
+            recipe.mapped("num_processes", recipe.dialect == Dialect::Sft ? "a factor of warm_start.batch_size"
+                                                                          : "a factor of rollout.prompts_per_step");
     } else {
         report.processes = static_cast<int>(groupSize / std::gcd(perProcess, groupSize));
         report.whyProcesses = report.processes == 1 ? "the recipe does not say" : "fewer would not give whole groups";
     }
     recipe.notNeeded("num_processes accelerate_config", "run.workers sets the number of processes");
 }
-
-int64_t nearestCount(int64_t total, int64_t each) {
-    return std::max<int64_t>((total + each / 2) / each, 1);
-}
-
-}  // namespace
 
 void convertBatch(Conversion& recipe) {
     const int64_t perDevice = recipe.count("per_device_train_batch_size", 8);

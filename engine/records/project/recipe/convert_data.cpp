@@ -122,36 +122,6 @@ void convertEvaluationSet(Conversion& recipe, RecipeDataset dataset) {
     }
 }
 
-void convertSources(Conversion& recipe) {
-    const std::string strategy = recipe.text(recipe.firstOf("evaluation_strategy eval_strategy"));
-    const bool evaluates =
-        isAmongKeys(strategy, "steps epoch") || (recipe.dialect == Dialect::MaxEnt && recipe.flag("do_eval"));
-    if (!convertMixture(recipe, evaluates)) {
-        const std::string configKey = recipe.firstOf("dataset_configs dataset_config");
-        const auto configs = recipe.list(configKey);
-        const RecipeDataset dataset{recipe.text("dataset_name"), configs.empty() ? "" : configs[0],
-                                    recipe.text("dataset_train_split")};
-        if (dataset.name.empty()) {
-            recipe.setSource("data.train", "./set-data-train.jsonl");
-            recipe.unsupported("dataset_name", "the recipe names no dataset; set data.train");
-        } else {
-            mapDataset(recipe, "dataset_name", "data.train", dataset);
-        }
-        for (const std::string& key : {configKey, std::string("dataset_train_split")}) {
-            if (recipe.written(key)) recipe.mapped(key, "part of data.train");
-        }
-        if (configs.size() > 1) recipe.unsupported(configKey, "only the first is used");
-        if (evaluates) convertEvaluationSet(recipe, dataset);
-    }
-    if (recipe.settings().contains("data.eval") || recipe.project().data.evalFraction > 0)
-        recipe.differs("evaluation takes one greedy completion per prompt, whereas the recipe's trainer samples");
-    recipe.notNeeded(
-        "dataset_test_split eval_dataset_name eval_dataset_config eval_dataset_split eval_dataset_prompt_column "
-        "eval_dataset_solution_column",
-        evaluates ? "data.eval is already complete" : "the recipe does not evaluate");
-    recipe.notNeeded("datasets dataset_mixture test_split_size", "there is no mixture");
-}
-
 /// The first row of the recipe's data, if that is a file on this machine that can be read.
 std::optional<Row> firstRowOf(Conversion& recipe) try {
     const Json source = recipe.settings().value("data.train", Json());
@@ -209,6 +179,37 @@ void convertPrompts(Conversion& recipe) {
 }
 
 }  // namespace
+
+void convertSources(Conversion& recipe) {
+    const std::string strategy = recipe.text(recipe.firstOf("evaluation_strategy eval_strategy"));
+    const bool evaluates =
+        isAmongKeys(strategy, "steps epoch") || (recipe.dialect == Dialect::MaxEnt && recipe.flag("do_eval"));
+    if (!convertMixture(recipe, evaluates)) {
+        const std::string configKey = recipe.firstOf("dataset_configs dataset_config");
+        const auto configs = recipe.list(configKey);
+        const RecipeDataset dataset{recipe.text("dataset_name"), configs.empty() ? "" : configs[0],
+                                    recipe.text("dataset_train_split")};
+        if (dataset.name.empty()) {
+            recipe.setSource("data.train", "./set-data-train.jsonl");
+            recipe.unsupported("dataset_name", "the recipe names no dataset; set data.train");
+        } else {
+            mapDataset(recipe, "dataset_name", "data.train", dataset);
+        }
+        for (const std::string& key : {configKey, std::string("dataset_train_split")}) {
+            if (recipe.written(key)) recipe.mapped(key, "part of data.train");
+        }
+        if (configs.size() > 1) recipe.unsupported(configKey, "only the first is used");
+        if (evaluates) convertEvaluationSet(recipe, dataset);
+    }
+    if (recipe.dialect != Dialect::Sft &&
+        (recipe.settings().contains("data.eval") || recipe.project().data.evalFraction > 0))
+        recipe.differs("evaluation takes one greedy completion per prompt, whereas the recipe's trainer samples");
+    recipe.notNeeded(
+        "dataset_test_split eval_dataset_name eval_dataset_config eval_dataset_split eval_dataset_prompt_column "
+        "eval_dataset_solution_column",
+        evaluates ? "data.eval is already complete" : "the recipe does not evaluate");
+    recipe.notNeeded("datasets dataset_mixture test_split_size", "there is no mixture");
+}
 
 void convertData(Conversion& recipe) {
     convertSources(recipe);

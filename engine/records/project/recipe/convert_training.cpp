@@ -32,22 +32,22 @@ void convertSampler(Conversion& recipe) {
     recipe.map("temperature", "rollout.temperature");
 }
 
-void convertSchedule(Conversion& recipe) {
+void convertSchedule(Conversion& recipe, const std::string& section) {
     const std::string type = recipe.text("lr_scheduler_type");
     const auto types = scheduleTypes();
     const YamlNode* arguments = recipe.find("lr_scheduler_kwargs");
     const YamlNode* floor =
         arguments != nullptr && arguments->children.size() == 1 ? arguments->find("min_lr_rate") : nullptr;
-    if (type == "cosine_with_min_lr" && floor != nullptr) {
+    if (type == "cosine_with_min_lr" && floor != nullptr && section == "optimizer") {
         double share = 0;
         readSetting({.field = &share, .range = kBelowOne}, *floor, "lr_scheduler_kwargs.min_lr_rate", {});
-        recipe.mapAs("lr_scheduler_type", "optimizer.lr_scheduler_type", "cosine");
+        recipe.mapAs("lr_scheduler_type", section + ".lr_scheduler_type", "cosine");
         recipe.mapAs("lr_scheduler_kwargs", "optimizer.min_lr_rate", share);
     } else if (type.empty() || std::count(types.begin(), types.end(), type) > 0) {
-        recipe.map("lr_scheduler_type", "optimizer.lr_scheduler_type");
+        recipe.map("lr_scheduler_type", section + ".lr_scheduler_type");
     } else {
         const std::string near = type.starts_with("cosine") ? "cosine" : type == "polynomial" ? "linear" : "constant";
-        recipe.set("optimizer.lr_scheduler_type", near);
+        recipe.set(section + ".lr_scheduler_type", near);
         recipe.unsupported("lr_scheduler_type",
                            concat("the schedule is ", near, near == "constant" ? "" : ", and falls all the way to 0"));
     }
@@ -56,11 +56,11 @@ void convertSchedule(Conversion& recipe) {
     if (type == "constant") {
         recipe.notNeeded("warmup_steps warmup_ratio", "Transformers' constant schedule has no warm-up");
     } else if (steps > 0 || recipe.number("warmup_ratio") <= 0) {
-        recipe.map("warmup_steps", "optimizer.warmup_steps");
+        recipe.map("warmup_steps", section + ".warmup_steps");
         recipe.notNeeded("warmup_ratio", steps > 0 ? "warmup_steps overrides it" : "it is off");
     } else {
         constexpr double kNearlyAll = 1 - 1e-9;  // A value of 1 would mean one step.
-        recipe.mapAs("warmup_ratio", "optimizer.warmup_steps", std::min(recipe.number("warmup_ratio"), kNearlyAll));
+        recipe.mapAs("warmup_ratio", section + ".warmup_steps", std::min(recipe.number("warmup_ratio"), kNearlyAll));
         recipe.notNeeded("warmup_steps", "warmup_ratio gives the warm-up");
     }
 }
@@ -78,12 +78,12 @@ void convertInterval(Conversion& recipe, const std::string& strategy, const std:
     for (const std::string& key : {strategy, interval}) recipe.notNeeded(key, setting + " counts steps");
 }
 
-void convertRunLength(Conversion& recipe) {
+void convertRunLength(Conversion& recipe, const std::string& section) {
     if (recipe.number("max_steps") > 0) {
-        recipe.map("max_steps", "run.steps");
+        recipe.map("max_steps", section + ".steps");
         recipe.notNeeded("num_train_epochs", "max_steps overrides it");
     } else {
-        recipe.map("num_train_epochs", "run.epochs");
+        recipe.map("num_train_epochs", section + ".epochs");
         recipe.notNeeded("max_steps", "it is off");
     }
     convertInterval(recipe, "save_strategy", "save_steps", "run.checkpoint_every");
@@ -97,11 +97,17 @@ void convertRunLength(Conversion& recipe) {
 
 void convertTraining(Conversion& recipe) {
     convertSampler(recipe);
-    recipe.mapInto("optimizer", "learning_rate weight_decay max_grad_norm adam_beta1 adam_beta2 adam_epsilon");
+    convertOptimizer(recipe, "optimizer");
+}
+
+/// `section` takes the learning rate and its schedule.
+void convertOptimizer(Conversion& recipe, const std::string& section) {
+    recipe.mapInto(section, "learning_rate");
+    recipe.mapInto("optimizer", "weight_decay max_grad_norm adam_beta1 adam_beta2 adam_epsilon");
     if (recipe.file.keys.find("max_grad_norm") != nullptr && !recipe.written("max_grad_norm"))
         recipe.set("optimizer.max_grad_norm", 0);
-    convertSchedule(recipe);
-    convertRunLength(recipe);
+    convertSchedule(recipe, section);
+    convertRunLength(recipe, section == "optimizer" ? "run" : section);
     recipe.map("seed", "seed");
     std::string name = recipe.text("run_name");
     std::replace(name.begin(), name.end(), '/', '-');

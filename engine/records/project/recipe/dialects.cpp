@@ -27,6 +27,8 @@ constexpr const char* kMaxEntDefaults = R"({
     maxent_reference_ema_enabled: true, maxent_reference_ema_beta: 0.995, maxent_reference_ema_warmup_steps: 100,
     maxent_reference_ema_update_interval: 10, maxent_trl_reference_scoring: true})";
 
+constexpr const char* kSftDefaults = "{learning_rate: 2e-5, bf16: true}";
+
 struct DialectRow {
     std::string_view name;
     const char* base;
@@ -47,6 +49,9 @@ constexpr std::array kDialects{
                "objective maxent_* seed_grpo_* seed_paper_* grpo_* dr_grpo_* controller_meta_* train_grpo_objective "
                "gen_temperature kl_ctl_step_size dataset_solution_column eval_dataset_prompt_column "
                "pure_accuracy_math boxed_accuracy_math"},
+    DialectRow{"trl-sft", kSftDefaults, "{}",
+               "packing* max_length max_seq_length dataset_text_field assistant_only_loss completion_only_loss "
+               "eos_token chat_template_path padding_free"},
 };
 
 }  // namespace
@@ -71,7 +76,11 @@ std::pair<Dialect, std::string> detectDialect(const RecipeFile& recipe) {
         words.push_back(rewards->text);
         for (const YamlNode& name : rewards->children) words.push_back(name.text);
     }
-    for (const Dialect dialect : {Dialect::MaxEnt, Dialect::OpenR1}) {
+    const bool samples = std::ranges::any_of(words, [](const std::string& word) {
+        return isAmongKeys(word, "reward_* num_generations max_completion_length use_vllm temperature beta objective");
+    });
+    for (const Dialect dialect : {Dialect::Sft, Dialect::MaxEnt, Dialect::OpenR1}) {
+        if (dialect == Dialect::Sft && samples) continue;
         for (const std::string& word : words) {
             if (isAmongKeys(word, kDialects.at(static_cast<size_t>(dialect)).marks))
                 return {dialect, "it has " + inQuotes(word)};

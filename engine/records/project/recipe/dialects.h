@@ -7,7 +7,7 @@
 
 namespace cohort {
 
-enum class Dialect { Trl, EarlyTrl, OpenR1, MaxEnt };
+enum class Dialect { Trl, EarlyTrl, OpenR1, MaxEnt, Sft };
 
 std::string dialectName(Dialect dialect);
 Dialect dialectNamed(const std::string& name);

@@ -48,7 +48,7 @@ std::string recipeAsProject(const Conversion& recipe) {
         section = row.section();
         yaml += concat(section.empty() ? "" : "  ", row.name(), ": ", toFlowYaml(recipe.settings().at(row.key)), '\n');
     }
-    yaml += "\nrewards:\n";
+    if (!recipe.rewards.empty()) yaml += "\nrewards:\n";
     for (const Json& reward : recipe.rewards) yaml += "  - " + toFlowYaml(reward) + '\n';
     return yaml;
 }
@@ -58,10 +58,10 @@ std::string recipeAsProject(const Conversion& recipe) {
 ImportedRecipe importRecipe(const std::filesystem::path& recipe, const std::filesystem::path& projectFile,
                             const RecipeOptions& options) {
     Conversion conversion(RecipeFile::read(recipe), projectFile, options);
-    for (const auto convert : {convertModel, convertRewards, convertData, convertWorkers, convertBatch, convertTraining,
-                               convertObjective, convertOtherKeys}) {
-        convert(conversion);
-    }
+    const std::vector grpo{convertModel, convertRewards,  convertData,      convertWorkers,
+                           convertBatch, convertTraining, convertObjective, convertOtherKeys};
+    const std::vector sft{convertModel, convertSources, convertWorkers, convertSupervised, convertOtherKeys};
+    for (const auto convert : conversion.dialect == Dialect::Sft ? sft : grpo) convert(conversion);
     ImportedRecipe imported{recipeAsProject(conversion), conversion.report};
     try {
         parseProject(imported.project, projectFile);

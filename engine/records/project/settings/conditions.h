@@ -75,6 +75,8 @@ inline constexpr Condition kHeldOutFraction{Condition::Refuse, "data.eval_fracti
     [](const Project& p) { return p.data.evalFraction > 0; }};
 inline constexpr Condition kFallingRate{Condition::Refuse, "optimizer.lr_scheduler_type is linear or cosine",
     [](const Project& p) { return !p.optimizer.schedule.starts_with("constant"); }};
+inline constexpr Condition kWarmStart{Condition::Refuse, "warm_start has a completion, a completion_column or data",
+    [](const Project& p) { return p.warmStart.exists(); }};
 inline constexpr Condition kEnvironment{Condition::Refuse, "environment.type is set",
     [](const Project& p) { return p.environment.exists(); }};
 inline constexpr Condition kPythonTools{Condition::Refuse, "environment.type is python",

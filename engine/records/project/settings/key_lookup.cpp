@@ -15,11 +15,15 @@ std::optional<std::string> likelyKey(const SettingTable& table, const std::strin
         meanings.push_back(meaning);
     };
     if (atTop) offer("rewards", "rewards");
-    // The first of equally close words wins, so keys from the same section go first.
-    for (const bool sameSection : {true, false}) {
+    // The first of equally close words wins. So keys from the same section go first, and the warm start's, which share
+    // their names with GRPO's, go last.
+    const auto priority = [&](const Setting& row) {
+        return row.section() == section ? 0 : row.section() == "warm_start" ? 2 : 1;
+    };
+    for (const int turn : {0, 1, 2}) {
         for (const auto& row : table) {
-            if ((row.section() == section) != sameSection) continue;
-            if (atTop && !sameSection) offer(row.section(), row.section());
+            if (priority(row) != turn) continue;
+            if (atTop && turn > 0) offer(row.section(), row.section());
             offer(row.name(), row.key);
             if (std::count(row.otherNames.begin(), row.otherNames.end(), name) > 0) offer(name, row.key);
         }

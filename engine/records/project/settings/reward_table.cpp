@@ -63,6 +63,24 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
                         "`required`: a thought must end first. `included`: answers inside it count too.",
                 .choices = {"optional", "required", "included"}, .onlyFor = type};
     };
+    const auto urlVariable = [&](const char* type) -> Setting {
+        return {.key = "url_env", .field = &reward.urlVariable,
+                .help = "Environment variable that holds a secret URL. It overrides `url`.",
+                .onlyFor = type, .check = checkUrlVariable};
+    };
+    const auto tokenVariable = [&](const char* type) -> Setting {
+        return {.key = "token_env", .field = &reward.tokenVariable,
+                .help = "The environment variable that holds a bearer token for the server.", .onlyFor = type,
+                .otherNames = {"token", "api_key", "headers"}, .check = checkTokenVariable};
+    };
+    const auto requestTimeout = [&](const char* type) -> Setting {
+        return {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one request may take.",
+                .range = kAboveZero, .onlyFor = type};
+    };
+    const auto retries = [&](const char* type) -> Setting {
+        return {.key = "retries", .field = &reward.retries, .help = "Retries after a transient failure.",
+                .range = {0, 100}, .onlyFor = type, .otherNames = {"max_retries"}};
+    };
     return {
         {.key = "type", .field = &reward.type, .help = "See [rewards](rewards.md).", .choices = rewardTypes(),
          .required = true},
@@ -117,6 +135,13 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
          .help = "Strip any thought, in `<think>` or the model's own markers, and any Markdown code fence around the "
                  "rest.",
          .onlyFor = "json"},
+        {.key = "fields", .field = &reward.fields, .help = "The JSON's fields to compare, such as `city` or `address.city`.",
+         .required = true, .missingHint = "list the JSON's fields to compare", .onlyFor = "fields"},
+        {.key = "columns", .field = &reward.columns, .help = "The column for each field.",
+         .defaultText = "the fields' names", .onlyFor = "fields"},
+        {.key = "ignore_case", .field = &reward.ignoreCase, .help = "Compare text in any case.", .onlyFor = "fields"},
+        {.key = "schema", .field = &reward.schema, .help = "A JSON Schema. A reply that breaks it scores 0.",
+         .onlyFor = "fields"},
         {.key = "file", .field = &reward.file, .help = "The Python file.", .location = Location::Path, .required = true,
          .missingHint = "enter the Python file's path", .onlyFor = "python"},
         {.key = "function", .field = &reward.function, .help = "A function or callable object in that file.",
@@ -134,19 +159,29 @@ std::vector<Setting> settingsOf(RewardSettings& reward) {
         {.key = "url", .field = &reward.url, .help = "Where the [reward server](rewards.md#http) takes requests.",
          .defaultText = "required, unless `url_env` is set", .onlyFor = "http",
          .otherNames = {"endpoint", "remote_rm_url"}, .check = checkUrl, .basic = true},
-        {.key = "url_env", .field = &reward.urlVariable,
-         .help = "Environment variable that holds a secret URL. It overrides `url`.",
-         .onlyFor = "http", .check = checkUrlVariable},
-        {.key = "token_env", .field = &reward.tokenVariable,
-         .help = "The environment variable that holds a bearer token for the server.", .onlyFor = "http",
-         .otherNames = {"token", "api_key", "headers"}, .check = checkTokenVariable},
+        urlVariable("http"), tokenVariable("http"),
         {.key = "batch_size", .field = &reward.batchSize,
          .help = "Max samples per request. `null`: the whole batch.", .range = kFromOne,
          .onlyFor = "http"},
-        {.key = "timeout", .field = &reward.timeout, .help = "Seconds that one request may take.", .range = kAboveZero,
-         .onlyFor = "http"},
-        {.key = "retries", .field = &reward.retries, .help = "Retries after a transient failure.",
-         .range = {0, 100}, .onlyFor = "http", .otherNames = {"max_retries"}},
+        requestTimeout("http"), retries("http"),
+        {.key = "url", .field = &reward.url,
+         .help = "The OpenAI-compatible server of the [judge](../guides/judge.md), such as `http://localhost:8000/v1`.",
+         .defaultText = "required, unless `url_env` is set", .onlyFor = "judge",
+         .otherNames = {"base_url", "api_base", "endpoint"}, .check = checkUrl, .basic = true},
+        {.key = "model", .field = &reward.model, .help = "The judge's name on that server.", .required = true,
+         .missingHint = "enter the judge's name on its server", .onlyFor = "judge"},
+        {.key = "rubric", .field = &reward.rubric, .help = "What makes a reply good. It is Jinja over the row's columns.",
+         .required = true, .missingHint = "say what makes a reply good", .onlyFor = "judge"},
+        {.key = "mode", .field = &reward.mode, .help = "Score each sample, or rank each group in one request.",
+         .choices = {"score", "rank"}, .onlyFor = "judge", .basic = true},
+        urlVariable("judge"), tokenVariable("judge"),
+        {.key = "concurrency", .field = &reward.concurrency, .help = "The most requests at once.", .range = {1, 256},
+         .onlyFor = "judge"},
+        {.key = "requests_per_minute", .field = &reward.requestsPerMinute,
+         .help = "Spaces the requests evenly, apart from retries.", .range = kFromOne, .onlyFor = "judge"},
+        {.key = "parameters", .field = &reward.parameters,
+         .help = "More fields of each request, such as `max_tokens`. A `null` removes one.", .onlyFor = "judge"},
+        requestTimeout("judge"), retries("judge"),
     };
 }
 // clang-format on

@@ -13,6 +13,7 @@
 #include "records/project/settings/objective_table.h"
 #include "records/project/settings/reward_table.h"
 #include "records/project/settings/setting.h"
+#include "records/project/settings/warm_start_table.h"
 
 namespace cohort {
 namespace {
@@ -267,8 +268,9 @@ std::vector<Setting> optimizerRows(OptimizerSettings& optimizer) {
 
 std::vector<Setting> runRows(RunSettings& run) {
     return {
-        {.key = "run.steps", .field = &run.steps, .help = "Optimizer steps. `auto`: from `epochs`, or else 100.",
-         .range = kFromOne, .isAuto = &run.autoSteps, .otherNames = {"max_steps"}, .basic = true},
+        {.key = "run.steps", .field = &run.steps,
+         .help = "GRPO's optimizer steps, after any warm start. `auto`: from `epochs`, or else 100.",
+         .range = kFromZero, .isAuto = &run.autoSteps, .otherNames = {"max_steps"}, .basic = true},
         {.key = "run.epochs", .field = &run.epochs,
          .help = "Passes over the data, in place of `steps`: see [recipes](../guides/recipes.md#epochs).", .range = kAboveZero,
          .otherNames = {"num_train_epochs"}},
@@ -326,10 +328,10 @@ std::vector<Setting> runRows(RunSettings& run) {
 
 std::vector<Setting> settingsOf(Project& project) {
     std::vector<Setting> table;
-    for (const auto& rows :
-         {generalRows(project), modelRows(project.model), loraRows(project.lora, project.adapter),
-          dataRows(project.data), rolloutRows(project.rollout), environmentRows(project.environment),
-          objectiveRows(project.objective), optimizerRows(project.optimizer), runRows(project.run)}) {
+    for (const auto& rows : {generalRows(project), modelRows(project.model), loraRows(project.lora, project.adapter),
+                             dataRows(project.data), warmStartRows(project.warmStart), rolloutRows(project.rollout),
+                             environmentRows(project.environment), objectiveRows(project.objective),
+                             optimizerRows(project.optimizer), runRows(project.run)}) {
         table.insert(table.end(), rows.begin(), rows.end());
     }
     return table;

@@ -89,6 +89,17 @@ void warnAboutIdleSettings(const Project& project, c10::Device device, const Job
     if (device.is_cpu() && (run.offloadOptimizer.value() || run.offloadWeights.value()))
         context.warn("the run is on the CPU, so everything is in CPU memory already and there is nothing to offload");
     for (const InactiveSetting& idle : inactiveSettings(project)) context.warn(idle.describe());
+    if (const OptimizerSettings& grpo = project.optimizer;
+        run.steps == 0 && (grpo.learningRate || grpo.schedule != "constant" || grpo.warmupSteps > 0))
+        context.warn(
+            "the optimizer's learning rate and schedule are GRPO's, but run.steps is 0; set them under warm_start");
+    constexpr double kMaxSaneRate = 0.1;
+    for (const auto& [key, rate] : {std::pair("optimizer", project.optimizer.learningRate),
+                                    std::pair("warm_start", project.warmStart.learningRate)}) {
+        if (rate.value_or(0) <= kMaxSaneRate) continue;
+        context.warn(concat(key, ".learning_rate is ", formatNumber(*rate),
+                            ", which will almost surely destroy the model; usual rates are from 1e-6 to 1e-3"));
+    }
     const ObjectiveSettings& objective = project.objective;
     if (objective.stepsPerRollout() == 1 &&
         (objective.lossType == "sapo" || objective.lossType == "vespo" || objective.lossType == "cispo")) {

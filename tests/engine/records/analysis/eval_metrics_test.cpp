@@ -186,6 +186,14 @@ private Q_SLOTS:
                                                                {reportOf({"~~"}), "finer"}}) {
             QVERIFY2(report.remedy().find(words) != std::string::npos, words.c_str());
         }
+
+        // Most samples are cut off, but those that finish are wrong too.
+        SignalReport rambling = reportOf({"..........", ".........."}, true);
+        QVERIFY(rambling.remedy().find("rollout.max_tokens") != std::string::npos);
+        Group finished{.samples = samplesFrom("........")};
+        for (Sample& sample : finished.samples) sample.finish = FinishReason::Stop;
+        rambling.add(finished, false);
+        QVERIFY(rambling.remedy().find("seldom finds a right answer") != std::string::npos);
     }
 };
 

@@ -44,7 +44,11 @@ std::vector<SettingEntry> settingEntries(Project project, const std::filesystem:
     blank.adapter.resolveAuto();
     const auto defaults = settingsOf(blank);
     const auto table = settingsOf(project);
-    for (size_t row = 0; row < table.size(); ++row) add({}, table[row], defaults[row]);
+    for (size_t row = 0; row < table.size(); ++row) {
+        // An unused warm start's keys would make `steps` and `learning_rate` ambiguous.
+        if (table[row].section() == "warm_start" && table[row].unmetCondition(project) != nullptr) continue;
+        add({}, table[row], defaults[row]);
+    }
     for (RewardSettings& reward : project.rewards) {
         RewardSettings plain{.type = reward.type, .name = reward.name};
         const auto plainRows = settingsOf(plain);

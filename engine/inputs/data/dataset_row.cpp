@@ -41,6 +41,10 @@ Row Dataset::row(int64_t index) const {
                .where = table_->where(index),
                .columns = table_->columns(index),
                .pythonTypes = table_->pythonTypes(index)};
+    if (table_->isFlat())
+        result.cellText = [table = table_, index](const std::string& column) {
+            return table->asWritten(index, column);
+        };
     result.prompt = promptOf(result);
     if (settings_.textAsMessages && result.prompt.is_string()) {
         result.prompt = Json::array({chatMessage("user", result.prompt)});

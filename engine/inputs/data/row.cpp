@@ -1,19 +1,43 @@
 #include "inputs/data/row.h"
 
+#include "inputs/data/column_names.h"
+
 namespace cohort {
 
+Json Row::asWritten(const std::string& name) const {
+    const auto column = cellText ? findColumn(columns, name) : std::nullopt;
+    const auto text = column ? cellText(*column) : std::nullopt;
+    return text ? Json(*text) : findCell(columns, name).value_or(Json());
+}
+
 Json Row::toJson() const {
+    Json texts = Json::object();
+    for (const auto& column : columns.items()) {
+        if (const auto text = cellText ? cellText(column.key()) : std::nullopt) texts[column.key()] = *text;
+    }
     const auto orNull = [](const std::optional<std::string>& text) { return text ? Json(*text) : Json(); };
     return Json::array({index, where, prompt, orNull(answer), columns, pythonTypes, tools, answerValue,
-                        orNull(writtenAnswer), hasDecimalCommas, hasSeveralAnswers});
+                        orNull(writtenAnswer), hasDecimalCommas, hasSeveralAnswers, texts});
 }
 
 Row Row::fromJson(const Json& json) {
     const auto text = [&](size_t at) {
         return json.at(at).is_null() ? std::nullopt : std::optional(json[at].get<std::string>());
     };
-    return {json.at(0), json.at(1), json.at(2), text(3),    json.at(4), json.at(5),
-            json.at(6), json.at(7), text(8),    json.at(9), json.at(10)};
+    return {json.at(0),
+            json.at(1),
+            json.at(2),
+            text(3),
+            json.at(4),
+            json.at(5),
+            json.at(6),
+            json.at(7),
+            text(8),
+            json.at(9),
+            json.at(10),
+            [texts = json.at(11)](const std::string& column) {
+                return texts.contains(column) ? std::optional(texts[column].get<std::string>()) : std::nullopt;
+            }};
 }
 
 Error missingColumn(const Row& row, const std::string& column, const std::string& hint) {

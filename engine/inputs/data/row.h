@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,12 @@ struct Row {
     std::optional<std::string> writtenAnswer;  ///< The original text, if `answer` had a decimal comma converted.
     bool hasDecimalCommas = false;             ///< Whether the answer column uses decimal commas.
     bool hasSeveralAnswers = false;            ///< If true, `answer` is a JSON list.
+
+    /// Set for a CSV file. It returns a column's text, such as `007` or `None`, of which `columns` has only the value.
+    std::function<std::optional<std::string>(const std::string& column)> cellText;
+
+    /// The text of a CSV cell, or else the value of a column or a nested field. Null if there is no such column.
+    Json asWritten(const std::string& name) const;
 
     /// For sending the row to another worker.
     Json toJson() const;

@@ -87,7 +87,8 @@ private:
                     row, name,
                     concat("correct ", where_, ".rubric; the judge is shown the prompt and the reply without it"));
             }
-            variables[name] = row.columns.at(*column).is_null() ? Json("") : row.columns.at(*column);
+            const Json cell = row.asWritten(*column);
+            variables[name] = cell.is_null() ? Json("") : cell;
         }
         return rubric_.render(variables, "");
     }

@@ -49,6 +49,7 @@ public:
     }
 
     std::optional<std::string> asWritten(int64_t index, const std::string& name) const override {
+        if (indexOf(name) == columns_.size()) return std::nullopt;
         std::string text = cellText(recordAt(starts_.at(index)), indexOf(name));
         return text.empty() ? std::nullopt : std::optional(std::move(text));
     }

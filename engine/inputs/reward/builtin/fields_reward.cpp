@@ -71,12 +71,15 @@ private:
                 mistakes.push_back(fields_[i] + " is missing");
                 continue;
             }
-            Json expected = findCell(completion.row->columns, columns_[i]).value_or(Json());
+            Json expected = completion.row->asWritten(columns_[i]);
             if (given->is_structured() && expected.is_string())
                 expected = parseLiteral(expected.get<std::string>()).value_or(expected);
             const nlohmann::json value = comparableValue(*given, ignoreCase_);
             answer[fields_[i]] = value;
-            if (value != comparableValue(expected, ignoreCase_))
+            // A cell such as 18,5 or N/A also matches the value that it was read as.
+            const Json read = findCell(completion.row->columns, columns_[i]).value_or(Json());
+            const bool matchesRead = !read.is_number_integer() && value == comparableValue(read, ignoreCase_);
+            if (!matchesRead && value != comparableValue(expected, ignoreCase_))
                 mistakes.push_back(concat(fields_[i], " should be ", dumpJson(expected)));
         }
         Score score = Score::ofAnswer(mistakes.empty(), dumpJson(answer),

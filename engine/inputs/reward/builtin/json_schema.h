@@ -15,7 +15,7 @@ namespace cohort {
 /// A JSON Schema of draft 7.
 class JsonSchema {
 public:
-    /// Throws bad input at `where` if the schema is malformed, or refers to another document.
+    /// Throws bad input at `where` if the schema is malformed or recursive, or refers to another document.
     JsonSchema(const Json& schema, const std::string& where);
 
     /// The first way in which the value breaks the schema, if there is one.
@@ -23,6 +23,7 @@ public:
 
 private:
     std::shared_ptr<valijson::Schema> schema_;
+    bool hasPatterns_;
 };
 
 }  // namespace cohort

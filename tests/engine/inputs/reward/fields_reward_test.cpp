@@ -47,6 +47,11 @@ private Q_SLOTS:
         QCOMPARE(value(R"({"price": 18.5, "urgent": true, "code": "007", "note": null, "tags": ["a", "b"]})"), 1);
         QCOMPARE(value(R"({"price": "18.50", "urgent": "TRUE", "code": "007", "note": "", "tags": ["a", "b"]})"), 1);
         QCOMPARE(value(R"({"price": 18, "urgent": 1, "code": 7, "tags": ["b", "a"]})"), 0);
+        const Row none =
+            Dataset::open({scratch.write("none.csv", "prompt,risk\nQ,None\n").string()}, {}, Dataset::Use::Train)
+                .row(0);
+        for (const Row& copy : {none, Row::fromJson(none.toJson())})
+            QCOMPARE(scoreFields({.fields = {"risk"}}, copy, R"({"risk": "None"})").value.value(), 1);
     }
 
     void aReplyThatBreaksTheSchemaScoresNothing() {
@@ -60,8 +65,13 @@ private Q_SLOTS:
         QCOMPARE(scoreFields(settings, row, R"({"n": 3})").value.value(), 1);
         QCOMPARE(scoreFields(settings, row, R"({"n": 3, "m": 1})").value.value(), 0);
         QVERIFY(scoreFields(settings, row, R"({"n": "3"})").reason.find("[n]") != std::string::npos);
-        for (const char* broken : {R"({"type": "whole"})", R"({"$ref": "other.json"})", R"({"$ref": "#/nowhere"})"})
-            VERIFY_BAD_INPUT(scoreFields(with(broken), row, "{}"), "rewards.fields.schema");
+        const RewardSettings lower{.fields = {"n"}, .schema = {{"additionalProperties", {{"pattern", "^(a|b| )+$"}}}}};
+        for (const size_t length : {2000, 200000})
+            QCOMPARE(scoreFields(lower, row, dumpJson({{"n", 3}, {"m", std::string(length, 'a')}})).value.value(),
+                     length == 2000 ? 1 : 0);
+        for (const Json& broken :
+             std::vector<Json>{{{"type", "whole"}}, {{"$ref", "other.json"}}, {{"$ref", "#/nowhere"}}, {{"$ref", "#"}}})
+            VERIFY_BAD_INPUT(scoreFields({.fields = {"n"}, .schema = broken}, row, "{}"), "rewards.fields.schema");
     }
 };
 

@@ -20,7 +20,9 @@ def rows(steps: int) -> list[dict[str, object]]:
     chance = random.Random(0)
 
     def turn(role: str, most_words: int) -> list[dict[str, str]]:
-        words = chance.choices(["order", "late", "please", "help", "thanks"], k=chance.randint(most_words // 4, most_words))
+        words = chance.choices(
+            ["order", "late", "please", "help", "thanks"], k=chance.randint(most_words // 4, most_words)
+        )
         return [{"role": role, "content": " ".join(words)}]
 
     return [{"prompt": turn("user", 80), "completion": turn("assistant", 120)} for _ in range(BATCH_SIZE * steps)]
@@ -48,4 +50,6 @@ def compare_supervised(setup: Setup, trl: Setup, micro_batches: list[int]) -> Ta
     speed = min(row["seconds"] for row in theirs) / ours["seconds"]
     verdict = "met" if speed >= MIN_SPEED else "**missed**"
     columns = {"Program": "{name}", "Step": "{seconds:.2f} s, {gigabytes:.2f} GB"}
-    return Table("Supervised steps", columns, table, [f"Cohort is {speed:.1f}× as fast. At least {MIN_SPEED}×: {verdict}."])
+    return Table(
+        "Supervised steps", columns, table, [f"Cohort is {speed:.1f}× as fast. At least {MIN_SPEED}×: {verdict}."]
+    )

@@ -7,9 +7,17 @@ import sys
 
 PROBLEMS = {
     "billing": ["I was charged twice for my {}", "The invoice for my {} is wrong", "I want my money back for the {}"],
-    "shipping": ["My {} has not arrived", "The courier left my {} at the wrong house", "Tracking shows no {} on its way"],
+    "shipping": [
+        "My {} has not arrived",
+        "The courier left my {} at the wrong house",
+        "Tracking shows no {} on its way",
+    ],
     "defect": ["My {} will not turn on", "The {} makes a rattling noise", "There is a crack in my new {}"],
-    "account": ["I cannot log in to register my {}", "The password for my {} app fails", "Unlink my profile from the {}"],
+    "account": [
+        "I cannot log in to register my {}",
+        "The password for my {} app fails",
+        "Unlink my profile from the {}",
+    ],
 }
 URGENCIES = {
     "high": ["I need this fixed today.", "Please hurry!", "This cannot wait.", "Call me right away."],

@@ -51,4 +51,6 @@ def compare_tool_episodes(setup: Setup, trl: Setup, micro_batches: list[int]) ->
     ours, *theirs = rows = [measure(setup), *(measure(trl, size) for size in micro_batches)]
     speed = ours["rate"] / max(row["rate"] for row in theirs)
     verdict = "met" if speed >= MIN_SPEED else "**missed**"
-    return Table("Episodes with tools", columns, rows, [f"Cohort is {speed:.1f}× as fast. At least {MIN_SPEED}×: {verdict}."])
+    return Table(
+        "Episodes with tools", columns, rows, [f"Cohort is {speed:.1f}× as fast. At least {MIN_SPEED}×: {verdict}."]
+    )

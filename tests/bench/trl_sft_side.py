@@ -16,7 +16,9 @@ from workloads import LORA_ALPHA
 def main() -> None:
     options = read_options()
     stopwatch = Stopwatch()
-    model: Any = AutoModelForCausalLM.from_pretrained(task.MODEL, dtype="bfloat16" if options.dtype == "bf16" else "float32")
+    model: Any = AutoModelForCausalLM.from_pretrained(
+        task.MODEL, dtype="bfloat16" if options.dtype == "bf16" else "float32"
+    )
     trainer = SFTTrainer(
         model,
         args=SFTConfig(

@@ -218,7 +218,9 @@ def test_a_killed_run_resumes_and_replays_need_no_environment(shop, monkeypatch)
     assert "match the record" in shop.run("verify", "whole")
     shop.run("rescore", "whole")
     (shop.folder / "other.py").write_text(SHOP.replace('"SHOP"', '"OTHER"'))
-    shop.run("fork", "whole", "--step", "3", "--out", "fork", "--set", "environment.file=" + str(shop.folder / "other.py"))
+    shop.run(
+        "fork", "whole", "--step", "3", "--out", "fork", "--set", "environment.file=" + str(shop.folder / "other.py")
+    )
     assert shop.read_rows("fork/trace.jsonl") == shop.read_rows("whole/trace.jsonl")
     rollout = shop.folder / "whole/rollouts/step-000002.jsonl"
     groups = shop.read_rows(rollout)
@@ -266,7 +268,9 @@ def test_a_reward_that_reads_environments_has_its_own_failures_and_is_kept_by_re
     monkeypatch.setenv("SHOP", "closed")
     shop.run("verify", "run")
     shop.run("rescore", "run")
-    assert "fork" in shop.refusal("rescore", "run", "--set", "rewards=[{type: python, file: %s, function: spent}]" % (shop.folder / "shop.py"))
+    assert "fork" in shop.refusal(
+        "rescore", "run", "--set", "rewards=[{type: python, file: %s, function: spent}]" % (shop.folder / "shop.py")
+    )
 
 
 def test_each_worker_plays_and_scores_its_own_episodes(shop, monkeypatch):
@@ -276,7 +280,9 @@ def test_each_worker_plays_and_scores_its_own_episodes(shop, monkeypatch):
     shop.run(*train, "two", *workers)
     for file in ("rollouts/step-000001.jsonl", "evals/step-000000.jsonl"):
         assert shop.read_rows(f"two/{file}") == shop.read_rows(f"one/{file}")
-    one, two = (load_file(shop.folder / run / "checkpoints/step-000001/optimizer.safetensors") for run in ("one", "two"))
+    one, two = (
+        load_file(shop.folder / run / "checkpoints/step-000001/optimizer.safetensors") for run in ("one", "two")
+    )
     assert relative_gap(*({k: v for k, v in state.items() if k.endswith(".exp_avg")} for state in (two, one))) < 1e-5
 
     shop.run(*train, "random", *workers, "--set", "rewards=[{type: python, file: shop.py, function: by_process}]")

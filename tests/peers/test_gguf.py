@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +13,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 import pytest
-from conftest import llama_cpp_file
-from conftest import BUILD, Cohort
+from conftest import BUILD, Cohort, llama_cpp_file
 from family_tokenizers import FAMILIES, add, trained_bytes, write_tokenizer
 from test_models import ROWS, largest_gap, load
 from tiny_models import CONFIGS, save_tiny_model

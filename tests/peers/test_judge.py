@@ -92,7 +92,9 @@ def test_a_group_is_ranked_in_one_shuffled_request(cohort, mock):
     for samples in groups:
         worst_first = sorted(samples, key=lambda sample: checksum(sample["text"]))
         assert [sample["reward"] for sample in worst_first] == pytest.approx([0, 1 / 3, 2 / 3, 1])
-    shown = [[text.strip() for _, text in REPLY.findall(request["messages"][1]["content"])] for request in mock.requests]
+    shown = [
+        [text.strip() for _, text in REPLY.findall(request["messages"][1]["content"])] for request in mock.requests
+    ]
     assert len(shown) == 2
     assert any([sample["text"].strip() for sample in samples] not in shown for samples in groups)
     assert mock.requests[1]["time"] - mock.requests[0]["time"] > 0.1
@@ -121,7 +123,9 @@ def test_mistakes_in_the_project_are_named_before_any_request(cohort, mock):
 
 
 def test_llama_cpp_judges(cohort):
-    cohort.write_project(model={"name": "HuggingFaceTB/SmolLM2-135M-Instruct"}, rollout={"max_tokens": 1}, run={"steps": 1})
+    cohort.write_project(
+        model={"name": "HuggingFaceTB/SmolLM2-135M-Instruct"}, rollout={"max_tokens": 1}, run={"steps": 1}
+    )
     cohort.run("train", "project.yaml", "--out", "judge", "--set", "rollout.prompts_per_step=1")
     cohort.run("export", "judge", "--format", "gguf", "--out", "judge.gguf")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -145,6 +149,8 @@ def test_llama_cpp_judges(cohort):
 
 def is_ready(port):
     try:
-        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/health").status
+        return (
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/health").status
+        )
     except OSError:
         return False

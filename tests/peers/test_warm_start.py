@@ -141,7 +141,9 @@ def test_each_turn_follows_what_the_model_would_see_when_a_template_drops_old_th
             for more in (0, 1)
         )
         logits = network(torch.tensor([after])).logits[0, len(before) - 1 : -1]
-        losses += torch.nn.functional.cross_entropy(logits, torch.tensor(after[len(before) :]), reduction="none").tolist()
+        losses += torch.nn.functional.cross_entropy(
+            logits, torch.tensor(after[len(before) :]), reduction="none"
+        ).tolist()
     assert cohort.read_rows("run/metrics.jsonl")[0]["warm_start/loss"] == pytest.approx(sum(losses) / len(losses), 1e-5)
 
 

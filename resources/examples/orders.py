@@ -1,4 +1,4 @@
-"""An environment and a reward, as TRL takes them. The answer needs two tool calls, the second with the first's result."""
+"""An environment and a reward, as TRL takes them. The answer needs two dependent tool calls."""
 
 from __future__ import annotations
 

@@ -61,6 +61,7 @@ Json KernelProfile::finish(int64_t repeats) const {
         }
     }
     std::vector<Total> totals;
+    totals.reserve(byName.size());
     for (const auto& [name, total] : byName) totals.push_back(total);
     std::ranges::sort(totals, std::greater(), &Total::microseconds);
     Json kernels = Json::array();

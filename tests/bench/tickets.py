@@ -1,4 +1,4 @@
-"""Prints a CSV file of 150 support messages, each with a category and an urgency. They are put together from phrases."""
+"""Prints a CSV file of 150 support messages, put together from phrases, each with a category and an urgency."""
 
 import csv
 import itertools

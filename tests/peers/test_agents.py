@@ -141,7 +141,7 @@ class Replaying(GRPOTrainer):
             assert self.processing_class.decode(whole[: len(tokens)]) == self.processing_class.decode(tokens)
             assert whole[: len(tokens)] == tokens
             assert mask[len(tokens) - 1 : len(tokens) + 1] == [0, 1]
-            end = (mask + [0]).index(0, len(tokens))
+            end = [*mask, 0].index(0, len(tokens))
             turns.append(whole[len(tokens) : end])
             if end < len(whole):
                 remaining.append(episode)
@@ -251,9 +251,8 @@ def test_a_failure_is_never_a_reward_of_zero(shop, monkeypatch, fault, message):
 
 
 def test_a_reward_that_reads_environments_has_its_own_failures_and_is_kept_by_rescore(shop, monkeypatch):
-    (shop.folder / "apart.py").write_text(
-        "from shop import spent\n\ndef apart(**kwargs):\n    return spent(kwargs['completions'], kwargs['environments'], print)\n"
-    )
+    code = "def apart(**kwargs): return spent(kwargs['completions'], kwargs['environments'], print)"
+    (shop.folder / "apart.py").write_text(f"from shop import spent\n{code}")
     monkeypatch.setenv("SHOP", "fussy")
     rewards = "rewards=[{type: python, file: apart.py, function: apart, on_error: %s}]"
     train = ["train", "project.yaml", "--set", "run.steps=2", "--set", "data.eval=null", "--set"]

@@ -8,6 +8,7 @@ import threading
 import time
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
 import pytest
 from conftest import llama_cpp_file
@@ -72,7 +73,7 @@ def test_scores_are_concurrent_recorded_and_counted(cohort, mock):
     mock.barrier = threading.Barrier(4)
     cohort.run("train", "project.yaml", "--out", "run")
     assert not mock.barrier.broken
-    for sample in sum(groups_of(cohort), []):
+    for sample in chain(*groups_of(cohort)):
         assert sample["rewards"]["judge"] == checksum(sample["text"]) % 11 / 10
         assert sample["reasons"]["judge"] == "By checksum."
     (metrics,) = cohort.read_rows("run/metrics.jsonl")
@@ -96,6 +97,7 @@ def test_a_group_is_ranked_in_one_shuffled_request(cohort, mock):
         [text.strip() for _, text in REPLY.findall(request["messages"][1]["content"])] for request in mock.requests
     ]
     assert len(shown) == 2
+    assert "accuracy" not in cohort.read_rows("run/metrics.jsonl")[0]
     assert any([sample["text"].strip() for sample in samples] not in shown for samples in groups)
     assert mock.requests[1]["time"] - mock.requests[0]["time"] > 0.1
 
@@ -110,8 +112,17 @@ def test_a_reply_that_cannot_be_read_is_a_failure(cohort, mock, mode, reply):
     assert "cannot be read" in cohort.refusal("train", "project.yaml", "--out", "stopped", status=1)
     mock.faults = [429, reply]
     cohort.run("train", "project.yaml", "--out", "run", "--set", "rewards.judge.on_error=skip")
-    rewards = [sample["reward"] for sample in sum(groups_of(cohort), [])]
+    rewards = [sample["reward"] for sample in chain(*groups_of(cohort))]
     assert rewards.count(None) == (1 if mode == "score" else 4)
+
+
+def test_the_judge_sees_how_an_episode_opened(cohort, mock):
+    write_project(cohort, mock.url)
+    template = "{% for m in messages %}{{ m.content }};{% endfor %}{% if add_generation_prompt %}>{% endif %}"
+    game = ["--set", "environment.type=builtin", "--set", f"model.chat_template={json.dumps(template)}"]
+    cohort.run("train", "project.yaml", "--out", "run", *game)
+    cohort.run("rescore", "run")
+    assert ["Guess my number" in request["messages"][1]["content"] for request in mock.requests] == [True] * 16
 
 
 def test_mistakes_in_the_project_are_named_before_any_request(cohort, mock):

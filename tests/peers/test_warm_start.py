@@ -211,6 +211,39 @@ def test_held_out_prompts_never_enter_it_and_mistakes_are_named(cohort, model):
     assert "5 steps of supervised training" in (cohort.folder / "adapter/README.md").read_text()
 
 
+def test_a_chat_is_trained_once_whatever_other_columns_its_row_has(cohort, model):
+    chat = [turn("user", "Hello"), turn("assistant", "Hi")]
+    layouts = [
+        ({}, {}),
+        ({"prompt": "Hello"}, {}),
+        ({"completion": "Hi"}, {}),
+        ({"prompt": "Hello"}, {"completion_column": "messages"}),
+    ]
+    traces = []
+    for number, (columns, settings) in enumerate(layouts):
+        cohort.write_rows("own.jsonl", [{"messages": chat} | columns])
+        write_project(cohort, model, warm_start={"data": "own.jsonl", "steps": 2} | settings)
+        cohort.run("train", "project.yaml", "--out", f"run-{number}")
+        traces.append(cohort.read_rows(f"run-{number}/trace.jsonl"))
+    assert traces == traces[:1] * 4
+
+
+def test_combinations_that_would_train_on_the_wrong_text_are_refused(cohort, model):
+    cohort.write_rows("own.jsonl", [{"messages": tool_chat(n)} for n in range(4)])
+    write_project(cohort, model, warm_start={"data": "own.jsonl"})
+    assert "holds its reply" in cohort.refusal("plan", "project.yaml", "--set", "rewards=[{type: json}]")
+    assert "warm_start.epochs" in cohort.refusal("plan", "project.yaml", "--set", "run.epochs=1")
+
+    write_project(cohort, model, data=PROMPTS, warm_start={"completion": '{"kind": {{ kind }}}'})
+    assert "tojson" in cohort.refusal("plan", "project.yaml")
+    assert "whole chats" in cohort.refusal("plan", "project.yaml", "--set", "environment.type=builtin")
+
+    write_project(cohort, model, data=PROMPTS, rewards=[{"type": "json"}], rollout={"max_tokens": 2}, run={"steps": 1})
+    cohort.run("train", "project.yaml", "--out", "run")
+    late = f"warm_start.data={cohort.folder / 'own.jsonl'}"
+    assert "fork at step 0" in cohort.refusal("fork", "run", "--step", "1", "--out", "fork", "--set", late)
+
+
 def test_an_sft_recipe_imports_and_trains(cohort, model):
     cohort.write_rows("own.jsonl", [{"messages": tool_chat(n)} for n in range(12)])
     recipe = {

@@ -129,6 +129,24 @@ private Q_SLOTS:
         VERIFY_SHOWN("inspector", "Row 7 · 2 tokens\nBe brief.\nWhat is 2 + 2?");
     }
 
+    void aRunWithAWarmStartAndEpisodesShowsBoth() {
+        TestWindow ui;
+        ui.scratch.write("chat.jinja",
+                         "{% for m in messages %}{{ m.role }}: {{ m.content }};{% endfor %}"
+                         "{% if add_generation_prompt %}assistant: {% endif %}");
+        const auto chats = ui.scratch.write("chats.csv", "prompt,completion\nGuess,5\n");
+        const auto run =
+            ui.train("game", {"model.chat_template=" + (ui.scratch / "chat.jinja").string(),
+                              "environment={type: builtin, name: guess, max_turns: 3}",
+                              "warm_start.data=" + chats.string(), "warm_start.steps=8", "rollout.max_tokens=200",
+                              "rollout.stop=[';']", "run.steps=2", "data.max_eval_rows=2", "run.eval_every=4"});
+        ui.showRuns({run});
+        VERIFY_SHOWN("inspector", "guess: ", "Turn 1", "turn");
+        ui.picture("warm-start-and-episodes");
+        ui.find<QSpinBox>("stepBox").setValue(3);
+        VERIFY_SHOWN("inspector", "part of the warm start");
+    }
+
     void itFollowsUntilTheUserReads() {
         const TestWindow ui;
         const RunLayout run{syntheticRun(ui)};

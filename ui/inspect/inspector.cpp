@@ -210,11 +210,18 @@ void Inspector::load(const Run& run, const StepSelection& selection) {
     const auto read = [source, selection](const JobContext& context) {
         return inspectFile(source.file, selection.evaluation, context.stop);
     };
-    task_.start(read, [this, source, selection](const InspectedFile& file) {
+    const bool isSupervised =
+        !selection.evaluation && run.summary.project && selection.step <= run.summary.project->warmSteps();
+    task_.start(read, [this, source, selection, isSupervised](const InspectedFile& file) {
         source_ = source;
         shown_ = selection;
-        if (file.step) present(file.step);
-        if (!file.step) showMessage(file.heading, file.problem);
+        if (file.step) {
+            present(file.step);
+        } else if (isSupervised) {
+            showMessage("This step is part of the warm start", "It trains on your examples, and samples nothing.");
+        } else {
+            showMessage(file.heading, file.problem);
+        }
         // Steps that share a rollout can be switched without reading the file again.
         if (runs_.selectedStep()) return refresh();
         followDelay_.start();

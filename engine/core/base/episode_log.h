@@ -10,6 +10,7 @@ namespace cohort {
 
 /// What happened in one sample's conversation with an environment.
 struct EpisodeLog {
+    std::string opening;  ///< The text that the environment joined to the prompt.
     /// Every message after the prompt, as Transformers has them. That of a tool that failed also has `error: true`.
     Json messages = Json::array();
     std::vector<std::optional<double>> turnRewards;  ///< One for each of the assistant's messages.

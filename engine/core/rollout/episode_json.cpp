@@ -11,6 +11,7 @@ Json episodeJson(const Sample& sample) {
                  {"turn_rewards", Json::array()},
                  {"episode_reward", numberOrNull(log.reward)}};
     for (const std::optional<double>& reward : log.turnRewards) json["turn_rewards"].push_back(numberOrNull(reward));
+    if (!log.opening.empty()) json["opening"] = log.opening;
     if (!log.scores.empty()) json["episode_scores"] = log.scores;
     if (log.error) json["episode_error"] = *log.error;
     return json;
@@ -35,6 +36,7 @@ void readEpisode(const Json& json, Sample& sample) {
     }
     for (const Json& reward : json.at("turn_rewards")) log.turnRewards.push_back(optionalNumber(reward));
     log.reward = optionalNumber(json.at("episode_reward"));
+    log.opening = json.value("opening", "");
     log.scores = json.value("episode_scores", Json::object());
     require(log.scores.is_object() && std::ranges::all_of(log.scores, &Json::is_object), "a score is malformed");
     if (json.contains("episode_error")) log.error = json.at("episode_error").get<std::string>();

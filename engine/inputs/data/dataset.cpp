@@ -5,6 +5,7 @@
 #include "inputs/data/formats/cell_types.h"
 #include "inputs/data/prompt_layout.h"
 #include "inputs/data/tasks/builtin_tasks.h"
+#include "inputs/text/messages.h"
 
 namespace cohort {
 namespace {
@@ -151,7 +152,12 @@ void Dataset::chooseColumns(const std::vector<Json>& rows) {
     };
     if (settings_.autoPromptColumn && !template_) {
         const auto isPrompt = [](const Json& value) { return value.is_string() || value.is_array(); };
-        choose(settings_.promptColumn, "prompt", likelyColumns(columns, candidates.prompts, isPrompt));
+        auto likely = likelyColumns(columns, candidates.prompts, isPrompt);
+        // Many datasets of chats also have the first message alone, as `prompt`.
+        if (settings_.holdsReplies && !findColumn(columns, "completion"))
+            std::ranges::stable_partition(
+                likely, [&](const std::string& name) { return columns.value(name, Json()).is_array(); });
+        choose(settings_.promptColumn, "prompt", std::move(likely));
     }
     if (settings_.autoAnswerColumn) {
         const auto isAnswer = [](const Json& value) {

@@ -24,7 +24,7 @@ Json serverRequest(std::span<const Completion> completions, const RewardContext&
     }
     for (const char* key : {"prompts", "completions", "completion_ids"}) request[key] = Json::array();
     for (const Completion& completion : completions) {
-        const Json& prompt = completion.row->prompt;
+        const Json prompt = completion.prompt();
         const Json message{{"role", "assistant"}, {"content", completion.text}};
         request["prompts"].push_back(prompt);
         const Json messages = completion.episode != nullptr ? completion.episode->messages : Json::array({message});

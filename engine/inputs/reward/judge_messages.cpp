@@ -23,7 +23,7 @@ std::string transcriptText(const Json& messages) {
 std::string judgedText(const Completion& completion) {
     if (completion.episode != nullptr) return transcriptText(completion.episode->messages);
     const std::string reply = completion.reply();
-    return std::string(splitThought(reply).answer.value_or(reply));
+    return std::string(splitThought(reply).answer.value_or(""));
 }
 
 Json verdictFormat(size_t count) {
@@ -43,7 +43,7 @@ Json verdictFormat(size_t count) {
 }  // namespace
 
 Json judgeRequest(const std::string& rubric, std::span<const Completion* const> completions) {
-    std::vector<std::string> texts{transcriptText(completions.front()->row->prompt)};
+    std::vector<std::string> texts{transcriptText(completions.front()->prompt())};
     for (const Completion* completion : completions) texts.push_back(judgedText(*completion));
     // A text cannot contain its own hash, so it cannot close its tag and pose as instructions.
     const std::string mark = sha256Of(join(texts)).substr(0, 12);

@@ -24,6 +24,8 @@ public:
           server_(settings, "/chat/completions") {
         if (trimmed(settings.rubric.value_or("")).empty())
             throw badInput(where_ + ".rubric", "it is empty", "say what makes a reply good");
+        if (settings.mode == "rank" && settings.correctness == true)
+            throw badInput(where_ + ".correctness", "a ranking does not say which samples are right", "leave it out");
     }
 
     void check(const Row& row, const DataSettings& /*data*/) const override { rubricFor(row); }
@@ -114,6 +116,8 @@ private:
         try {
             const Json reply = parseJson(text, "", "");
             countUsage(reply.value("usage", Json()));
+            if (reply.at("choices").at(0).value("finish_reason", Json()) == "length")
+                throw badInput("", concat("it was cut off; raise max_tokens in ", where_, ".parameters"));
             message = reply.at("choices").at(0).at("message").at("content");
             std::vector<Score> scores = readVerdict(message, request.size());
             constexpr qsizetype kMaxReasonLength = 2000;

@@ -1,11 +1,21 @@
 #include "inputs/reward/reward.h"
 
+#include "inputs/text/messages.h"
+
 namespace cohort {
+
+Json Completion::prompt() const {
+    return episode != nullptr ? withOpeningText(row->prompt, episode->opening) : row->prompt;
+}
 
 Json pythonSample(const Completion& completion) {
     const Row& row = *completion.row;
-    Json sample{{"prompt", row.prompt},      {"text", completion.text}, {"tokens", completion.tokens},
-                {"answer", row.answerValue}, {"columns", row.columns},  {"types", row.pythonTypes},
+    Json sample{{"prompt", completion.prompt()},
+                {"text", completion.text},
+                {"tokens", completion.tokens},
+                {"answer", row.answerValue},
+                {"columns", row.columns},
+                {"types", row.pythonTypes},
                 {"where", row.where}};
     if (completion.episode != nullptr) sample["messages"] = completion.episode->messages;
     return sample;

@@ -29,6 +29,9 @@ struct Completion {
     const EpisodeLog* episode = nullptr;  ///< If it is set, `text` is the last turn.
 
     std::string reply() const { return prefill + text; }
+
+    /// The row's prompt, with any text that the environment joined to it.
+    Json prompt() const;
 };
 
 /// The completion as Python rewards are sent it.

@@ -83,7 +83,7 @@ std::vector<std::string> decidingRewards(const std::vector<RewardSettings>& rewa
     const auto namesWhere = [&](const auto& test) {
         std::vector<std::string> names;
         for (const RewardSettings& reward : rewards) {
-            if (reward.correctness != false && test(reward))
+            if (reward.correctness != false && reward.mode != "rank" && test(reward))
                 names.push_back(reward.name.empty() ? defaultRewardName(reward) : reward.name);
         }
         return names;

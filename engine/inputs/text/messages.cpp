@@ -78,6 +78,17 @@ std::string messageText(const Json& message) {
     return join(lines, "\n");
 }
 
+bool endsWithReply(const Json& prompt) {
+    return prompt.is_array() && !prompt.empty() && prompt.back().at("role") == "assistant";
+}
+
+Json withOpeningText(Json prompt, const std::string& text) {
+    if (text.empty()) return prompt;
+    Json& content = prompt.is_string() ? prompt : prompt.back()["content"];
+    content = (content.is_string() ? content.get<std::string>() : "") + text;
+    return prompt;
+}
+
 std::optional<std::string> finalAssistantText(const Json& prompt) {
     if (!prompt.is_array() || prompt.empty()) return std::nullopt;
     const Json& last = prompt.back();

@@ -18,6 +18,12 @@ Json standardMessages(Json messages, const std::string& where, const std::string
 /// A message's thought, content and tool calls as plain text, each on its own line.
 std::string messageText(const Json& message);
 
+/// Whether the value is a list of messages that ends with the assistant's.
+bool endsWithReply(const Json& prompt);
+
+/// Joins an environment's text to the prompt's last message, as TRL does. A list must hold standard messages.
+Json withOpeningText(Json prompt, const std::string& text);
+
 /// The text of a prompt's last message if that is the assistant's, which the model then continues.
 std::optional<std::string> finalAssistantText(const Json& prompt);
 

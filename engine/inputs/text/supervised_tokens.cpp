@@ -63,7 +63,7 @@ std::vector<SupervisedSequence> tokenizeExample(const Prompter& prompter, const 
         const Tokens before = isTrained ? prompter.build(chat, where, tools).tokens : Tokens();
         if (const auto begun = isTrained ? finalAssistantText(chat) : std::nullopt) {
             // The model continues that message.
-            message["content"] = *begun + message.value("content", "");
+            message["content"] = *begun + (message["content"].is_string() ? message["content"].get<std::string>() : "");
             chat.erase(chat.size() - 1);
         }
         chat.push_back(std::move(message));

@@ -77,6 +77,9 @@ std::string summary(const ExportSource& source, const CardFacts& facts) {
                                                          : concat("training (", warmSteps, " supervised, then GRPO)");
     text += concat(", after ", facts.step, facts.step == 1 ? " step" : " steps", " of ", method,
                    facts.forkedAfter > 0 ? "" : " on " + data, " with Cohort ", kVersion, '.');
+    if (project.hasOwnExamples())
+        text += concat(" The supervised steps were on ", asMarkdown(publicName(project.warmStart.data.value().path)),
+                       " instead.");
     if (facts.forkedAfter > 0) {
         text += concat(" The first ", facts.forkedAfter,
                        " come from the run that this one was forked from, whose data and ",

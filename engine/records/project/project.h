@@ -111,6 +111,13 @@ struct Project {
     OptimizerSettings optimizer;
     RunSettings run;
 
+    /// Whether the warm start has a dataset of its own, instead of the training rows.
+    bool hasOwnExamples() const {
+        const std::optional<DataSource>& own = warmStart.data;
+        return own &&
+               (own->path != data.train.path || own->split != data.train.split || own->config != data.train.config);
+    }
+
     /// These need `auto` to be resolved, as it is in a run.
     int warmSteps() const { return warmStart.steps.value_or(0); }
     int64_t totalSteps() const { return int64_t{warmSteps()} + run.steps; }

@@ -31,8 +31,9 @@ ForkPlan ForkPlan::of(const command::Fork& fork) {
     plan.changes = changedSettingKeys(before, plan.project, parent);
     for (const std::string& key : plan.changes) {
         checkForkMayChange(key);
-        if (fork.step > 0 && key.starts_with("warm_start.") && key != "warm_start.data")
-            throw badInput("--set " + key, "cannot change once the warm start has begun", "fork at step 0");
+        if (fork.step > 0 && key.starts_with("warm_start.") &&
+            (key != "warm_start.data" || before.warmStart.exists() != plan.project.warmStart.exists()))
+            throw badInput("--set " + key, "cannot change once the run has begun", "fork at step 0");
     }
     checkForkLength(plan.project, fork.step);
     return plan;
@@ -46,7 +47,11 @@ void checkForkMayChange(const std::string& key) {
 
 void checkForkLength(const Project& project, int64_t step) {
     if (project.run.epochs || project.totalSteps() >= step) return;
-    throw badInput("run.steps", concat(project.totalSteps(), " is before the fork's step ", step), "raise it");
+    throw badInput("run.steps",
+                   concat(project.run.steps,
+                          project.warmSteps() > 0 ? concat(" after ", project.warmSteps(), " of the warm start") : "",
+                          " is before the fork's step ", step),
+                   "raise it");
 }
 
 }  // namespace cohort

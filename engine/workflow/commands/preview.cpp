@@ -38,7 +38,7 @@ event::Finished runJob(const command::Preview& preview, const JobContext& contex
     if (auto environment = openProjectEnvironment(project, context))
         episodes.emplace(std::move(environment), project, tokenizer, prompter, assets.config().contextLimit);
     std::optional<ExampleSet> examples;
-    if (project.warmStart.exists() && !hasOwnExamples(project)) examples.emplace(data, project, prompter);
+    if (project.warmStart.exists() && !project.hasOwnExamples()) examples.emplace(data, project, prompter);
     OverlongRows overlong;
     for (int64_t index = 0; index < data.size(); ++index) {
         if (!data.includes(index)) continue;

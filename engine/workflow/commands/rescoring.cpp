@@ -56,6 +56,9 @@ public:
               context.stop),
           metrics_(run_.metrics()),
           context_(context) {
+        for (const EpisodeRewardCall& call : rewards_.episodeCalls({}))
+            context.warn(concat("the reward ", call.name,
+                                " reads environments, so its code is not run and its recorded scores are kept"));
         if (!dataChanged_) return;
         context.warn(data_.name() +
                      " has changed since the run trained on it, so scores may differ for that reason too");

@@ -10,6 +10,7 @@ SignalReport measureLearningSignal(Preparation& prepared, int groups, const JobC
         throw badInput("--sample", concat(groups, " is out of range"), concat("use 1 to ", kMaxGroups));
     }
     const Project& project = prepared.project;
+    if (project.rewards.empty()) throw badInput("--sample", "the project has no rewards", "leave it out");
     const auto seed = static_cast<uint64_t>(project.seed);
     // No prompt repeats until every prompt has been used.
     const auto order = RandomKey(seed, Purpose::Shuffle).with("plan").permutation(std::ssize(prepared.train.usable));

@@ -8,16 +8,6 @@ namespace {
 /// For each worker. An open episode may take a thread and a process.
 constexpr int kDefaultConcurrency = 256;
 
-/// Joins the environment's text to the last message, as TRL does.
-Json withOpeningText(const Row& row, const std::string& text) {
-    if (text.empty()) return row.prompt;
-    if (row.prompt.is_string()) return row.prompt.get<std::string>() + text;
-    Json messages = standardMessages(row.prompt, row.where, "the prompt");
-    Json& content = messages.back()["content"];
-    content = (content.is_string() ? content.get<std::string>() : "") + text;
-    return messages;
-}
-
 void addReward(EpisodeLog& log, std::optional<double> reward) {
     if (reward) log.reward = log.reward.value_or(0) + *reward;
 }
@@ -82,7 +72,9 @@ EpisodeRunner::Opening EpisodeRunner::open(Row row, int64_t seed, const std::sto
     const std::string& where = opening.row.where;
     try {
         opening.start = source_->open(opening.row, seed, stop)->start();
-        opening.prompt = prompter_.build(withOpeningText(opening.row, opening.start.text), where, opening.start.tools);
+        const Json& given = opening.row.prompt;
+        const Json prompt = given.is_array() ? standardMessages(given, where, "the prompt") : given;
+        opening.prompt = prompter_.build(withOpeningText(prompt, opening.start.text), where, opening.start.tools);
         if (const int64_t tokens = std::ssize(opening.prompt.tokens); promptLimit_ && tokens > promptLimit_->tokens) {
             throw badInput(where,
                            concat("with the environment's tools and text, the prompt has ", tokens,
@@ -132,6 +124,7 @@ Tokens EpisodeRunner::takeTurn(const Opening& opening, State& state, const Token
     Tokens before = opening.prompt.tokens;
     before.insert(before.end(), tokens.begin(), tokens.end() - std::ssize(turn));
     if (message.is_null()) message = conversation_.parseTurn(before, turn, opening.start.tools);
+    log.opening = opening.start.text;
     log.messages.push_back(message);
     log.turnRewards.emplace_back();
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "inputs/data/held_out.h"
+#include "inputs/text/messages.h"
 #include "workflow/setup/data/data_source.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/row_scan.h"
@@ -76,7 +77,7 @@ InputHashes Preparation::hashes(const std::stop_token& stop) const {
     all.merge(adapter.hashes(stop));
     all["data.train"] = hashOfData(train.data);
     if (project.data.eval) all["data.eval"] = hashOfData(eval->data);
-    if (hasOwnExamples(project)) all["warm_start.data"] = hashOfData(train.examples.value().data());
+    if (project.hasOwnExamples()) all["warm_start.data"] = hashOfData(train.examples.value().data());
     return all;
 }
 
@@ -164,13 +165,22 @@ void Preparation::warnAboutLostPromptParts(const JobContext& context) const {
 
 void Preparation::prepareWarmStart(const JobContext& context) {
     context.activity("Checking the warm start's examples");
-    const bool isOwn = hasOwnExamples(project);
+    const bool isOwn = project.hasOwnExamples();
+    if (const Row first = train.data.row(train.usable.front());
+        project.data.holdsReplies && !project.rewards.empty() && endsWithReply(first.prompt)) {
+        throw badInput(
+            first.where, "this chat holds its reply, so it cannot also be a prompt for the rewards",
+            "set data.train and data.eval to files of prompts, or remove the rewards and set run.steps to 0");
+    }
     ExampleSet& examples =
         train.examples.emplace(isOwn ? openOwnExamples(project, context) : train.data, project, prompter);
     std::vector<int64_t> all(isOwn ? examples.data().size() : 0);
     std::iota(all.begin(), all.end(), 0);
     const int threads = threadsForData(project);
     examples.select(isOwn ? all : train.usable, config.positions(), eval ? &eval->data : nullptr, threads, context);
+    if (environment && environment->usesTools() && examples.data().row(0).tools.is_null())
+        context.warn(examples.data().name() +
+                     ": its chats have no `tools` column, so they lack the tools that episodes show the model");
     resolveWarmStart(project, examples.size(), context);
     // The memory plan and the rotary embeddings cover a prompt and a sample, so those must span the longest example.
     train.longestPrompt = std::max(train.longestPrompt, examples.longest() - project.rollout.maxTokens);

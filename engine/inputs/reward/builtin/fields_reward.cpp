@@ -54,7 +54,9 @@ private:
     Score scoreOne(const Completion& completion) const override {
         Json reply;
         try {
-            reply = parseJsonReply(unwrappedJson(completion.reply()));
+            const std::string text = completion.reply();
+            // A value may spell a thought's marker.
+            reply = parseJsonReply(Json::accept(text) ? std::string_view(text) : unwrappedJson(text));
         } catch (const Error& error) {
             return Score::ofAnswer(false, "", error.what());
         }
@@ -79,7 +81,11 @@ private:
             // A cell such as 18,5 or N/A also matches the value that it was read as.
             const Json read = findCell(completion.row->columns, columns_[i]).value_or(Json());
             const bool matchesRead = !read.is_number_integer() && value == comparableValue(read, ignoreCase_);
-            if (!matchesRead && value != comparableValue(expected, ignoreCase_))
+            // Two texts, such as the versions 1.1 and 1.10, are equal only as text.
+            const bool spellsOtherwise =
+                given->is_string() && read.is_string() && value.is_number() &&
+                trimmed(given->get_ref<const std::string&>()) != trimmed(read.get_ref<const std::string&>());
+            if (spellsOtherwise || (!matchesRead && value != comparableValue(expected, ignoreCase_)))
                 mistakes.push_back(concat(fields_[i], " should be ", dumpJson(expected)));
         }
         Score score = Score::ofAnswer(mistakes.empty(), dumpJson(answer),

@@ -14,6 +14,9 @@ void convertSupervised(Conversion& recipe) {
     recipe.mapAs("per_device_train_batch_size", "warm_start.batch_size", size);
     recipe.mapped("gradient_accumulation_steps", concat("a factor of warm_start.batch_size: ", size));
     convertOptimizer(recipe, "warm_start");
+    recipe.notNeeded("shuffle_dataset", "every epoch is shuffled");
+    if (recipe.written("lr_scheduler_kwargs"))
+        recipe.unsupported("lr_scheduler_kwargs", "the rate falls all the way to 0");
     recipe.map("system_prompt", "data.system_prompt");
     recipe.map("chat_template", "model.chat_template");
 

@@ -69,12 +69,14 @@ void finalizeWarmStart(Project& project, const YamlNode& root, const std::functi
     DataSettings& data = project.data;
     if (warmStart.data && project.run.steps == 0 && findInYaml(root, {"data", "train"}) == nullptr)
         data.train = *warmStart.data;
-    data.holdsReplies = !warmStart.makesCompletions() && warmStart.data->path == data.train.path;
-    if (data.holdsReplies && project.run.steps > 0) {
-        refuse(badInput(whereIs("warm_start", "data"),
-                        "it is also data.train, so GRPO's prompts would hold the replies",
-                        "give GRPO a file of prompts, or set warm_start.completion_column, or set run.steps to 0"));
+    data.holdsReplies = !warmStart.makesCompletions() && !project.hasOwnExamples();
+    if (warmStart.makesCompletions() && project.environment.exists()) {
+        refuse(badInput(root.find("warm_start")->where,
+                        "a row's prompt lacks the environment's text and tools, so it cannot be an example",
+                        "set only warm_start.data, to whole chats that have them"));
     }
+    if (project.run.steps == 0 && project.run.epochs && project.rewards.empty())
+        refuse(badInput(whereIs("run", "epochs"), "run.epochs counts GRPO's passes", "use warm_start.epochs"));
 }
 
 }  // namespace cohort

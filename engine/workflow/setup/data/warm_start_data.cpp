@@ -6,6 +6,7 @@
 #include "inputs/data/column_names.h"
 #include "inputs/data/parallel.h"
 #include "inputs/text/messages.h"
+#include "inputs/text/regex.h"
 #include "workflow/setup/data/data_source.h"
 #include "workflow/setup/data/project_data.h"
 #include "workflow/setup/data/prompt_limit.h"
@@ -54,6 +55,14 @@ Json ExampleSet::completionOf(const Row& row) const {
             if (!findColumn(row.columns, name)) throw missingColumn(row, name, "correct warm_start.completion");
         }
         completion = data_.render(*template_, row);
+        static const Regex kJsonObject(R"((?s)\s*\{\s*".*\}\s*)", "");
+        if (kJsonObject.fullMatch(template_->source()) && !Json::accept(completion.get<std::string>())) {
+            throw badInput(row.where,
+                           "warm_start.completion gives invalid JSON: " + inQuotes(completion.get<std::string>()),
+                           "write a value as {{ column | tojson }}, without quotes around it");
+        }
+    } else if (column_.empty() && endsWithReply(row.prompt)) {
+        return {};
     } else if (const auto column = findColumn(row.columns, column_.empty() ? "completion" : column_)) {
         completion = data_.textOrChat(row, *column);
         if (completion.is_array()) return standardMessages(completion, row.where, "the column " + inQuotes(*column));
@@ -68,6 +77,9 @@ Json ExampleSet::completionOf(const Row& row) const {
 
 std::vector<SupervisedSequence> ExampleSet::tokenize(const Row& row) const {
     Json completion = completionOf(row);
+    // A column of whole chats has the prompt too.
+    if (completion.is_array() && !completion.empty() && completion.front().at("role") != "assistant")
+        return tokenizeExample(prompter_, completion, {}, row.where, row.tools);
     if (completion.is_string() && !prefill_.empty() && !finalAssistantText(row.prompt)) {
         // A text prompt already ends with the prefill, whereas a chat's reply must start with it.
         std::string text = completion;
@@ -120,12 +132,6 @@ Examples ExampleSet::examples() const {
             }
             return groups;
         }};
-}
-
-bool hasOwnExamples(const Project& project) {
-    const std::optional<DataSource>& own = project.warmStart.data;
-    const DataSource& train = project.data.train;
-    return own && (own->path != train.path || own->split != train.split || own->config != train.config);
 }
 
 Dataset openOwnExamples(Project& project, const JobContext& context) {

@@ -40,8 +40,7 @@ private:
     int64_t longest_ = 0;
 };
 
-/// Whether the warm start has a dataset of its own, instead of the training rows.
-bool hasOwnExamples(const Project& project);
+/// Opens `warm_start.data`.
 Dataset openOwnExamples(Project& project, const JobContext& context);
 
 /// Resolves the warm start's length and learning rate.

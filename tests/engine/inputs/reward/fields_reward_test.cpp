@@ -33,6 +33,11 @@ private Q_SLOTS:
             QVERIFY2(score.value == expected && score.right == (expected == 1), reply.c_str());
         }
         QCOMPARE(scoreFields({.ignoreCase = true, .fields = {"kind"}}, row, R"({"kind": "REFUND"})").value.value(), 1);
+        const Row texts{.columns = {{"version", "1.10"}, {"note", "</think>"}}};
+        QCOMPARE(
+            scoreFields({.fields = {"version", "note"}}, texts, dumpJson({{"version", "1.1"}, {"note", "</think>"}}))
+                .value.value(),
+            0.5);
         VERIFY_BAD_INPUT(scoreFields({.fields = {"knd"}}, row, "{}"), "knd", "rewards.fields.fields");
         VERIFY_BAD_INPUT(scoreFields({.fields = {"a", "b"}, .columns = {"Kind"}}, row, "{}"), "rewards.fields.columns");
     }

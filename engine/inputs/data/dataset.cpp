@@ -155,8 +155,8 @@ void Dataset::chooseColumns(const std::vector<Json>& rows) {
         auto likely = likelyColumns(columns, candidates.prompts, isPrompt);
         // Many datasets of chats also have the first message alone, as `prompt`.
         if (settings_.holdsReplies && !findColumn(columns, "completion"))
-            std::ranges::stable_partition(
-                likely, [&](const std::string& name) { return columns.value(name, Json()).is_array(); });
+            std::stable_partition(likely.begin(), likely.end(),
+                                  [&](const std::string& name) { return columns.value(name, Json()).is_array(); });
         choose(settings_.promptColumn, "prompt", std::move(likely));
     }
     if (settings_.autoAnswerColumn) {
